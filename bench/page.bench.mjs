@@ -42,7 +42,7 @@ async function withPage(dataDir, measure) {
 
 const size = RUNS.toLocaleString("en-US");
 
-await withStore(usualClasses, ({ store, dir }) =>
+await withStore({ classOf: usualClasses }, ({ store, dir }) =>
   withPage(dir, async (timeView) => {
     const [{ traceId, spanId }] = store.select().pick([0]).summaries();
     const filters = "since=7d&tenant=tenant-1&entryPoint=/route/1&serviceVersion=1.9";
@@ -65,8 +65,6 @@ await withStore(usualClasses, ({ store, dir }) =>
   }),
 );
 
-await withStore(
-  (index) => `/orders/${index}`,
-  ({ dir }) =>
-    withPage(dir, (timeView) => timeView(`The page with ${size} class names`, "classes", "filters")),
+await withStore({ classOf: (index) => `/orders/${index}` }, ({ dir }) =>
+  withPage(dir, (timeView) => timeView(`The page with ${size} class names`, "classes", "filters")),
 );

@@ -56,7 +56,7 @@ const trajectories = Array.from({ length: 2000 }, (_, n) => {
 });
 
 /** A month of runs of 16 steps on average. */
-function runAt(index, classOf) {
+function runAt(index, { runs, classOf }) {
   const { steps, cost, input } = trajectories[below(trajectories.length)];
   return {
     traceId: hex(4),
@@ -66,8 +66,8 @@ function runAt(index, classOf) {
     user: `user-${below(50_000)}`,
     entryPoint: `/route/${below(8)}`,
     service: "agent",
-    serviceVersion: `1.${Math.floor((index / RUNS) * 10)}`,
-    startedAt: END - 29 * DAY_MS * (1 - index / RUNS),
+    serviceVersion: `1.${Math.floor((index / runs) * 10)}`,
+    startedAt: END - 29 * DAY_MS * (1 - index / runs),
     durationMs: steps.length * 700 + random(),
     status: "ok",
     exceeded: "",
@@ -95,20 +95,20 @@ function runAt(index, classOf) {
 /** Half the runs are of one class, so that its views have the most to do. */
 export const usualClasses = () => (random() < 0.5 ? "research" : `class-${below(20)}`);
 
-/** Calls `measure` with a store of `RUNS` runs, its folder and the CPU time that writing it took. */
-export async function withStore(classOf, measure) {
+/** Calls `measure` with a store of `runs` runs, its folder and the CPU time that writing it took. */
+export async function withStore({ runs = RUNS, classOf }, measure) {
   const dir = mkdtempSync(join(tmpdir(), "runledger-bench-"));
   let storedAt = 0;
   const store = openStore(dir, () => storedAt);
   try {
     let writeUs = 0;
-    for (let from = 0; from < RUNS; from += RUNS_PER_TRANSACTION) {
-      const runs = Array.from({ length: Math.min(RUNS_PER_TRANSACTION, RUNS - from) }, (_, i) =>
-        runAt(from + i, classOf),
+    for (let from = 0; from < runs; from += RUNS_PER_TRANSACTION) {
+      const batch = Array.from({ length: Math.min(RUNS_PER_TRANSACTION, runs - from) }, (_, i) =>
+        runAt(from + i, { runs, classOf }),
       );
-      storedAt = runs.at(-1).startedAt;
+      storedAt = batch.at(-1).startedAt;
       writeUs += await cpuPerCall(() =>
-        store.transaction(() => runs.map((run) => store.add(run, "bench")).length),
+        store.transaction(() => batch.map((run) => store.add(run, "bench")).length),
       );
     }
     await measure({ store, dir, writeUs });
