@@ -58,6 +58,14 @@ describe.each([
     expect(stdout).toBe("a true\nb true\nb false\n".repeat(5));
   });
 
+  test("gives the last answer, as a result or on a refusal, when a tool is required", async () => {
+    const code = agent(`import { isBudgetError } from "runledger";
+      const partialOf = (error) => ({ text: isBudgetError(error) && error.partial });
+      console.log((await generateText({ ...options, toolChoice: "required" }).catch(partialOf)).text);`);
+    const { stdout, runs } = await run(asModule(code));
+    expect([stdout, runs[0]["run.status"]]).toEqual(["My answer.\n", major === 6 ? "exhausted" : "degraded"]);
+  });
+
   test("ends the run of a stream that is refused", async () => {
     const code = agent(
       "await streamText({ ...options, onError: ({ error }) => console.log(error.exceeded) }).consumeStream();",

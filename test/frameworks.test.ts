@@ -215,6 +215,40 @@ describe("the AI SDK", () => {
     },
   );
 
+  describe("when it must call a tool and has no answer tool", () => {
+    const inRun = async (call, more?) => {
+      const options = {
+        ...aiOptions(await testProvider(alwaysSearches()), nothing),
+        toolChoice: "required",
+        ...more,
+      };
+      return withRun({ ceilings: { toolCalls: 2 } }, async () => (await call(options)).text);
+    };
+
+    test.each(["generateText", "streamText"])("gives the last answer from %s", async (call) => {
+      const onError = vi.fn();
+      expect(await inRun(ai[call], { onError })).toMatchObject({ status: "degraded", value: "My answer." });
+      expect(onError).not.toHaveBeenCalled();
+    });
+
+    test("is exhausted, with that answer, where it is not hooked", async () => {
+      expect(await inRun(ai.generateText, { telemetry: { isEnabled: false } })).toMatchObject({
+        status: "exhausted",
+        exceeded: "final_answer",
+        partial: "My answer.",
+      });
+    });
+  });
+
+  test("still fails when a model with budget left ignores a required tool", async () => {
+    const provider = await testProvider(() => "No.");
+    const ignoring = (url, init) =>
+      fetch(url, { ...init, body: init.body.replace('"tool_choice":"required"', '"tool_choice":"auto"') });
+    const model = createOpenAI({ ...connection(provider), fetch: ignoring })("gpt-4o");
+    const options = { ...aiOptions(provider, nothing), model, toolChoice: "required" };
+    await expect(withRun({}, () => ai.generateText(options))).rejects.toThrow(ai.ToolChoiceViolationError);
+  });
+
   test("charges calls in prepareStep and in tools to the run", async () => {
     const provider = await testProvider(callsInTurn(search));
     let run;

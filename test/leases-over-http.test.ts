@@ -26,15 +26,33 @@ async function serve(handle) {
   return { url: `http://127.0.0.1:${port}/`, port, seen };
 }
 
+const overHttp = (url, headers, send) =>
+  new Promise((resolve, reject) => {
+    send(
+      request(url, { method: "POST", headers }, (response) => resolve(text(response))).on("error", reject),
+    );
+  });
+
 const clients = {
   fetch: (url, headers = {}) =>
     fetch(url, { method: "POST", body: "task", headers }).then((response) => response.text()),
   "node:http": (url, headers = {}) =>
-    new Promise((resolve, reject) => {
-      const outgoing = request(url, { method: "POST", headers }, (response) => resolve(text(response)));
-      outgoing.on("error", reject).write("ta");
+    overHttp(url, headers, (outgoing) => {
+      outgoing.write("ta");
       outgoing.end("sk");
     }),
+  "node:http with a list of headers": (url, headers = {}) =>
+    overHttp(url, Object.entries({ Host: new URL(url).host, ...headers }).flat(), (outgoing) =>
+      outgoing.end("task"),
+    ),
+  "node:http with pairs of headers": (url, headers = {}) =>
+    overHttp(url, Object.entries({ Host: new URL(url).host, ...headers }), (outgoing) =>
+      outgoing.end("task"),
+    ),
+  "node:http with Expect": (url, headers = {}) =>
+    overHttp(url, { Expect: "100-continue", ...headers }, (outgoing) =>
+      outgoing.on("continue", () => outgoing.end("task")),
+    ),
 };
 
 describe.each(Object.entries(clients))("a lease over %s", (_name, post) => {
@@ -100,6 +118,17 @@ describe.each(Object.entries(clients))("a lease over %s", (_name, post) => {
     expect(listed.seen[0]).toMatch(/^user=a%20b;prop, team=x,runledger\.lease=/);
     expect(other.seen).toEqual([baggage]);
   });
+});
+
+test("a request through a proxy has a lease if the host that it is for is listed", async () => {
+  const proxy = await serve((response) => response.end());
+  register({ propagateTo: ["workers.internal"], acceptBaggage: true });
+  const through = (path) =>
+    new Promise((resolve) => request(proxy.url, { path }, (response) => resolve(text(response))).end());
+  await withRun(dollar, () =>
+    through("http://workers.internal/").then(() => through("http://other.internal/")),
+  );
+  expect(proxy.seen).toEqual([expect.stringContaining("runledger.lease="), undefined]);
 });
 
 test("a redirect does not take the lease to a host that is not listed", async () => {

@@ -54,6 +54,24 @@ test("a process that ends gives back what it drew and left", async () => {
   expect(Number(await redis.command("HGET", key, "drawn")) / 1e9).toBeCloseTo(provider.bill().usd, 9);
 });
 
+test("a tenant's account does not keep the run that drew on it alive", async () => {
+  const [redis, provider] = await Promise.all([testRedis(), testProvider()]);
+  const program = `(async () => {
+    const { setFlagsFromString } = await import("node:v8");
+    setFlagsFromString("--expose-gc");
+    const gc = (await import("node:vm")).runInNewContext("gc");
+    const { meteredTool } = await import("runledger");
+    const runs = [];
+    for (let n = 0; n < 50; n++)
+      await withRun({ tenant: "t" + n }, (run) => runs.push(new WeakRef(run)) && meteredTool("spend", () => {}, { usd: 0.01 })());
+    await new Promise((go) => setTimeout(go, 10));
+    gc();
+    console.log(runs.filter((run) => run.deref()).length);
+  })()`;
+  const [{ stdout }] = await inProcesses(1, program, provider, redis, tenantLimit(100));
+  expect(stdout).toMatch(/^[0-3]\n$/);
+});
+
 test("a job that is retried in other processes resumes its budget", async () => {
   const [redis, provider] = await Promise.all([testRedis(), testProvider(twoCents)]);
   const job = (body) => `withRun({ id: "job-7", ceilings: { usd: 1, tokens: 1e6 } }, ${body})`;

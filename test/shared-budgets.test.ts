@@ -105,6 +105,38 @@ describe("a lease in a carrier", () => {
     });
   });
 
+  test.each([
+    ["all go on", () => false],
+    ["run out while the first goes on", (n) => n > 0],
+  ])(
+    "is a useful share for each of 15 greedy workers that start one by one and %s",
+    async (_how, returns) => {
+      const provider = await testProvider(() => ({ outputTokens: 300 }));
+      const { value: spent } = await withRun(dollar, async (run) => {
+        const spent = [];
+        for (let n = 0; n < 15; n++) {
+          const lease = await run.lease();
+          const worker = await withRun({ lease: lease.carrier }, greedy(asker(provider)));
+          if (returns(n)) lease.settle(worker.receipt);
+          spent.push(worker.spent.usd);
+        }
+        return spent;
+      });
+      expect(spent[0]).toBeGreaterThan(0.45);
+      expect(Math.min(...spent)).toBeGreaterThan(0.015);
+      expect(provider.bill().usd).toSatisfy((usd) => usd >= 0.8 && usd <= 1);
+    },
+  );
+
+  test("is half of what is left when it takes the place of one that started with others", async () => {
+    const { value } = await withRun(dollar, async (run) => {
+      const [first] = await times(5, () => run.lease());
+      first.settle((await withRun({ lease: first.carrier }, () => {})).receipt);
+      return (await run.lease()).carrier.baggage;
+    });
+    expect(value).toContain("|usd:0.095|");
+  });
+
   test("counts as spent if it never comes back", async () => {
     const result = await withRun(dollar, (run) => run.lease({ usd: 0.3 }));
     expect(result).toMatchObject({

@@ -68,7 +68,12 @@ export class Account {
     return false;
   }
 
-  /** For a pool whose limit here is only what has been drawn from it: why it has no more. */
+  /** Whether its limit is only what has been drawn so far from a pool elsewhere, and not what is left. */
+  get isDrawn(): boolean {
+    return this.explain !== undefined;
+  }
+
+  /** Why a pool that is drawn on has no more. */
   explain?(): string;
 
   ceilingName(dimension: Dimension): string {

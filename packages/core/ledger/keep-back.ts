@@ -27,8 +27,8 @@ export function answerTokens(
   { perToken }: WorstCase,
 ): number {
   let guess = call.reasons ? ANSWER_TOKENS.reasoning : ANSWER_TOKENS.plain;
-  for (const { limit, limited, isRound, explain } of accounts) {
-    if (isRound || explain) continue;
+  for (const { limit, limited, isRound, isDrawn } of accounts) {
+    if (isRound || isDrawn) continue;
     for (const each of limited) {
       if (perToken[each] > 0)
         guess = Math.min(guess, Math.floor((limit[each] * MOST_FOR_A_GUESS) / perToken[each]));

@@ -6,6 +6,7 @@ import type { AgentLoop } from "./agent-loop.ts";
 import { meterToolsInPlace } from "./ai-sdk-6.ts";
 import { beginTextLoop, forModel, runsAny, type Tools } from "./ai-sdk-loop.ts";
 import { hookedTool } from "./hooked-tool.ts";
+import { asInterrupted, type ModelResult, toolsAreOff } from "./required-tool.ts";
 
 /** A message on the SDK's tracing channel. */
 interface Traced {
@@ -28,7 +29,7 @@ interface ToolEvent {
 }
 
 /** The `generateText` and `streamText` calls under way, by their ids. */
-const loops = new Map<string, { loop: AgentLoop; runsTools: boolean }>();
+const loops = new Map<string, { loop: AgentLoop; runsTools: boolean; requiresTool?: boolean }>();
 
 /** For each tool call that has run, what waits for its output. The SDK tells that only afterwards. */
 const outputs = new Map<string, (output: unknown) => void>();
@@ -44,6 +45,7 @@ export function hookAiSdk(): void {
   global.AI_SDK_TELEMETRY_INTEGRATIONS ??= [];
   global.AI_SDK_TELEMETRY_INTEGRATIONS.push({
     onStart: meterToolsInPlace,
+    onStepStart,
     executeLanguageModelCall,
     executeTool,
     onToolExecutionEnd,
@@ -67,9 +69,22 @@ function end(traced: Traced): void {
   loops.get(traced.event.callId)?.loop.end("error" in traced ? { error: traced.error } : undefined);
 }
 
+function onStepStart({ callId, toolChoice }: { callId: string; toolChoice?: unknown }): void {
+  const call = loops.get(callId);
+  if (call) call.requiresTool = toolChoice === "required";
+}
+
 /** A call that names its own integrations reaches neither this nor `executeTool`, and so is not `hooked`. */
-function executeLanguageModelCall<T>({ callId, execute }: { callId: string; execute(): T }): T {
-  return loops.get(callId)?.runsTools ? inScope({ hooked: true }, execute) : execute();
+function executeLanguageModelCall(event: {
+  callId: string;
+  execute(): Promise<ModelResult>;
+}): Promise<ModelResult> {
+  const call = loops.get(event.callId);
+  if (!call?.runsTools) return event.execute();
+  const result = inScope({ hooked: true }, event.execute);
+  return call.requiresTool
+    ? result.then((given) => (toolsAreOff(call.loop.run) ? asInterrupted(given) : given))
+    : result;
 }
 
 function executeTool(event: ToolEvent & { execute(): PromiseLike<void> }): Promise<void> {

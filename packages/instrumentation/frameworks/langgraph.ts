@@ -22,16 +22,18 @@ const boundGraph = (runLoop: RunLoop): RunLoop =>
       if (!loop || !runner) return runLoop.call(this, parts);
       const walk = new GraphWalk(this, loop, run, hooked);
       const { tick } = runner;
-      runner.tick = (options) => {
+      const tickPrepared: Runner["tick"] = (options) => {
         walk.prepareStep();
         return tick.call(runner, options);
       };
       const { acceptPush } = loop;
-      loop.acceptPush = async (...args) => {
+      const pushPrepared: Loop["acceptPush"] = async (...args) => {
         const task = await acceptPush?.apply(loop, args);
         if (task) walk.prepareCall(task);
         return task;
       };
+      runner.tick = tickPrepared;
+      loop.acceptPush = pushPrepared;
       await runLoop.call(this, parts);
       walk.finish();
     });

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { Account, type Demand, type Dimension, limitOn, type Policy, type Wait } from "../../core/index.ts";
 import { now } from "../clock.ts";
@@ -25,6 +26,9 @@ const STEPS_PER_CHUNK = 32;
 const SHORT_MS = 250;
 /** What lies unused for this long goes back: soon when the pool is low, else rarely, to save round trips. */
 const IDLE_MS = { low: 500, roomy: 30_000 };
+
+/** A promise or a timer keeps the run that it was made in alive, and a limit's account outlives its runs. */
+const outsideRuns = AsyncLocalStorage.snapshot();
 
 const holding = new Set<DrawnAccount>();
 let returnsAtExit = false;
@@ -138,7 +142,7 @@ export class DrawnAccount extends Account implements Supply {
 
   /** One call at a time, as each states the whole of this holder's part. */
   #inTurn(work: () => Promise<unknown>): Promise<unknown> {
-    this.#turn = this.#turn.then(work).catch(() => {});
+    this.#turn = outsideRuns(() => this.#turn.then(work).catch(() => {}));
     return this.#turn;
   }
 

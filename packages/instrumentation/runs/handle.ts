@@ -1,9 +1,8 @@
-import { currentRung, GENERATION, Hold, NOTHING, type Rung } from "../../core/index.ts";
+import { currentRung, type Rung } from "../../core/index.ts";
 import { now } from "../clock.ts";
 import { extraPasses, type PassOptions } from "../planning/extra-passes.ts";
 import { type Candidate, chooseFrom, type PlannedAction, priceOf, type Quote } from "../planning/quotes.ts";
-import { DrawnAccount } from "../pools/drawn-account.ts";
-import { limitsOn } from "../pools/limits.ts";
+import { relabel } from "../pools/limits.ts";
 import { type Bid, placeBid } from "../swarm/bids.ts";
 import { type Lease, type LeaseOptions, leaseFrom } from "../swarm/carrier.ts";
 import { type Remaining, remainingOn, type Spent, type TrajectoryStep, trajectoryOf } from "./result.ts";
@@ -149,17 +148,7 @@ export class RunHandle {
         throw new RangeError(`success must be true, false or from 0 to 1, not ${success}.`);
       run.success = score;
     }
-    const limits = () => limitsOn(run.policy, run.labels, run.ledger.enforced);
-    const charged = limits();
-    if (tenant !== undefined) run.labels.tenant = String(tenant);
-    if (user !== undefined) run.labels.user = String(user);
-    // What the run spent before it knew whose it was counts against their limit too.
-    const added = limits().filter(
-      (account) =>
-        !charged.includes(account) && !run.parent?.ledger.accountsFor({ kind: GENERATION }).includes(account),
-    );
-    new Hold(added, NOTHING, false).settle(run.ledger.account.spent);
-    for (const account of added) if (account instanceof DrawnAccount) run.settlesWith(account.giveBack());
+    if (tenant !== undefined || user !== undefined) relabel(run, { tenant, user });
   }
 }
 

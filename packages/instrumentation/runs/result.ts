@@ -89,10 +89,9 @@ export function spentOn({ account: { spent }, startedAt }: Ledger, now: number):
 }
 
 export function remainingOn(ledger: Ledger, now: number): Remaining {
-  // A pool that explains itself is drawn on as needed, so what is here of it is not what is left.
   const accounts = ledger
     .accountsFor({ kind: VERIFICATION })
-    .filter(({ role, explain }) => role !== "share" && !explain);
+    .filter(({ role, isDrawn }) => role !== "share" && !isDrawn);
   const least = (left: (account: Ledger["account"]) => number) =>
     Math.max(0, Math.min(...accounts.map(left)));
   return {

@@ -1,6 +1,7 @@
 import { refusal, VERIFICATION } from "../../core/index.ts";
 import { type BudgetExceededError, budgetErrorIn } from "../budget-error.ts";
 import { at, now } from "../clock.ts";
+import { blameBudget } from "../frameworks/required-tool.ts";
 import { atDeadline } from "./deadline.ts";
 import type { Run } from "./run.ts";
 import { inScope, type Scope } from "./scope.ts";
@@ -22,6 +23,7 @@ const LANDING_MS = 100;
  * caught has exhausted it.
  */
 export function endWith(run: Run, failure?: { error: unknown }): void {
+  if (failure) blameBudget(run, failure.error);
   const refused = budgetErrorIn(failure?.error);
   if (refused) run.stop(run.ledger.outcome.exceeded ?? refusal("ends", refused.exceeded, refused.message));
   run.inFlight.whenNone(() => run.end(failure));

@@ -72,7 +72,11 @@ function handle(exchange: Exchange, emit: () => boolean): boolean {
     const { request } = exchange;
     const context = activeContext();
     const emitOnRequest = request.emit;
-    request.emit = (...args) => withContext(context, () => emitOnRequest.apply(request, args));
+    // Named first: V8 puts a function that is written straight into a property in the old generation,
+    // from where this one would keep the request and its run alive until the next full collection.
+    const emitInContext: typeof emitOnRequest = (...args) =>
+      withContext(context, () => emitOnRequest.apply(request, args));
+    request.emit = emitInContext;
     return emit();
   });
 }

@@ -14,7 +14,6 @@ import {
   waitToLend,
 } from "../../core/index.ts";
 import { nextTurn, now } from "../clock.ts";
-import { DrawnAccount } from "../pools/drawn-account.ts";
 import { admit } from "../runs/admission.ts";
 import type { Run } from "../runs/run.ts";
 
@@ -73,8 +72,7 @@ async function decide(supervisor: Run): Promise<number[]> {
   rounds.delete(supervisor);
   const { ledger } = supervisor;
   const place = { kind: GENERATION };
-  // A pool on Redis is drawn on step by step, so what is here of it says nothing.
-  const accounts = ledger.accountsFor(place).filter((account) => !(account instanceof DrawnAccount));
+  const accounts = ledger.accountsFor(place).filter((account) => !account.isDrawn);
   const standing = { ledger, place, accounts };
   const wanted = entries.reduce((sum, { amount }) => sum + amount, 0);
   let granted: number[] = [];

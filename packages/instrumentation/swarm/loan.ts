@@ -3,7 +3,6 @@ import {
   type Amount,
   type Hold,
   LEASE_KEY,
-  NOTHING,
   readReceipt,
   tokensOf,
   USD,
@@ -15,6 +14,7 @@ import { OpenStep } from "../runs/open-step.ts";
 import type { Run } from "../runs/run.ts";
 import { withoutLedgerEntries } from "../telemetry/index.ts";
 import type { Pot } from "./pot.ts";
+import { waveOf } from "./wave.ts";
 
 /** A lease can be taken up for this long past its time left, which allows for queues and for clocks that differ. */
 const VALID_MS = 3_600_000;
@@ -112,8 +112,8 @@ export class Loan {
     const spent = receipt?.spent ?? hold.amount;
     this.#withdraw();
     pot?.leave(receipt);
+    waveOf(run).leave(receipt?.exhausted ?? true);
     hold.settle(spent);
-    const tokens = tokensOf(receipt?.spent ?? NOTHING);
     if (!receipt) {
       this.#step.end({ cost: spent[USD], basis: "estimated", error: "unsettled" });
       return;
@@ -124,7 +124,7 @@ export class Loan {
     this.#step.end({
       cost: spent[USD],
       basis: receipt.estimated > 0 ? "estimated" : "measured",
-      tokens,
+      tokens: tokensOf(spent),
       receipt,
     });
   }

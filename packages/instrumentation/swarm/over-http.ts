@@ -1,17 +1,17 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
 import { RECEIPT_KEY } from "../../core/index.ts";
-import { now } from "../clock.ts";
-import { pathOf } from "../gate/gate.ts";
 import { neverSent } from "../gate/never-sent.ts";
 import { isBeingGated } from "../gate/ungated.ts";
 import { activeContext } from "../telemetry/index.ts";
-import { warnOnce } from "../warn.ts";
 import { lend } from "./lend.ts";
 import type { Loan } from "./loan.ts";
 import { lenderFor, responseEnded } from "./propagate-to.ts";
 
-/** Whichever of these is called first sends the headers. */
-const SENDERS = ["write", "end", "flushHeaders"] as const;
+/**
+ * The first of these to be called fixes the headers. Node calls the last one as it makes a request whose
+ * headers are an array or have `Expect`.
+ */
+const SENDERS = ["write", "end", "flushHeaders", "_storeHeader"] as const;
 
 /** Calls that wait for their request's lease. Null once a request needs none, or has it. */
 const postponed = new WeakMap<ClientRequest, (() => void)[] | null>();
@@ -25,10 +25,13 @@ export function leaseOverHttp(): void {
   // Loaded only now: few processes need it, and an import would slow the start of all.
   const { prototype } = process.getBuiltinModule("node:http").ClientRequest;
   for (const name of SENDERS) {
-    const send = prototype[name] as (...args: unknown[]) => unknown;
+    const send = Reflect.get(prototype, name) as (...args: unknown[]) => unknown;
     Object.assign(prototype, {
       [name](this: ClientRequest, ...args: unknown[]) {
-        if (!postponed.has(this)) begin(this);
+        if (!postponed.has(this)) {
+          const listed = name === "_storeHeader" && Array.isArray(args[1]);
+          begin(this, listed ? listedHeaders(args as [string, unknown[]]) : this);
+        }
         const calls = postponed.get(this);
         if (!calls) return send.apply(this, args);
         calls.push(() => send.apply(this, args));
@@ -38,43 +41,59 @@ export function leaseOverHttp(): void {
   }
 }
 
-function begin(request: ClientRequest): void {
-  postponed.set(request, null);
+interface RequestHeaders {
+  getHeader(name: string): unknown;
+  setHeader(name: string, value: string): unknown;
+}
+
+/** The headers among `_storeHeader`'s arguments: pairs, or names and values in turn. The caller's array is left as it is. */
+function listedHeaders(args: [firstLine: string, headers: unknown[]]): RequestHeaders {
+  const list = Array.isArray(args[1][0]) ? args[1].flat() : args[1];
+  const isOf = (name: string, index: number) => String(list[index - (index % 2)]).toLowerCase() === name;
+  return {
+    getHeader: (name) => list.filter((_, index) => index % 2 === 1 && isOf(name, index)),
+    setHeader(name, value) {
+      args[1] = [...list.filter((_, index) => !isOf(name, index)), name, value];
+    },
+  };
+}
+
+function targetOf({ protocol, host, path }: ClientRequest, headers: RequestHeaders): URL | null {
+  // A request to a proxy has the whole URL as its path.
+  if (!path.startsWith("/")) return URL.parse(path);
   // The Host header is the caller's to set, so it gives only the port of the host that is connected to.
-  const port = /:\d+$/.exec(String(request.getHeader("host")))?.[0] ?? "";
-  const host = request.host.includes(":") ? `[${request.host}]` : request.host;
-  const url = `${request.protocol}//${host}${port}${request.path}`;
-  if (!request.path.startsWith("/") || !URL.canParse(url) || isBeingGated(pathOf(url))) return;
+  const port = /:\d+$/.exec(String(headers.getHeader("host")))?.[0] ?? "";
+  return URL.parse(`${protocol}//${host.includes(":") ? `[${host}]` : host}${port}${path}`);
+}
+
+function begin(request: ClientRequest, headers: RequestHeaders): void {
+  postponed.set(request, null);
+  const url = targetOf(request, headers);
+  if (!url || isBeingGated(url.pathname)) return;
   const context = activeContext();
-  const run = lenderFor(new URL(url), context);
+  const run = lenderFor(url, context);
   if (!run) return;
-  if (request.headersSent) {
-    run.ledger.note("ungated", now());
-    warnOnce(
-      `headers ${host}`,
-      `a request to ${host} went without a lease, so its worker is not held to this run's budget. Give its headers as an object, without Expect.`,
-    );
-    return;
-  }
 
   const calls: (() => void)[] = [];
   postponed.set(request, calls);
-  lend(run, host + port, context)
+  lend(run, url.host, context)
     .then((loan) => {
       postponed.set(request, null);
       if (request.destroyed) loan.cancel();
-      else attach(request, loan, host + port);
+      else {
+        headers.setHeader("baggage", loan.baggage(headers.getHeader("baggage")?.toString()));
+        settleWith(request, loan, url.host);
+      }
       for (const call of calls) call();
     })
     .catch((error) => request.destroy(error));
 }
 
-function attach(request: ClientRequest, loan: Loan, host: string): void {
-  request.setHeader("baggage", loan.baggage(request.getHeader("baggage")?.toString()));
+function settleWith(request: ClientRequest, loan: Loan, host: string): void {
   // Listeners for these events would change how Node treats a request that has none.
   const emit = request.emit.bind(request) as (event: string, ...args: unknown[]) => boolean;
   let response: IncomingMessage | undefined;
-  request.emit = (event: string, ...args: unknown[]) => {
+  const watching = (event: string, ...args: unknown[]) => {
     if (event === "error" && neverSent(args[0])) loan.cancel();
     if (event === "close" && !response?.complete) loan.settle(undefined);
     if (event === "response") {
@@ -83,6 +102,7 @@ function attach(request: ClientRequest, loan: Loan, host: string): void {
     }
     return emit(event, ...args);
   };
+  request.emit = watching;
 }
 
 function readReceiptOf(response: IncomingMessage, loan: Loan, host: string): void {

@@ -20,7 +20,7 @@ export function sendReceiptWith(
     if (receipt) response.setHeader(RECEIPT_KEY, receipt);
   };
 
-  response.writeHead = (status: number, ...rest: unknown[]) => {
+  const writeHeadWithReceipt = (status: number, ...rest: unknown[]) => {
     const headers = rest.find((argument) => typeof argument === "object") ?? {};
     const names = Array.isArray(headers) ? headers.flat() : Object.keys(headers);
     const sized =
@@ -30,7 +30,7 @@ export function sendReceiptWith(
     if (whole && !response.headersSent) inHeader();
     return writeHead(status, ...rest);
   };
-  response.end = (...args: unknown[]) => {
+  const endWithReceipt = (...args: unknown[]) => {
     if (!response.headersSent) inHeader();
     else if (!response.hasHeader(RECEIPT_KEY) && !response.writableEnded) {
       const receipt = settle();
@@ -38,4 +38,7 @@ export function sendReceiptWith(
     }
     return end(...args);
   };
+  // Named first, for the reason that `handle` in servers/index.ts gives.
+  response.writeHead = writeHeadWithReceipt;
+  response.end = endWithReceipt;
 }
