@@ -1,8 +1,8 @@
 // Writes the JSON Schema that editors use for runledger.yaml.
 import { writeFileSync } from "node:fs";
 import { toJSONSchema } from "zod/mini";
-import { policySchema } from "../../dist/core/policy/schema.js";
-import { descriptions } from "../../dist/core/policy/schema-parts.js";
+import { descriptions } from "../../dist/core/policy/schema/parts.js";
+import { policySchema } from "../../dist/core/policy/schema/policy.js";
 
 const isInfinity = (schema) => schema._zod.def.values?.includes(Infinity);
 

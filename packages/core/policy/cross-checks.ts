@@ -1,7 +1,7 @@
 import { routeParams } from "./match.ts";
 import type { Path } from "./policy-error.ts";
-import type { ClassSettings, PolicySettings } from "./schema.ts";
-import type { Problem } from "./schema-issues.ts";
+import type { Problem } from "./schema/issues.ts";
+import type { ClassSettings, PolicySettings } from "./schema/policy.ts";
 import { fold, nearestWord } from "./spelling.ts";
 import { STEP_KINDS } from "./step-kinds.ts";
 

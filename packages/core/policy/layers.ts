@@ -1,5 +1,5 @@
 import type { Path } from "./policy-error.ts";
-import type { ClassSettings, PolicySettings } from "./schema.ts";
+import type { ClassSettings, PolicySettings } from "./schema/policy.ts";
 
 /** Settings from one place. A later layer beats an earlier one, key by key. */
 export interface Layer {

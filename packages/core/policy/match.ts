@@ -1,5 +1,6 @@
 import type { Classification, RunFacts } from "./resolved.ts";
-import type { ClassSettings, MatchRule } from "./schema.ts";
+import type { MatchRule } from "./schema/match.ts";
+import type { ClassSettings } from "./schema/policy.ts";
 
 type Params = Map<string, string>;
 type Matcher = (facts: RunFacts, segments: string[] | undefined) => Params | undefined;

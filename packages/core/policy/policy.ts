@@ -11,7 +11,8 @@ import type {
   ProcessorPolicy,
   RunFacts,
 } from "./resolved.ts";
-import type { ClassInput, PolicyInput, PolicySettings } from "./schema.ts";
+import type { PolicyInput, PolicySettings } from "./schema/policy.ts";
+import type { ClassInput } from "./schema/run-settings.ts";
 import { validateMode, validateOverrides, validatePolicy, validateRedisUrl } from "./validate.ts";
 import { readYaml, type Source } from "./yaml-source.ts";
 

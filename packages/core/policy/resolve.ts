@@ -1,6 +1,6 @@
 import { type Fullest, type Layer, type Merged, mergeLayers, USUAL_DECAY } from "./layers.ts";
 import type { AlertPolicy, Ceilings, ClassPolicy, ProcessorPolicy, ToolPolicy } from "./resolved.ts";
-import type { PolicySettings } from "./schema.ts";
+import type { PolicySettings } from "./schema/policy.ts";
 
 function resolveCeilings(ceilings: NonNullable<Merged["ceilings"]>): Ceilings {
   const tokens: Fullest<NonNullable<typeof ceilings.tokens>> = ceilings.tokens ?? {};

@@ -1,15 +1,9 @@
 import type { ZodMiniType } from "zod/mini";
 import { classProblems, policyProblems } from "./cross-checks.ts";
 import { formatPath, MAX_MISTAKES, PolicyError, type PolicyMistake } from "./policy-error.ts";
-import {
-  type ClassSettings,
-  modeSchema,
-  overridesSchema,
-  type PolicySettings,
-  policySchema,
-  redisUrl,
-} from "./schema.ts";
-import { applySchema, type Problem } from "./schema-issues.ts";
+import { applySchema, type Problem } from "./schema/issues.ts";
+import { type ClassSettings, type PolicySettings, policySchema, redisUrl } from "./schema/policy.ts";
+import { mode, overridesSchema } from "./schema/run-settings.ts";
 import type { Source } from "./yaml-source.ts";
 
 function validate<Out>(
@@ -33,6 +27,6 @@ export const validatePolicy = (source: Source): PolicySettings =>
 export const validateOverrides = (data: unknown): ClassSettings =>
   validate(overridesSchema, { data }, (settings) => classProblems(settings, []));
 
-export const validateMode = (source: Source): "enforce" | "shadow" => validate(modeSchema, source);
+export const validateMode = (source: Source): "enforce" | "shadow" => validate(mode, source);
 
 export const validateRedisUrl = (source: Source): string => validate(redisUrl, source);

@@ -1,28 +1,29 @@
 import * as z from "zod/mini";
-import { readCount, readSize, readUrl } from "./quantities.ts";
+import { readSize, readUrl } from "../quantities.ts";
 import {
   about,
   aboveZero,
+  count,
   fields,
   named,
   oneOf,
   oneOrMore,
+  optional,
   optionalFields,
   period,
   quantity,
   scalar,
   text,
-} from "./schema-parts.ts";
+} from "./parts.ts";
 
 const size = quantity(aboveZero(readSize));
-const count = quantity(aboveZero(readCount));
 
 // A URL with a variable in it is checked by the processor, which expands it.
 const url = scalar(z.string(), (value) =>
   value.includes("${") ? value.trim() : readUrl(value, ["http", "https", "grpc", "grpcs"]),
 );
 
-const options = {
+const destinationOptions = () => ({
   protocol: about(
     "The OTLP transport, where the URL's scheme does not say.",
     oneOf("http", "http/protobuf", "grpc"),
@@ -31,26 +32,29 @@ const options = {
   compression: about("How batches are compressed.", oneOf("gzip", "none")),
   tls: about(
     "Certificates for this destination.",
-    optionalFields({
+    optionalFields(() => ({
       ca: about("A PEM file of the authorities to trust.", text),
       cert: about("A PEM file with the client certificate.", text),
       key: about("A PEM file with its key.", text),
       serverName: about("The name that the server's certificate must have.", text),
-    }),
+    })),
   ),
   timeout: about("How long one attempt may take.", period),
   queue: about(
     "This destination's queue.",
-    optionalFields({
+    optionalFields(() => ({
       concurrency: about("Batches in flight at once.", count),
       maxSize: about("How much may wait for it, such as 256MiB.", size),
-    }),
+    })),
   ),
-};
+});
 
-const destination = fields({ url: about("An OTLP endpoint.", url), ...z.partial(z.object(options)).shape });
+const destination = fields(() => ({
+  url: about("An OTLP endpoint.", url),
+  ...optional(destinationOptions()),
+}));
 
-export const processorSchema = optionalFields({
+export const processorSchema = optionalFields(() => ({
   forward: about(
     "Where spans are passed on: URLs, or destinations with settings.",
     oneOrMore(z.union([url, destination])),
@@ -58,4 +62,4 @@ export const processorSchema = optionalFields({
   maxBatchSize: about("The largest batch, once decompressed, such as 64MiB.", size),
   maxSpoolSize: about("The most that the spool may hold, such as 4GiB.", size),
   maxLabelValues: about("How many values one metric label may take.", count),
-});
+}));

@@ -1,8 +1,8 @@
 import type { core, ZodMiniType } from "zod/mini";
-import type { Path } from "./policy-error.ts";
-import { policySchema } from "./schema.ts";
-import { entriesOf, STRAY } from "./schema-parts.ts";
-import { fold, nearestWord } from "./spelling.ts";
+import type { Path } from "../policy-error.ts";
+import { fold, nearestWord } from "../spelling.ts";
+import { entriesOf, STRAY } from "./parts.ts";
+import { policySchema } from "./policy.ts";
 
 export interface Problem {
   path: Path;
@@ -35,6 +35,8 @@ function childrenOf(schema: core.$ZodType): [string, core.$ZodType][] {
       return [...childrenOf(def.in), ...childrenOf(def.out)];
     case "union":
       return def.options.flatMap(childrenOf);
+    case "lazy":
+      return childrenOf(def.getter());
     case "optional":
       return childrenOf(def.innerType);
     default:

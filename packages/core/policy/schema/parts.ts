@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import { BadValue, isOff, readDuration, readFlag, type Written } from "./quantities.ts";
-import { fold, nearestWord } from "./spelling.ts";
+import { BadValue, isOff, readCount, readDuration, readFlag, type Written } from "../quantities.ts";
+import { fold, nearestWord } from "../spelling.ts";
 
 /** What editors show, kept apart from zod's global registry, which the host shares. */
 export const descriptions = z.registry<{ description: string }>();
@@ -64,21 +64,24 @@ const written = z.union([z.number(), z.string()]);
 export const quantity = (read: (value: Written) => number) => scalar(written, (value) => read(short(value)));
 
 export const period = quantity(aboveZero(readDuration));
+export const count = quantity(aboveZero(readCount));
+
+const writtenOrOff = z.union([z.number(), z.string(), z.literal(false), z.literal(Infinity)]);
 
 /** A quantity, or `off` for `Infinity`. */
 export const threshold = (read: (value: Written) => number) =>
-  scalar(z.union([z.number(), z.string(), z.literal(false), z.literal(Infinity)]), (value) =>
-    value === false || isOff(value) ? Infinity : read(short(value)),
-  );
+  scalar(writtenOrOff, (value) => (value === false || isOff(value) ? Infinity : read(short(value))));
 
 function short(value: Written): Written {
   if (String(value).length <= MAX_QUANTITY_TEXT) return value;
   throw new BadValue(`it is too long for a quantity; the limit is ${MAX_QUANTITY_TEXT} characters`);
 }
 
+export const textOrOff = z.union([z.string(), z.literal(false)]);
+
 /** `off`, standing for `meaning`, in place of a whole section. */
 export const switchedOff = <const Out>(meaning: Out) =>
-  scalar(z.union([z.string(), z.literal(false)]), (value) => {
+  scalar(textOrOff, (value) => {
     if (isOff(value)) return meaning;
     throw new BadValue(`${JSON.stringify(value)} is not understood. Write off, or the keys to change`);
   });
@@ -103,14 +106,22 @@ export function entriesOf(input: unknown): [string, unknown][] | undefined {
     : undefined;
 }
 
-/** Our own keys, in any letter case and with any word separator. Any other key is a mistake. */
-export function fields<Shape extends z.core.$ZodShape>(shape: Shape) {
-  const object = z.strictObject(shape);
-  const known = Object.keys(shape);
-  const spellings = new Map(known.map((key) => [fold(key), key]));
+/** Put before a key that is not ours, so that `__proto__` stays a key like any other. */
+export const STRAY = "?";
+
+/**
+ * Our own keys, in any letter case and with any word separator. Any other key is a mistake.
+ * Every agent loads the schema at start-up, so a section is built only for a policy that has it.
+ */
+export function fields<Shape extends z.core.$ZodShape>(makeShape: () => Shape) {
+  type Fields = z.ZodMiniObject<Shape, z.core.$strict>;
+  let built: Fields | undefined;
+  let spellings: Map<string, string> | undefined;
+  const object = () => (built ??= z.strictObject(makeShape()) as Fields);
   const respell = (input: unknown) => {
     const entries = entriesOf(input);
     if (!entries) return input;
+    spellings ??= new Map(Object.keys(object().shape).map((key) => [fold(key), key]));
     const respelt: Record<string, unknown> = {};
     const strays: [string, unknown][] = [];
     for (const [key, value] of entries) {
@@ -122,15 +133,17 @@ export function fields<Shape extends z.core.$ZodShape>(shape: Shape) {
     for (const [key, value] of strays) respelt[STRAY + key] = value;
     return respelt;
   };
-  return prepared<z.input<typeof object>, z.output<typeof object>>(respell, object);
+  return prepared<z.input<Fields>, z.output<Fields>>(respell, z.lazy(object));
 }
 
-/** Put before a key that is not ours, so that `__proto__` stays a key like any other. */
-export const STRAY = "?";
+/** The same keys, each of which may be left out. */
+export const optional = <Shape extends z.core.$ZodShape>(shape: Shape) =>
+  Object.fromEntries(Object.entries(shape).map(([key, value]) => [key, z.optional(value)])) as {
+    [Key in keyof Shape]: z.ZodMiniOptional<Shape[Key]>;
+  };
 
-/** `fields`, each of which may be left out. */
-export const optionalFields = <Shape extends z.core.$ZodShape>(shape: Shape) =>
-  fields(z.partial(z.object(shape)).shape);
+export const optionalFields = <Shape extends z.core.$ZodShape>(makeShape: () => Shape) =>
+  fields(() => optional(makeShape()));
 
 /** The user's own names, as a `Map`. They stay as they are written, unless `respell` says otherwise. */
 export function named<Value extends z.ZodMiniType>(value: Value, respell = (name: string) => name) {

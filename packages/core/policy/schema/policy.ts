@@ -1,0 +1,97 @@
+import * as z from "zod/mini";
+import { readDollars, readDuration, readMoney, readUrl } from "../quantities.ts";
+import { alerts } from "./alerts.ts";
+import { requestValue, rule } from "./match.ts";
+import {
+  about,
+  aboveZero,
+  count,
+  fields,
+  flag,
+  named,
+  oneOf,
+  oneOrMore,
+  optionalFields,
+  period,
+  quantity,
+  scalar,
+  text,
+  textLike,
+  threshold,
+} from "./parts.ts";
+import { processorSchema } from "./processor.ts";
+import { mode, runSettings, tools } from "./run-settings.ts";
+
+const sharedSettings = {
+  ...runSettings,
+  tenant: about("Where a request names its tenant.", requestValue),
+  user: about("Where a request names its user.", requestValue),
+  alerts: about("When the processor alerts, or off.", alerts),
+};
+
+const rate = quantity(readDollars);
+
+const model = optionalFields(() => ({
+  input: about("US dollars per million input tokens.", rate),
+  output: about("US dollars per million output tokens.", rate),
+  cacheRead: about("Per million tokens read from a cache. Defaults to input.", rate),
+  cacheWrite: about("Per million tokens written to a cache. Defaults to input.", rate),
+  cacheWrite1h: about("Per million tokens cached for an hour. Defaults to cacheWrite.", rate),
+  reasoning: about("Per million reasoning tokens. Defaults to output.", rate),
+  as: about("The models that this gateway alias can stand for. It is held at the dearest.", oneOrMore(text)),
+  maxOutputTokens: about("The most that the model can write in one call.", count),
+}));
+
+const limit = fields(() => ({
+  per: about("Whose runs count together.", oneOf("tenant", "user", "taskClass")),
+  usd: about("US dollars in one window.", quantity(readMoney)),
+  window: about("The length of the window, such as 1d.", period),
+}));
+
+export const redisUrl = scalar(z.string(), (url) => readUrl(url, ["redis", "rediss"]));
+const classSchema = optionalFields(() => ({
+  match: about("The runs that belong to this class. The first class that matches wins.", oneOrMore(rule)),
+  ...sharedSettings,
+}));
+
+export const policySchema = optionalFields(() => ({
+  $schema: about("Where an editor finds this schema.", text),
+  mode,
+  defaults: about(
+    "What applies to every task class.",
+    optionalFields(() => sharedSettings),
+  ),
+  classes: about("Task classes by name. A class beats the defaults, key by key.", named(classSchema)),
+  tools,
+  models: about("Prices and aliases that beat the catalogue, by model name.", named(model)),
+  limits: about("Ceilings across runs.", oneOrMore(limit)),
+  propagateTo: about(
+    "Hosts that may be sent a lease.",
+    oneOrMore(
+      textLike(
+        /^(?:(?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[\da-f:.]+\])(?::\d+)?$/i,
+        "a host with no scheme or path, such as workers.internal, *.svc.local or localhost:8080",
+      ),
+    ),
+  ),
+  acceptBaggage: about("Whether this process takes leases from incoming requests.", flag),
+  pool: about(
+    "The Redis or Valkey server that machines share.",
+    optionalFields(() => ({
+      url: about("Such as redis://localhost:6379. RUNLEDGER_REDIS_URL beats it.", redisUrl),
+      whenDown: about("What becomes of new spending while it cannot be reached.", oneOf("refuse", "allow")),
+    })),
+  ),
+  alerts: sharedSettings.alerts,
+  processor: about("Settings of `runledger serve`. Agents ignore them.", processorSchema),
+  retention: about(
+    "How long the processor keeps a run, or off to keep it for ever.",
+    threshold(aboveZero(readDuration)),
+  ),
+}));
+
+/** A policy as it is written, in `runledger.yaml` or in code. In code a duration may be milliseconds. */
+export type PolicyInput = z.input<typeof policySchema>;
+/** The same once validated: money in nanos, time in milliseconds, shares as fractions, `off` as `Infinity`. */
+export type PolicySettings = z.output<typeof policySchema>;
+export type ClassSettings = z.output<typeof classSchema>;
