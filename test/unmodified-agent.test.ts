@@ -99,6 +99,30 @@ describe("an agent that never imports Runledger", () => {
     expect(costs(both[0])).toEqual(costs(both[1]));
   });
 
+  test.each([
+    [
+      "repeats its history",
+      `const reply = await client.chat.completions.stream({ model: "gpt-4o", messages }).finalMessage();
+       messages.push({ role: "assistant", content: reply.content }, { role: "user", content: "More." });`,
+    ],
+    [
+      "has the provider store it",
+      `({ id } = await client.responses.stream({ model: "gpt-4o", input: "More.", previous_response_id: id }).finalResponse());`,
+    ],
+  ])("finds the last streamed answer on its refusal, when it %s", async (_, turn) => {
+    const loop = `import OpenAI from "openai";
+      const client = new OpenAI();
+      const messages = [{ role: "user", content: "Go on." }];
+      let id;
+      try { for (;;) { ${turn} } } catch (error) { console.log((error.cause ?? error).partial); }`;
+    const script = ({ index }) => ({ text: `Draft ${index}.`, outputTokens: 900 });
+    const { stdout, provider } = await runAgent(script, ["--input-type=module", "-e", loop], {
+      policy: "defaults: { ceilings: { usd: 0.2 } }",
+    });
+    expect(provider.requests.length).toBeGreaterThan(2);
+    expect(stdout).toMatch(`Draft ${provider.requests.length - 1}.`);
+  });
+
   test("only has its run marked in shadow mode", async () => {
     const script = ({ turn }) =>
       turn < 25 ? { toolCalls: [{ name: "search", arguments: { query: `${turn}` } }] } : "Done.";

@@ -30,6 +30,7 @@ class AnthropicRequest extends JsonRequest {
     this.maxOutputTokens = cap?.number === 0 ? 0 : countOf(cap);
     Object.assign(this, claudeThinking(body));
     if (body.text("speed") === "fast") this.serviceTier = "fast";
+    this.stored = body.get("thread") !== undefined;
     this.storedHistory = body.get("thread")?.text("previous_message_id");
 
     for (const tool of body.list("tools")) {

@@ -11,6 +11,7 @@ import { digest } from "./request/history.ts";
 import { stretchTokens } from "./request/input-estimate.ts";
 import { jsonFormat } from "./request/json-request.ts";
 import { surveyOf } from "./request/survey.ts";
+import { nameOfId, type TurnName } from "./request/turn-name.ts";
 import type { Edits, ModelRequest, ReplyHead, WireCall } from "./wire-format.ts";
 
 /** Each provider's reply, by where it has the count. */
@@ -63,6 +64,7 @@ class EmbeddingsRequest implements ModelRequest {
   readonly exposure: Exposure = {};
   readonly tools = [];
   readonly forcesTool = false;
+  readonly stored = false;
 
   readonly mark = undefined;
   private readonly input: Json;
@@ -73,12 +75,13 @@ class EmbeddingsRequest implements ModelRequest {
     this.input = input;
   }
 
-  get key(): string {
-    return `embeddings:${digest(this.input, true)}`;
+  get key(): TurnName {
+    return nameOfId("embeddings", digest(this.input, true));
   }
 
   toolResults = () => [];
   continues = () => [];
+  lastAnswer = () => "";
   on = () => undefined;
   answer = () => jsonReply({});
 

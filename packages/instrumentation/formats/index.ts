@@ -16,6 +16,7 @@ import { vercelGateway } from "./vercel-gateway.ts";
 import type { WireFormat } from "./wire-format.ts";
 
 export { outputLimit } from "./models.ts";
+export { nameOfId, type TurnName } from "./request/turn-name.ts";
 export type * from "./wire-format.ts";
 
 /** The first that serves a path counts: Bedrock has Titan's embeddings and Claude under one kind of path. */

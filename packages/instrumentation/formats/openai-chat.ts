@@ -75,11 +75,6 @@ export class ChatRequest extends JsonRequest {
 
   protected resultsIn = chatToolResults;
 
-  /** No request can name a completion, so its id is not worth remembering. */
-  protected override links(_replyId: string, callIds: string[]): string[] {
-    return super.links("", callIds);
-  }
-
   protected moveTo(model: string): Moved | undefined {
     const target = traitsOf(model);
     const toolUse = this.tools.length > 0 ? target.chatTools : "always";

@@ -91,6 +91,7 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
     this.model = response.model ?? this.model;
     if (type && !LAST_EVENT.test(type)) return;
     this.complete = true;
+    this.wholeText = this.text({ output: response.output }) ?? "";
     this.cut = response.incomplete_details?.reason === "max_output_tokens";
     if (response.error) this.error = response.error.code ?? response.error.type ?? "error";
     for (const item of response.output ?? []) this.readItem(item);

@@ -39,6 +39,7 @@ class ResponsesRequest extends JsonRequest {
     this.serviceTier = body.text("service_tier");
     const effort = body.get("reasoning")?.text("effort");
     if (effort) this.reasons = effort !== "none";
+    this.stored = true;
     this.storedHistory = body.text("previous_response_id") ?? this.conversationId;
     if (body.get("prompt")) this.allowance.tokens += STORED_PROMPT_TOKENS;
 
@@ -83,8 +84,8 @@ class ResponsesRequest extends JsonRequest {
     return [{ id, name: "", result: turn.get("output")?.value, failed: turn.text("status") === "failed" }];
   }
 
-  protected override links(replyId: string, callIds: string[]): string[] {
-    return super.links(replyId, callIds).concat(this.conversationId ?? []);
+  protected override storedAs(replyId: string): string[] {
+    return [replyId, this.conversationId ?? ""];
   }
 
   protected moveTo(model: string): Moved {

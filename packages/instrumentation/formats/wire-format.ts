@@ -1,4 +1,5 @@
 import type { Exposure, Nanos, Usage } from "../../core/index.ts";
+import type { TurnName } from "./request/turn-name.ts";
 
 /** One HTTP attempt, as far as a format needs it. */
 export interface WireCall {
@@ -72,9 +73,13 @@ export interface ModelRequest {
   toolResults(): ToolResult[];
 
   /** Identifies this history. Equal for a retry, and among the `continues()` of the next turn. */
-  readonly key: string;
+  readonly key: TurnName;
   /** The `links` and `key`s of turns that this may continue, surest first. Empty on a first turn. */
-  continues(): string[];
+  continues(): TurnName[];
+  /** Whether the provider may store this turn, so that the next request need not repeat it. */
+  readonly stored: boolean;
+  /** The text of the last reply that the request repeats; "" if there is none. */
+  lastAnswer(): string;
   /** Small, with no prompt text: what `estimateInput` needs to know of this request on the next turn. */
   readonly mark: unknown;
   /** A conservative count of all input tokens, with an allowance for what the provider adds unseen. */
@@ -145,7 +150,7 @@ export interface Reply {
   error: string | undefined;
   toolCalls: readonly ToolCall[];
   /** What a later turn may name to continue this one: the response id, tool call ids and the like. */
-  links: readonly string[];
+  links: readonly TurnName[];
   /** Hands over a plain reply's parsed body, where there is one, so that it need not be parsed again. */
   takeJson(): unknown;
   /** The answer's text. Computed only when asked for. */

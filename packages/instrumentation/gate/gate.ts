@@ -21,6 +21,7 @@ import { activeContext } from "../telemetry/index.ts";
 import { guarded } from "../warn.ts";
 import { describeCall } from "./describe-call.ts";
 import { Flight } from "./flight.ts";
+import { recoverText } from "./latest-text.ts";
 import { type ModelStart, ModelStep } from "./model-step.ts";
 import { relayStream, relayWhole } from "./relay.ts";
 import { type Turn, turnBefore } from "./turns.ts";
@@ -113,6 +114,7 @@ function price(wire: WireCall): { step: ModelStep; call: ModelCall } | undefined
   if (!run) {
     conversation = before?.conversation?.run ? before.conversation : new Conversation(request.model, context);
     run = conversation.run as NonNullable<typeof run>;
+    recoverText(run, request);
   }
   const toolsAreSteps = wasRealTool(run, before, request, context) || !request.forcesTool;
   if (run.wireTools.waiting) run.wireTools.answer(request.toolResults());

@@ -21,9 +21,9 @@ import { observeLatency } from "../runs/latencies.ts";
 import { OpenStep } from "../runs/open-step.ts";
 import type { Run } from "../runs/run.ts";
 import type { Scope } from "../runs/scope.ts";
-import { guarded } from "../warn.ts";
 import { noteUnseenInput } from "./describe-call.ts";
 import { type Charge, estimatedCharge } from "./estimated-charge.ts";
+import { keepText } from "./latest-text.ts";
 import { rememberFailure, rememberReply, type Turn } from "./turns.ts";
 
 export interface ModelStart {
@@ -103,7 +103,7 @@ export class ModelStep extends OpenStep {
     if (reply?.model) attributes[GEN_AI.responseModel] = reply.model;
     if (ending.type !== "rejected") this.#writeTokens(tokens);
     if (answered) observeLatency(this.name, durationMs);
-    if (reply && !run.partialIsSet) run.partial = latestText(reply, this.start.request, run.partial);
+    if (reply) keepText(run, this.start.request, reply);
     if (answered) this.start.listener?.hear(reply);
     this.#remember(admission, ending, error);
     this.end({ cost, basis, tokens, error }, time);
@@ -192,14 +192,3 @@ export class ModelStep extends OpenStep {
     rememberReply(request, ending.reply?.links ?? [], turn);
   }
 }
-
-/** A reply that only calls tools leaves the partial answer as it was. */
-function latestText(reply: Reply, { stream }: ModelRequest, earlier: Run["partial"]): Run["partial"] {
-  const callsTools = reply.toolCalls.length > 0;
-  if (stream && !callsTools) return lazyText(reply);
-  const text = guarded("reading a reply", reply.text) || undefined;
-  return text === undefined && callsTools ? earlier : () => text;
-}
-
-/** A stream's text is put together only if it is asked for. Written above, this would keep every reply alive. */
-const lazyText = (reply: Reply) => () => reply.text() || undefined;

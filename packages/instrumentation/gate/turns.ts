@@ -1,6 +1,13 @@
 import type { Pace } from "../../core/index.ts";
-import type { MeasuredTurn, ModelRequest, ToolCall } from "../formats/index.ts";
+import {
+  type MeasuredTurn,
+  type ModelRequest,
+  nameOfId,
+  type ToolCall,
+  type TurnName,
+} from "../formats/index.ts";
 import type { Conversation } from "../runs/conversation.ts";
+import { NameIndex } from "./name-index.ts";
 
 /** A model call that a later one may continue or, if it failed, repeat. It holds no prompt text. */
 export interface Turn {
@@ -15,74 +22,52 @@ export interface Turn {
   forced?: { calls: readonly ToolCall[]; toolCalls: number } | undefined;
 }
 
-/** Oldest first. Jobs with equal prompts have equal names. */
-type ByName = Map<string, Remembered[]>;
-
-interface Remembered {
-  turn: Turn;
-  among: ByName;
-  names: readonly string[];
-  continued: boolean;
-}
-
 /** Older turns are forgotten: a call that continues one of those starts a new conversation. */
 const MAX_TURNS = 20_000;
 
-const replied: ByName = new Map();
-const failed: ByName = new Map();
-const ring: Remembered[] = [];
-let next = 0;
+/** By serial number, in a ring. Jobs with equal prompts have equal names. */
+const turns: Turn[] = [];
+const continued = new Uint8Array(MAX_TURNS);
+const names = new NameIndex();
+let count = 0;
+let latestFailure = -1;
 
-/** The failed attempt that a request repeats, else the turn that it continues. */
+const isContinued = (serial: number): boolean => continued[serial % MAX_TURNS] === 1;
+const failureName = ({ key }: ModelRequest): TurnName => nameOfId("failed", key);
+
+/**
+ * The failed attempt that a request repeats, else the turn that it continues. Each turn is continued
+ * once, so equal jobs stay apart. A fork joins the turn that it shares.
+ */
 export function turnBefore(request: ModelRequest): Turn | undefined {
-  if (request.key === "") return undefined;
-  const repeated = take(failed, request.key);
-  if (repeated) return repeated;
+  const oldest = Math.max(0, count - MAX_TURNS);
+  const failure = latestFailure < oldest ? undefined : names.find(failureName(request), oldest, isContinued);
+  if (failure !== undefined && !isContinued(failure)) return take(failure);
   for (const name of request.continues()) {
-    const turn = take(replied, name);
-    if (turn) return turn;
+    const serial = names.find(name, oldest, isContinued);
+    if (serial !== undefined) return take(serial);
   }
   return undefined;
 }
 
-export function rememberReply(request: ModelRequest, links: readonly string[], turn: Turn): void {
-  if (request.key !== "") remember(replied, links.concat(request.key), turn);
+export function rememberReply(request: ModelRequest, links: readonly TurnName[], turn: Turn): void {
+  const serial = remember(turn);
+  for (const name of links) names.add(name, serial);
+  names.add(request.key, serial);
 }
 
 export function rememberFailure(request: ModelRequest, turn: Turn): void {
-  if (request.key !== "") remember(failed, [request.key], turn);
+  latestFailure = remember(turn);
+  names.add(failureName(request), latestFailure);
 }
 
-/** Each turn is continued once, so equal jobs stay apart. A fork joins the turn that it shares. */
-function take(among: ByName, name: string): Turn | undefined {
-  const equals = among.get(name);
-  if (!equals) return undefined;
-  while (equals.length > 1 && equals.at(-1)?.continued) equals.pop();
-  const latest = equals.at(-1) as Remembered;
-  if (latest.continued && among === failed) return undefined;
-  latest.continued = true;
-  return latest.turn;
+function take(serial: number): Turn | undefined {
+  continued[serial % MAX_TURNS] = 1;
+  return turns[serial % MAX_TURNS];
 }
 
-function forget(oldest: Remembered): void {
-  const { among, names } = oldest;
-  for (const name of names) {
-    const equals = among.get(name);
-    if (equals?.[0] !== oldest) continue;
-    if (equals.length > 1) equals.shift();
-    else among.delete(name);
-  }
-}
-
-function remember(among: ByName, names: readonly string[], turn: Turn): void {
-  const oldest = ring[next];
-  if (oldest) forget(oldest);
-  const remembered = { turn, among, names, continued: false };
-  ring[next] = remembered;
-  next = (next + 1) % MAX_TURNS;
-  for (const name of names) {
-    const equals = among.get(name);
-    if (equals) equals.push(remembered);
-    else among.set(name, [remembered]);
-  }
+function remember(turn: Turn): number {
+  turns[count % MAX_TURNS] = turn;
+  continued[count % MAX_TURNS] = 0;
+  return count++;
 }

@@ -11,40 +11,15 @@ const MAX_QUIET = 10_000;
 /** Several at a time, since finding the first member of a set takes a walk over those deleted. */
 const ENDED_AT_ONCE = 32;
 
-/** Only this many keep their latest reply as it came. A stream is some fifty times the size of its text. */
-const MAX_WITH_REPLY = 256;
-
 const open = new Set<Conversation>();
 
 // Each in order of their latest call.
 const withAnswer = new Set<Conversation>();
 const awaitingTools = new Set<Conversation>();
-const withReply = new Set<Conversation>();
-const SETS = [open, withAnswer, awaitingTools, withReply];
+const SETS = [open, withAnswer, awaitingTools];
 
 export function endConversations(which: "all" | "answered"): void {
   for (const conversation of open) if (which === "all" || conversation.answered) conversation.end();
-}
-
-function addLatest(
-  set: Set<Conversation>,
-  latest: Conversation,
-  most: number,
-  evict: (old: Conversation) => void,
-) {
-  set.delete(latest);
-  if (set.add(latest).size <= most) return;
-  for (const old of set) {
-    set.delete(old);
-    evict(old);
-    if (set.size <= most - ENDED_AT_ONCE) return;
-  }
-}
-
-function keepOnlyText({ run }: Conversation): void {
-  if (!run) return;
-  const text = run.partial?.();
-  run.partial = () => text;
 }
 
 /**
@@ -92,13 +67,7 @@ export class Conversation {
     if (!this.run) return;
     const { waiting } = this.run.wireTools;
     (waiting ? withAnswer : awaitingTools).delete(this);
-    addLatest(
-      waiting ? awaitingTools : withAnswer,
-      this,
-      MAX_QUIET,
-      (old) => old.#inFlight === 0 && old.end(),
-    );
-    addLatest(withReply, this, MAX_WITH_REPLY, keepOnlyText);
+    this.#joinLast(waiting ? awaitingTools : withAnswer);
     // Its span goes out at once, but it keeps refusing until it has been idle.
     if (this.#inFlight === 0 && this.run.ledger.ended) this.run.end();
   }
@@ -111,6 +80,16 @@ export class Conversation {
     for (const call of this.run?.inFlight.calls ?? []) call.abandon();
     this.run?.end(failure, time);
     this.run = undefined;
+  }
+
+  #joinLast(quiet: Set<Conversation>): void {
+    quiet.delete(this);
+    if (quiet.add(this).size <= MAX_QUIET) return;
+    for (const old of quiet) {
+      quiet.delete(old);
+      if (old.#inFlight === 0) old.end();
+      if (quiet.size <= MAX_QUIET - ENDED_AT_ONCE) return;
+    }
   }
 
   #check(): void {

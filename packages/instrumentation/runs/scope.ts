@@ -2,6 +2,7 @@ import { type Context, createContextKey } from "@opentelemetry/api";
 import type { Place, RunFacts } from "../../core/index.ts";
 import type { Reply } from "../formats/index.ts";
 import { activeContext, withContext } from "../telemetry/index.ts";
+import type { AttemptKey } from "./attempts.ts";
 import type { Run } from "./run.ts";
 import type { ToolRun } from "./run-tool.ts";
 
@@ -85,7 +86,7 @@ export const placeOf = ({ round, branch, optional }: Scope, kind: string): Place
 });
 
 /** Which attempt a step is: it repeats a failed one with this key, or the code around it says so. */
-export function attemptOf(run: Run, { retry }: Scope, key: string): number {
+export function attemptOf(run: Run, { retry }: Scope, key: AttemptKey): number {
   const attempt = Math.max(run.attempts.begin(key), retry?.attempt ?? 1);
   if (retry) retry.attempt = 1;
   return attempt;

@@ -18,6 +18,8 @@ export abstract class ReplyEvents<Event> {
   cut = false;
   error: string | undefined;
   complete = false;
+  /** Set by a format whose last event repeats the answer, which spares reading all the others. */
+  wholeText = "";
   readonly toolCalls: ToolCall[] = [];
 
   /** Matches the text of each streamed event that is worth parsing. Text deltas are not. */

@@ -1,3 +1,4 @@
+import type { TurnName } from "../request/turn-name.ts";
 import type { Reply, ReplyHead, ReplyReader, ToolCall } from "../wire-format.ts";
 import { AWS_EVENT_STREAM, AwsEventStream } from "./aws-event-stream.ts";
 import { DONE, type Framing, type Listener, WholeBody } from "./framing.ts";
@@ -5,7 +6,7 @@ import { JsonSequence } from "./json-sequence.ts";
 import { costOf, type ReplyEvents } from "./reply-events.ts";
 import { ServerSentEvents } from "./server-sent-events.ts";
 
-type Linker = (replyId: string, callIds: string[]) => readonly string[];
+type Linker = (replyId: string, callIds: string[]) => readonly TurnName[];
 
 const isObject = (value: unknown): boolean => typeof value === "object" && value !== null;
 
@@ -77,7 +78,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
       toolCalls: events.toolCalls,
       links,
       takeJson: () => framing.takeJson?.(),
-      text: () => all().reduce((text, event) => text + (events.text(event) ?? ""), ""),
+      text: () => events.wholeText || all().reduce((text, event) => text + (events.text(event) ?? ""), ""),
       logprobs() {
         const tokens = all().flatMap((event) => events.logprobs(event) ?? []);
         return tokens.length > 0 ? tokens : undefined;

@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import type { Json } from "../json/scan.ts";
+import { mix, nameOfId, nameOfNumbers, type TurnName } from "./turn-name.ts";
 
 export type Speaker = "system" | "model" | "caller";
 
@@ -8,11 +9,6 @@ const TURNS_READ_IN_FULL = 24;
 const SAMPLES = 24;
 /** Up to here a loop is quicker than a call into zlib. */
 const SHORT = 96;
-
-const mix = (hash: number, value: number): number => {
-  const product = Math.imul(hash ^ value, 0x9e3779b1);
-  return product ^ (product >>> 15);
-};
 
 const scratch = Buffer.allocUnsafeSlow(16_384);
 
@@ -53,18 +49,14 @@ export function digest(value: Json, inFull: boolean): number {
 
 const MARKER = /^(cache_control|cachePoint|prompt_cache_breakpoint|providerOptions)$/;
 
-/** Packs the numbers into one short, flat string: spelling them out and hashing the result costs ten times as much. */
-const nameOf = (count: number, turns: number, system: number, tag: string): string =>
-  String.fromCharCode(tag.charCodeAt(0), count, count >>> 16, turns, turns >>> 16, system, system >>> 16);
-
 /** A request's turns, with a name for each of their prefixes. */
 export class History {
   /** Without the system prompt. */
   readonly turns: Json[] = [];
   readonly systemDigest: number;
   /** The names of all its turns, under this system prompt and whatever the system prompt. */
-  readonly ownKey: string;
-  readonly ownTurnsKey: string;
+  readonly ownKey: TurnName;
+  readonly ownTurnsKey: TurnName;
   private readonly byModel: boolean[] = [];
   private readonly digests = [0];
 
@@ -94,13 +86,13 @@ export class History {
   }
 
   /** Names the first `count` turns, whatever the system prompt. */
-  turnsKey(count: number): string {
-    return nameOf(count, this.digests[count] ?? 0, 0, "t");
+  turnsKey(count: number): TurnName {
+    return nameOfNumbers(~count, this.digests[count] ?? 0, 0);
   }
 
   /** Names the first `count` turns under this system prompt. */
-  private key(count: number): string {
-    return nameOf(count, this.digests[count] ?? 0, this.systemDigest, "k");
+  private key(count: number): TurnName {
+    return nameOfNumbers(count, this.digests[count] ?? 0, this.systemDigest);
   }
 
   /**
@@ -113,33 +105,57 @@ export class History {
   }
 
   /** The names of the turns that this one may continue, surest first, given the ids of its tool results. */
-  continues(resultIds: readonly string[], endsWithResult: () => boolean): string[] {
+  continues(resultIds: readonly string[], endsWithResult: () => boolean): TurnName[] {
     const { from, to } = this.lastReply();
-    // Some loops add what they found as a turn of their own, and leave the model's reply out.
     const { length } = this.turns;
-    const withoutReply = length - 1 > to ? [this.key(length - 1)] : [];
-    if (from < 0) return withoutReply;
-    const key = this.key(from);
-    const names = resultIds.map((id) => (isUnique(id) ? id : `${key}/${id}`));
-    if (from > 0) names.push(key);
-    const common = resultIds.filter((id) => !isUnique(id));
-    // Followed by a new question, a result may be part of an example.
-    if (common.length > 0 && endsWithResult()) names.push(...common);
-    if (from > 0) names.push(this.turnsKey(from));
-    const beforePrefill = to === this.turns.length ? this.lastReply(from).from : -1;
-    if (beforePrefill > 0) names.push(`${this.key(beforePrefill)}/prefilled`);
-    return names.concat(withoutReply);
+    const names: TurnName[] = [];
+    if (from >= 0) {
+      const key = this.key(from);
+      for (const id of resultIds) names.push(nameOfId(id, isUnique(id) ? 0 : key));
+      if (from > 0) names.push(key);
+      const common = resultIds.filter((id) => !isUnique(id));
+      // Followed by a new question, a result may be part of an example.
+      if (common.length > 0 && endsWithResult()) for (const id of common) names.push(nameOfId(id));
+      if (from > 0) names.push(this.turnsKey(from));
+      const beforePrefill = to === length ? this.lastReply(from).from : -1;
+      if (beforePrefill > 0) names.push(this.prefilled(beforePrefill));
+    }
+    // Some loops add what they found as a turn of their own, and leave the model's reply out.
+    if (length - 1 > to) names.push(this.key(length - 1));
+    return names;
   }
 
   /** The names, besides `key`, under which `continues` looks for this turn. */
-  links(callIds: readonly string[]): string[] {
-    const common = callIds.filter((id) => !isUnique(id)).map((id) => `${this.ownKey}/${id}`);
+  links(callIds: readonly string[]): TurnName[] {
     // With no id to go by, the turns alone link a loop whose system prompt changes.
-    const links = callIds.length === 0 ? [this.ownTurnsKey] : callIds.concat(common);
-    // The caller wrote the start of the reply, and the next turn will have the whole reply in its place.
-    return this.byModel.at(-1) ? links.concat(`${this.key(this.lastReply().from)}/prefilled`) : links;
+    const links = callIds.length === 0 ? [this.ownTurnsKey] : [];
+    for (const id of callIds) {
+      links.push(nameOfId(id));
+      if (!isUnique(id)) links.push(nameOfId(id, this.ownKey));
+    }
+    if (this.byModel.at(-1)) links.push(this.prefilled(this.lastReply().from));
+    return links;
+  }
+
+  /** The caller wrote the start of a reply after `count` turns. The next turn has the whole reply in its place. */
+  private prefilled(count: number): TurnName {
+    return nameOfId("prefilled", this.key(count));
+  }
+
+  /** The text of the model's last reply, without its reasoning. */
+  lastAnswer(): string {
+    const { from, to } = this.lastReply();
+    const contents = this.turns
+      .slice(Math.max(from, 0), to)
+      .map((turn) => turn.get("content") ?? turn.get("parts"));
+    return contents
+      .map((content) => content?.string ?? content?.children.map(answerIn).join("") ?? "")
+      .join("");
   }
 }
+
+const answerIn = (part: Json): string | undefined =>
+  part.get("thought")?.isTrue || part.text("type")?.startsWith("reasoning") ? undefined : part.text("text");
 
 /** Ids like `call_1` and `functions.search:0` recur in other conversations. */
 const isUnique = (id: string) => id.length >= 20 && !id.includes(":");

@@ -21,6 +21,7 @@ import { History, type Speaker } from "./history.ts";
 import { type Allowance, STORED_HISTORY_TOKENS, stretchTokens } from "./input-estimate.ts";
 import { Mark } from "./mark.ts";
 import { type Survey, surveyOf } from "./survey.ts";
+import { nameOfId, type TurnName } from "./turn-name.ts";
 
 /** A format whose requests are JSON objects posted to `path`. */
 export function jsonFormat(
@@ -73,6 +74,7 @@ export abstract class JsonRequest implements ModelRequest {
   leastOutputTokens = 1;
   readonly tools: string[] = [];
   forcesTool = false;
+  stored = false;
 
   protected readonly call: WireCall;
   protected readonly body: Json;
@@ -171,23 +173,36 @@ export abstract class JsonRequest implements ModelRequest {
     return this.#results;
   }
 
-  get key(): string {
+  get key(): TurnName {
     return this.history.ownKey;
   }
 
-  continues(): string[] {
+  continues(): TurnName[] {
     const { history, storedHistory } = this;
     const ids = this.toolResults()
       .map(({ id }) => id)
       .filter(Boolean);
     const names = history.continues(ids, () => this.resultsIn(history.turns.at(-1) as Json).length > 0);
-    return storedHistory ? [storedHistory, ...names] : names;
+    return storedHistory ? [nameOfId(storedHistory), ...names] : names;
   }
 
-  protected links(replyId: string, callIds: string[]): string[] {
+  lastAnswer(): string {
+    return this.history.lastAnswer();
+  }
+
+  /** The ids by which a later request can ask the provider for this turn. */
+  protected storedAs(replyId: string): string[] {
+    return [replyId];
+  }
+
+  private links(replyId: string, callIds: string[]): TurnName[] {
     // Turns that follow a stored history do not say which conversation they are in.
-    const links = this.storedHistory ? [...callIds] : this.history.links(callIds);
-    return replyId ? [replyId, ...links] : links;
+    const links = this.storedHistory ? callIds.map((id) => nameOfId(id)) : this.history.links(callIds);
+    if (!this.stored) return links;
+    this.mark.stored = this.storedAs(replyId)
+      .filter(Boolean)
+      .map((id) => nameOfId(id));
+    return [...this.mark.stored, ...links];
   }
 
   get mark(): Mark {
@@ -203,7 +218,7 @@ export abstract class JsonRequest implements ModelRequest {
   private contextTokens(previous: MeasuredTurn | undefined): number {
     const mark = previous?.mark instanceof Mark ? previous.mark : undefined;
     if (this.storedHistory) {
-      const measured = previous && mark?.links.includes(this.storedHistory);
+      const measured = previous && mark?.stored?.includes(nameOfId(this.storedHistory));
       return (
         this.bodyTokens() + (measured ? previous.inputTokens + previous.outputTokens : STORED_HISTORY_TOKENS)
       );
@@ -274,9 +289,8 @@ export abstract class JsonRequest implements ModelRequest {
 
   readReply(reply: ReplyHead): ReplyReader {
     const streamType = this.stream ? this.streamType : undefined;
-    return new EventReader(this.replyEvents(), streamType, reply, (replyId, callIds) => {
-      this.mark.links = this.links(replyId, callIds);
-      return this.mark.links;
-    });
+    return new EventReader(this.replyEvents(), streamType, reply, (replyId, callIds) =>
+      this.links(replyId, callIds),
+    );
   }
 }

@@ -1,14 +1,15 @@
 import type { Json } from "../json/scan.ts";
 import { digest, type History } from "./history.ts";
+import type { TurnName } from "./turn-name.ts";
 
 /** What the next turn needs to know of a request to build on its real count. It holds no prompt text. */
 export class Mark {
   readonly turns: number;
-  readonly turnsKey: string;
+  readonly turnsKey: TurnName;
   /** Set if the request went out with other tools or to another model. */
   altered = false;
-  /** Its reply's links, once it has one. */
-  links: readonly string[] = [];
+  /** The names under which the provider stores its reply, if it does. */
+  stored: readonly TurnName[] | undefined;
   private readonly model: string;
   /** A digest of what is counted besides the turns. */
   private readonly setup: number;
