@@ -74,6 +74,12 @@ it("compares files and service versions", async () => {
   });
 });
 
+it("does not pass a build on too few runs to compare", async () => {
+  const { runledger } = inFolder({ "a.jsonl": traces(1), "b.jsonl": traces(2, { count: 4, steps: 41 }) });
+  const stdout = expect.stringContaining("No verdict: too few runs.");
+  expect(await runledger("compare a.jsonl b.jsonl")).toMatchObject({ code: 2, stdout });
+});
+
 it.each([
   ["compare 1.0 9.9 a.jsonl", /No runs have the service version 9.9.*1\.0/],
   ["compare a.jsonl missing.jsonl", /missing\.jsonl/],

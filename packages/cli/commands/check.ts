@@ -49,7 +49,7 @@ function check(policy: Policy, asked: string | undefined): Report {
   const { file } = policy.source;
   if (!file)
     throw new Error("there is no runledger.yaml in this folder. Name a file, or set RUNLEDGER_CONFIG");
-  const names = [...(policy.settings.classes?.keys() ?? [])];
+  const names = policy.classNames;
   if (asked !== undefined && !names.includes(asked)) {
     const known = names.length > 0 ? `Its classes are ${names.join(", ")}` : "It has no classes";
     throw new Error(printable(`${file} has no class ${asked}, so such a run gets the defaults. ${known}`));

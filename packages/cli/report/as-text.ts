@@ -78,7 +78,7 @@ function notes(report: Report, groups: GroupSummary[], policy: Policy): string[]
   const heavy = groups
     .filter(
       ({ key, cost }) =>
-        byClassAlone(report) && (cost.ratio ?? 0) >= policy.alertsFor(key.taskClass ?? "").tailRatio,
+        byClassAlone(report) && (cost.ratio ?? 0) >= policy.alertsFor(key.taskClass).tailRatio,
     )
     .slice(0, MAX_EXPLAINED);
   const noted = groups.flatMap((group) => {

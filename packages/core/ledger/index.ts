@@ -27,3 +27,4 @@ export { comfortableOutput, type Gather, type ModelMoment } from "./output-cap.t
 export { Pace } from "./pace.ts";
 export { type Action, chooseAction, hasRoomToSpare, type Quote, quoteActions } from "./quote.ts";
 export { pastDeadline, type Refusal, refusal, type Wait } from "./refusal.ts";
+export { type Waiter, type WaitingStep, WaitQueues } from "./wait-queues.ts";

@@ -12,12 +12,8 @@ export class RepeatedCall implements LoopDetector {
     if (!stale || step.outcome !== "ok") return undefined;
     const recent = lane.recentLike(step).slice(-RECENT_CALLS);
     const same = recent.filter((call) => isSameCall(call.step, step));
-    const calls = same.slice(
-      Math.max(
-        0,
-        same.findLastIndex((call) => !call.stale),
-      ),
-    );
+    const lastFresh = same.findLastIndex((call) => !call.stale);
+    const calls = same.slice(Math.max(0, lastFresh));
     if (calls.length < REPEATS) return undefined;
     const between = recent.slice(recent.indexOf(calls[0] as Call)).filter((call) => !same.includes(call));
     if (between.filter((call) => call.stale).length >= STALE_BETWEEN) return undefined;

@@ -3,7 +3,15 @@ export { loadPolicy } from "./load-policy.ts";
 export { definePolicy, type Policy, parsePolicy } from "./policy.ts";
 export { PolicyError, type PolicyMistake } from "./policy-error.ts";
 export { printable } from "./printable.ts";
-export { formatDuration, readCount, readDuration, readFactor, readMoney, readShare } from "./quantities.ts";
+export {
+  formatDuration,
+  readCount,
+  readFactor,
+  readLongDuration,
+  readMoney,
+  readShare,
+} from "./quantities.ts";
+export { asPartOfTask } from "./resolve.ts";
 export type * from "./resolved.ts";
 export { type Advice, reviewPolicy } from "./review.ts";
 export type { PolicyInput } from "./schema/policy.ts";

@@ -72,6 +72,8 @@ test.each([
   ["models: { a: { as: b, input: 1, output: 1 } }", "Keep either"],
   ["limits: [{ per: tenant, usd: 1 }]", "limits[0].window: this key is missing"],
   ["limits: [{ usd: 1, window: 1d }]", "limits[0].per: this key is missing"],
+  ["limits: [{ per: user, usd: 1, window: 1M }]", "could be minutes or months. Write 1m or 30d"],
+  ["retention: 6M", "Write 6m or 180d"],
   ["propagateTo: [https://workers]", "a host with no scheme"],
   ["defaults:\n\tceilings: {}", "p.yaml:2: this line is indented with a tab"],
   ["```yaml\nmode: shadow\n```", "p.yaml:1: this is a Markdown fence"],

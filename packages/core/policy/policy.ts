@@ -47,6 +47,7 @@ export class Policy {
   /** `facts.route` is the request's path as it was sent; `facts.header` is asked in lower case. */
   readonly classify: (facts: RunFacts) => Classification;
   readonly #classes = new Map<string | undefined, ClassPolicy>();
+  readonly #alerts = new Map<string | undefined, AlertPolicy>();
   readonly #overridden = new Map<string, ClassPolicy>();
 
   constructor(settings: PolicySettings, source: Source, forced: Forced = {}) {
@@ -65,7 +66,7 @@ export class Policy {
 
   /** What applies to a run. A class that the policy does not name gets the defaults. */
   forClass(taskClass: string | undefined, overrides?: ClassInput): ClassPolicy {
-    const name = taskClass !== undefined && this.settings.classes?.has(taskClass) ? taskClass : undefined;
+    const name = this.#named(taskClass);
     if (overrides !== undefined) return this.#withOverrides(name, overrides);
     let resolved = this.#classes.get(name);
     if (!resolved) {
@@ -85,8 +86,24 @@ export class Policy {
     return resolved;
   }
 
-  alertsFor(taskClass: string): AlertPolicy {
-    return resolveAlerts(layersOf(this.settings, taskClass));
+  alertsFor(taskClass: string | undefined): AlertPolicy {
+    const name = this.#named(taskClass);
+    const resolved = this.#alerts.get(name) ?? resolveAlerts(layersOf(this.settings, name));
+    this.#alerts.set(name, resolved);
+    return resolved;
+  }
+
+  /** The classes that the policy names, in the order in which they were written. */
+  get classNames(): string[] {
+    return [...(this.settings.classes?.keys() ?? [])];
+  }
+
+  names(taskClass: string): boolean {
+    return this.settings.classes?.has(taskClass) ?? false;
+  }
+
+  #named(taskClass: string | undefined): string | undefined {
+    return taskClass !== undefined && this.names(taskClass) ? taskClass : undefined;
   }
 
   withMode(mode: ClassPolicy["mode"]): Policy {

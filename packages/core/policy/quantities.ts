@@ -83,6 +83,15 @@ export function readDuration(value: Written): number {
   return Math.round(ms);
 }
 
+/** A duration that may well be months long, so that `6M` must not be taken for six minutes. */
+export function readLongDuration(value: Written): number {
+  const [, count] = /^(\d+) ?M$/.exec(String(value).normalize("NFKC").trim()) ?? [];
+  if (count === undefined) return readDuration(value);
+  throw new BadValue(
+    `${quoted(value)} could be minutes or months. Write ${count}m or ${Number(count) * 30}d`,
+  );
+}
+
 /** In the largest unit, from days down, that divides it. */
 export function formatDuration(ms: number): string {
   const [name, size] = TIME_UNITS.slice(1).find(([, size]) => ms >= size && ms % size === 0) ?? ["ms", 1];

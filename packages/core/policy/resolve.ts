@@ -77,6 +77,10 @@ export function resolveClass(layers: Layer[], forcedMode: ClassPolicy["mode"] | 
   };
 }
 
+/** For a child run that is a part of its parent's task: it has the same ceilings, and the tail is already reserved. */
+export const asPartOfTask = (policy: ClassPolicy): ClassPolicy =>
+  policy.reserve > 0 ? { ...policy, reserve: 0 } : policy;
+
 export function resolveAlerts(layers: Layer[]): AlertPolicy {
   const { window, webhook, traceUrl, ...thresholds } = mergeLayers(layers).alerts;
   return { ...thresholds, windowMs: window, webhook: webhook || undefined, traceUrl: traceUrl || undefined };

@@ -190,10 +190,10 @@ describe("the webhook", () => {
   it("takes a class's own URL, with its credentials, and gets names as plain text", async () => {
     const own = await startWebhook();
     const taskClass = "<!channel>\n<a|b>";
-    const classes = { [taskClass]: { alerts: { webhook: own.url.replace("//", "//me:p%40ss@") } } };
+    const classes = { [taskClass]: { alerts: { webhook: own.url.replace("//", "//me:p%40ss%@") } } };
     const bench = await setUp(heavyTail({ taskClass }), { classes });
     expect(await bench.after()).toEqual([]);
-    expect(own.headers.authorization).toBe(`Basic ${btoa("me:p@ss")}`);
+    expect(own.headers.authorization).toBe(`Basic ${btoa("me:p@ss%")}`);
     expect(own.received[0].text).toContain("`&lt;!channel&gt; &lt;a|b&gt;`");
   });
 });

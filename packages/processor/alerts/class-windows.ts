@@ -20,27 +20,19 @@ export interface ClassWindow {
 /** An open alert stays open until its reading, or its count of runs, is under this share of what fires it. */
 export const HOLD_SHARE = 0.8;
 
-/** Every class that the policy does not name shares one set. */
-export function alertSettings(policy: Policy) {
-  const named = new Map(
-    [...(policy.settings.classes?.keys() ?? [])].map((name) => [name, policy.alertsFor(name)]),
-  );
-  const defaults = policy.alertsFor("");
-  return {
-    all: [defaults, ...named.values()],
-    settingsOf: (taskClass: string) => named.get(taskClass) ?? defaults,
-  };
-}
+/** Those of the defaults, and of each class that the policy names. */
+export const allSettings = (policy: Policy): AlertPolicy[] =>
+  [undefined, ...policy.classNames].map((name) => policy.alertsFor(name));
 
 /** Only the classes that could have an alert, so that endless one-off names cost little. */
 export function classWindows(
   store: Store,
   { policy, openRuns, now }: { policy: Policy; openRuns: Iterable<OpenRun>; now: number },
 ) {
-  const { all, settingsOf } = alertSettings(policy);
+  const all = allSettings(policy);
   const windows = new Map<string, ClassWindow>();
   const windowOf = (taskClass: string) => {
-    const window = windows.get(taskClass) ?? { taskClass, settings: settingsOf(taskClass), open: [] };
+    const window = windows.get(taskClass) ?? { taskClass, settings: policy.alertsFor(taskClass), open: [] };
     windows.set(taskClass, window);
     return window;
   };
@@ -52,7 +44,7 @@ export function classWindows(
     const earlier: Filter = { clock: "endedAt", since: since - EARLIER_WINDOWS * windowMs, until: since };
     let any = false;
     for (const { taskClass, values } of classesIn(store, current, fewest)) {
-      if (settingsOf(taskClass).windowMs !== windowMs) continue;
+      if (policy.alertsFor(taskClass).windowMs !== windowMs) continue;
       const costs = values("cost");
       const filter = { ...current, taskClass };
       windowOf(taskClass).current = {
@@ -77,7 +69,7 @@ export function classWindows(
 
   if (all.some((settings) => settings.openRunSpend < Infinity)) {
     for (const run of openRuns) {
-      if (run.cost >= HOLD_SHARE * settingsOf(run.taskClass).openRunSpend)
+      if (run.cost >= HOLD_SHARE * policy.alertsFor(run.taskClass).openRunSpend)
         windowOf(run.taskClass).open.push(run);
     }
   }

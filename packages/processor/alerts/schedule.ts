@@ -1,7 +1,7 @@
 import { log } from "../log.ts";
 import type { Alert } from "./alert.ts";
 import { Alerts } from "./alerts.ts";
-import { alertSettings } from "./class-windows.ts";
+import { allSettings } from "./class-windows.ts";
 import type { AlertSources } from "./evaluate.ts";
 
 const TICK_MS = 1000;
@@ -13,7 +13,7 @@ const CHECKS_PER_WINDOW = 10;
 /** Checks the alerts and posts their messages until it is stopped. */
 export function startAlerts(sources: AlertSources): { open(): Alert[]; stop(): Promise<void> } {
   const alerts = new Alerts(sources);
-  const windows = alertSettings(sources.policy).all.map(({ windowMs }) => windowMs);
+  const windows = allSettings(sources.policy).map(({ windowMs }) => windowMs);
   const longestRest = Math.min(LONGEST_REST_MS, Math.min(...windows) / CHECKS_PER_WINDOW);
   let nextCheck = 0;
   let tookBefore = 0;

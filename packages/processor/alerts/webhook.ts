@@ -1,3 +1,4 @@
+import { unescape as percentDecode } from "node:querystring";
 import { formatUsd, toNanos } from "../../core/index.ts";
 import type { Alert } from "./alert.ts";
 
@@ -36,7 +37,7 @@ export async function post(webhook: string, alert: Alert): Promise<Delivery> {
     const url = new URL(webhook);
     const headers: Record<string, string> = { "content-type": "application/json" };
     if (url.username || url.password) {
-      const credentials = decodeURIComponent(`${url.username}:${url.password}`);
+      const credentials = percentDecode(`${url.username}:${url.password}`);
       headers.authorization = `Basic ${Buffer.from(credentials).toString("base64")}`;
       url.username = "";
       url.password = "";

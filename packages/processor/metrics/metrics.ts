@@ -34,7 +34,7 @@ export function createMetrics({ store, policy, openRuns, openAlerts, now = Date.
       new Totals(label, {
         measures: TOTALS[label],
         limit: policy.processor.maxLabelValues,
-        reserved: (name) => label === "taskClass" && (policy.settings.classes?.has(name) ?? false),
+        reserved: (name) => label === "taskClass" && policy.names(name),
         saved: saved?.totals[index],
       }),
   );

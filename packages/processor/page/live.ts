@@ -30,7 +30,7 @@ export function liveView({ policy, openAlerts, openRuns, intake }: LiveSources, 
       .map((alert) => ({ ...alert, itsRuns: runsBehind(alert, policy.alertsFor(alert.taskClass)) })),
     openCount: open.length,
     dearestOpen: Array.from(highest(costs, OPEN_RUNS), (at) => rowOf(open[at] as RunSummary)),
-    traceUrl: policy.alertsFor(filter.taskClass ?? "").traceUrl,
+    traceUrl: policy.alertsFor(filter.taskClass).traceUrl,
     intake: intake(),
   };
 }

@@ -24,6 +24,7 @@ describe("readTime", () => {
     ["2027-02-30", /no such date/],
     ["2027-01-01T25:00", /no such date/],
     ["24", /24h/],
+    ["3M", /30d/],
   ])("refuses %s", (text, message) => expect(() => readTime(text, now)).toThrow(message));
 
   it("reads back any time that it is given in ISO form", () => {

@@ -1,9 +1,9 @@
-import { readDuration } from "../../core/index.ts";
+import { readLongDuration } from "../../core/index.ts";
 
 const DAY_MS = 86_400_000;
 const DATE_TIME =
   /^(\d{4}-\d\d)(-\d\d)?(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))? ?(?:z|utc|([+-]\d\d):?(\d\d)?)?$/;
-const FORMS = "a date (2027-01-31), a time (2027-01-31T09:00Z) or how long ago (24h, 7d)";
+const FORMS = "a date (2027-01-31), a time (2027-01-31T09:00Z) or how long ago (90m, 24h, 30d)";
 
 /** Epoch milliseconds. A date or time with no zone is in UTC, as the days of `--by day` are. */
 export function readTime(written: string, now = Date.now()): number {
@@ -26,7 +26,7 @@ export function readTime(written: string, now = Date.now()): number {
   if (/^\d\d?[./-]\d\d?[./-]\d+/.test(text))
     throw new Error("Its day and month could be either way round. Write YYYY-MM-DD.");
   try {
-    return Math.max(0, now - readDuration(text.replace(/^-| ago$/g, "")));
+    return Math.max(0, now - readLongDuration(written.trim().replace(/^-| ago$/gi, "")));
   } catch {
     throw new Error(`Write ${FORMS}.`);
   }

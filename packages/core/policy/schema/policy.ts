@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { readDollars, readDuration, readMoney, readUrl } from "../quantities.ts";
+import { readDollars, readLongDuration, readMoney, readUrl } from "../quantities.ts";
 import { alerts } from "./alerts.ts";
 import { requestValue, rule } from "./match.ts";
 import {
@@ -12,7 +12,6 @@ import {
   oneOf,
   oneOrMore,
   optionalFields,
-  period,
   quantity,
   scalar,
   text,
@@ -45,7 +44,7 @@ const model = optionalFields(() => ({
 const limit = fields(() => ({
   per: about("Whose runs count together.", oneOf("tenant", "user", "taskClass")),
   usd: about("US dollars in one window.", quantity(readMoney)),
-  window: about("The length of the window, such as 1d.", period),
+  window: about("The length of the window, such as 1d.", quantity(aboveZero(readLongDuration))),
 }));
 
 export const redisUrl = scalar(z.string(), (url) => readUrl(url, ["redis", "rediss"]));
@@ -86,7 +85,7 @@ export const policySchema = optionalFields(() => ({
   processor: about("Settings of `runledger serve`. Agents ignore them.", processorSchema),
   retention: about(
     "How long the processor keeps a run, or off to keep it for ever.",
-    threshold(aboveZero(readDuration)),
+    threshold(aboveZero(readLongDuration)),
   ),
 }));
 

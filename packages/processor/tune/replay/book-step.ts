@@ -4,7 +4,6 @@ import {
   allInput,
   allOutput,
   amountOf,
-  type Gather,
   type Held,
   Hold,
   type Ledger,
@@ -35,16 +34,16 @@ export interface Booking {
 export const recordedCost = (ledger: Pick<Ledger, "policy">, step: RecordedStep): Nanos =>
   step.cost || (step.type === "tool" ? (ledger.policy.tools.get(step.name)?.price ?? 0) : 0);
 
-/** Puts a recorded step to the ledger, as the live agent would. */
+/** Puts a recorded step to the ledger, as the live agent would. `moment` counts its contenders, so it never gathers. */
 export function bookStep(
   ledger: Ledger,
   place: Place,
   step: RecordedStep,
   moment: ModelMoment,
-): Booking | Wait | Gather | Refusal {
+): Booking | Wait | Refusal {
   if (step.call) {
     const admission = admitModel(ledger, place, step.call, moment);
-    if (admission.type !== "admit") return admission;
+    if (admission.type !== "admit") return admission as Wait | Refusal;
     const settle = (now: number) => settleModel(ledger, place, admission, replyTo(admission, step), now);
     return { type: "admit", toolsOff: admission.toolsOff, settle };
   }

@@ -1,4 +1,5 @@
 import {
+  asPartOfTask,
   type ClassPolicy,
   GENERATION,
   Ledger,
@@ -11,9 +12,16 @@ import type { RecordedStep, Recording } from "./recording.ts";
 /** Admission looks at every ancestor, so a worker nested deeper than this is replayed as a part of its parent. */
 const MAX_DEPTH = 16;
 
+interface Role {
+  taskClass: string;
+  parent?: Actor;
+  name?: string;
+}
+
 /** The run or one of its workers, in a replay. */
 export class Actor {
   readonly ledger: Ledger;
+  readonly taskClass: string;
   readonly depth: number;
   /** Whether a rung made it answer while its recording went on. */
   answeredEarly = false;
@@ -25,8 +33,9 @@ export class Actor {
   #toolsOffIn: string | undefined;
   #loopOver = false;
 
-  constructor(ledger: Ledger, parent?: Actor, name = "") {
+  constructor(ledger: Ledger, { taskClass, parent, name = "" }: Role) {
     this.ledger = ledger;
+    this.taskClass = taskClass;
     this.depth = parent ? parent.depth + 1 : 0;
     this.#kind = ledger.policy.agentKinds.get(name) ?? (parent ? parent.#kind : undefined);
     this.#absent = parent !== undefined && (parent.#absent || parent.#loopOver);
@@ -60,11 +69,12 @@ export class Cast {
   readonly #actors = new Map<number, Actor>();
 
   constructor(policy: ClassPolicy, recording: Recording) {
-    this.lead = new Actor(new Ledger({ policy, now: 0 }));
+    this.lead = new Actor(new Ledger({ policy, now: 0 }), { taskClass: recording.run.taskClass });
     this.#recording = recording;
   }
 
   actor(index: number, now: number): Actor {
+    if (index < 0) return this.lead;
     const { workers } = this.#recording.run;
     const uncast: number[] = [];
     let at = index;
@@ -78,14 +88,15 @@ export class Cast {
   }
 
   #childOf(parent: Actor, { name }: Worker, now: number): Actor {
-    const { run, policy: whole } = this.#recording;
-    // A worker with no class of its own is a part of the same task, whose tail is already reserved.
-    const hasOwnClass = name !== run.taskClass && whole.settings.classes?.has(name);
-    const policy = hasOwnClass ? whole.forClass(name) : { ...parent.ledger.policy, reserve: 0 };
-    return new Actor(new Ledger({ policy, now, parent: parent.ledger }), parent, name);
+    const whole = this.#recording.policy;
+    // A worker is recorded by one name, which is its task class only if the policy has such a class.
+    const taskClass = whole.names(name) ? name : parent.taskClass;
+    const policy =
+      taskClass === parent.taskClass ? asPartOfTask(parent.ledger.policy) : whole.forClass(taskClass);
+    return new Actor(new Ledger({ policy, now, parent: parent.ledger }), { taskClass, parent, name });
   }
 
-  /** Closes every ledger, the workers' before their parents'. */
+  /** Closes every ledger, the workers' before their parents'. What changed a worker counts as a change to the run. */
   close(now: number): void {
     const { outcome } = this.lead.ledger;
     for (const { ledger } of [...new Set(this.#actors.values())].reverse()) {

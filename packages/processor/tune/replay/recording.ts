@@ -1,13 +1,13 @@
 import {
   allInput,
   allOutput,
+  endOf,
   type ModelCall,
-  type ModelPrice,
-  type Nanos,
   type Policy,
   type RunRecord,
   type Step,
 } from "../../../core/index.ts";
+import { withWorstCaseOf } from "./worst-case.ts";
 
 /** The live estimate of input that no earlier reply has measured comes out about this much too high. */
 const OVERESTIMATE = 1.5;
@@ -34,14 +34,18 @@ export interface RecordedStep extends Step {
 export interface Recording {
   run: RunRecord;
   policy: Policy;
-  /** Those that were sent. */
+  /** Those that were sent, in order of start. */
   steps: RecordedStep[];
+  /** Their indexes, in order of end. */
+  byEnd: number[];
   /** Models that cost money in the recording, and that the policy cannot price. */
   unlisted: Set<string>;
 }
 
 export function recordingOf(run: RunRecord, policy: Policy): Recording {
-  const steps = run.steps.filter((step) => step.outcome !== "refused").map(copyOf);
+  const steps = run.steps
+    .filter((step) => step.outcome !== "refused")
+    .map((step): RecordedStep => Object.assign({ call: undefined, startingWith: 1, toolCalls: 0 }, step));
   const priceOf = (model: string) => policy.prices.find({ model, provider: "", at: run.startedAt });
   const tools = toolsByWorker(steps);
   const reasoning = new Set(steps.filter((step) => step.tokens.reasoning > 0).map((step) => step.name));
@@ -83,49 +87,11 @@ export function recordingOf(run: RunRecord, policy: Policy): Recording {
         return other && { ...call, model, price: other, cachedTokens: 0 };
       },
     };
-    step.call = price && step.held > 0 ? fitToHold(call, price, step) : coverCost(call, step);
+    step.call = withWorstCaseOf(step, call);
   }
   countStartingTogether(steps.filter((step) => step.call));
-  return { run, policy, steps, unlisted };
-}
-
-/** Spelled out, because objects made by spreading are several times slower to read. */
-function copyOf(step: Step): RecordedStep {
-  const {
-    type,
-    name,
-    kind,
-    attempt,
-    startMs,
-    durationMs,
-    outcome,
-    cost,
-    basis,
-    tokens,
-    held,
-    worker,
-    args,
-    result,
-  } = step;
-  return {
-    type,
-    name,
-    kind,
-    attempt,
-    startMs,
-    durationMs,
-    outcome,
-    cost,
-    basis,
-    tokens,
-    held,
-    worker,
-    args,
-    result,
-    call: undefined,
-    startingWith: 1,
-    toolCalls: 0,
-  };
+  const byEnd = [...steps.keys()].sort((a, b) => endOf(steps[a] as Step) - endOf(steps[b] as Step));
+  return { run, policy, steps, byEnd, unlisted };
 }
 
 /** Every call is taken to offer the tools that its worker used at some point. */
@@ -135,50 +101,6 @@ function toolsByWorker(steps: readonly Step[]): Map<number, string[]> {
     if (type === "tool") names.set(worker, (names.get(worker) ?? new Set<string>()).add(name));
   }
   return new Map([...names].map(([worker, used]) => [worker, [...used].slice(0, MAX_OFFERED_TOOLS)]));
-}
-
-/** A hold is the input estimate plus the output cap, so the cap is what the input leaves of it. */
-function fitToHold(call: ModelCall, price: ModelPrice, step: Step): ModelCall {
-  const rates = price.worstRates(call.inputTokens, call.exposure);
-  const room = step.held - rates.fixed;
-  const cap = rates.output > 0 ? Math.floor((room - call.inputTokens * rates.input) / rates.output) : 0;
-  call.maxOutputTokens = Math.max(cap, allOutput(step.tokens));
-  if (rates.input > 0) {
-    const input = Math.floor((room - call.maxOutputTokens * rates.output) / rates.input);
-    call.inputTokens = Math.max(allInput(step.tokens), Math.min(call.inputTokens, input));
-  }
-  return call;
-}
-
-/** What a step cost beyond the price of its tokens, such as a hosted search, is held as a fee. */
-function coverCost(call: ModelCall, step: Step): ModelCall {
-  const { price, inputTokens, exposure } = call;
-  const rates = price?.worstRates(inputTokens, exposure) ?? NO_RATES;
-  const fee = step.cost - (inputTokens * rates.input + allOutput(step.tokens) * rates.output + rates.fixed);
-  if (fee > 0 || (!price && step.basis !== "unpriced"))
-    call.price = withFee(call, Math.ceil(Math.max(0, fee)));
-  return call;
-}
-
-const NO_RATES = { input: 0, output: 0, fixed: 0 };
-const NO_COST = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0, reasoning: 0, other: 0, total: 0 };
-
-function withFee({ model, price }: ModelCall, fee: Nanos): ModelPrice {
-  return {
-    model: price?.model ?? model,
-    provider: price?.provider ?? "",
-    match: "override",
-    maxOutputTokens: price?.maxOutputTokens,
-    contextWindow: price?.contextWindow,
-    cost(usage) {
-      const cost = price?.cost(usage) ?? NO_COST;
-      return { ...cost, other: cost.other + fee, total: cost.total + fee };
-    },
-    worstRates(inputTokens, exposure) {
-      const rates = price?.worstRates(inputTokens, exposure) ?? NO_RATES;
-      return { ...rates, fixed: rates.fixed + fee };
-    },
-  };
 }
 
 function countStartingTogether(calls: RecordedStep[]): void {

@@ -110,6 +110,21 @@ it("holds a worker to its own class, and its supervisor goes on", () => {
   expect(result).toMatchObject({ verdict: "degraded", stepsSent: 5 });
 });
 
+it("reserves a class's tail once, however deep its workers nest", () => {
+  const workers = [-1, 0].map((parent) => ({ name: "checker", parent, startMs: 0, durationMs: 2000 }));
+  const steps = [modelStep(10, 10, { worker: 1 }), modelStep(10, 10, { worker: 0, kind: "verification" })];
+  const classes = { checker: { ceilings: { usd: 1 }, preset: "verify" } };
+  expect(replay(steps, {}, { workers }, { classes }).verdict).toBe("untouched");
+});
+
+it("does not hold one worker's waiting calls behind another's", () => {
+  const workers = times(2, () => ({ name: "reader", parent: -1, startMs: 0, durationMs: 9000 }));
+  const pair = (worker, durationMs) =>
+    times(2, () => modelStep(1000, 100, { startMs: 0, held: 9e7, worker, durationMs }));
+  const classes = { reader: { ceilings: { usd: 0.1 }, keepBack: false } };
+  expect(replay([...pair(0, 9000), ...pair(1, 1000)], {}, { workers }, { classes }).waitedMs).toBe(10_000);
+});
+
 it("never spends past the ceiling nor more than the recording, and always ends", () => {
   const step = fc.record({
     tool: fc.boolean(),

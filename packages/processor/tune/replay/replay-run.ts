@@ -1,6 +1,8 @@
 import {
+  type Account,
   type ClassPolicy,
   LoopWatch,
+  type ModelMoment,
   type Nanos,
   type Place,
   pastDeadline,
@@ -13,6 +15,7 @@ import { type Booking, bookStep, recordedCost } from "./book-step.ts";
 import { type Actor, Cast } from "./cast.ts";
 import type { RecordedStep, Recording } from "./recording.ts";
 import { Timeline } from "./timeline.ts";
+import { WaitingRoom } from "./waiting-room.ts";
 
 /**
  * - `untouched`: every step goes as recorded.
@@ -48,23 +51,21 @@ export const replayRun = (recording: Recording, policy: ClassPolicy): Replay =>
 
 class Simulation {
   readonly #recording: Recording;
-  readonly #policy: ClassPolicy;
   readonly #cast: Cast;
   readonly #timeline: Timeline;
   readonly #loops: LoopWatch | undefined;
   /** The next to end comes last. */
   readonly #inFlight: { attempt: Attempt; booking: Booking; endsAt: number; aborted: boolean }[] = [];
-  readonly #waiting: Attempt[] = [];
+  /** Most runs never wait. */
+  #waiting: WaitingRoom | undefined;
   #now = 0;
-  #settledAt = 0;
   #stepsSent = 0;
   #waitedMs = 0;
 
   constructor(recording: Recording, policy: ClassPolicy) {
     this.#recording = recording;
-    this.#policy = policy;
     this.#cast = new Cast(policy, recording);
-    this.#timeline = new Timeline(recording.steps);
+    this.#timeline = new Timeline(recording);
     this.#loops = policy.loops === "stop" ? new LoopWatch() : undefined;
   }
 
@@ -72,14 +73,13 @@ class Simulation {
     for (;;) {
       const settleAt = this.#inFlight.at(-1)?.endsAt ?? Infinity;
       const startAt = this.#timeline.nextStart();
-      const giveUpAt =
-        Math.max(this.#waiting[0]?.askedAt ?? Infinity, this.#settledAt) + this.#policy.maxWaitMs;
+      const giveUpAt = this.#waiting?.checkAt ?? Infinity;
       const next = Math.min(settleAt, startAt, giveUpAt);
       if (next === Infinity) return this.#finish();
       this.#now = Math.max(this.#now, next);
       if (next === settleAt) this.#settleNext();
       else if (next === startAt) this.#startNext();
-      else this.#ask(this.#waiting.shift() as Attempt, false);
+      else this.#waiting?.endWaits(this.#now);
     }
   }
 
@@ -89,20 +89,28 @@ class Simulation {
     const actor = this.#cast.actor(step.worker, this.#now);
     const attempt = { index, step, actor, place: actor.placeOf(step), askedAt: this.#now };
     if (actor.ledger.ended || !actor.reaches(step, attempt.place)) this.#timeline.ended(index, this.#now);
-    else if (!this.#ask(attempt, true)) this.#waiting.push(attempt);
+    else this.#askOrWait(attempt);
   }
 
-  /** False if the step has to wait. */
-  #ask(attempt: Attempt, mayWait: boolean): boolean {
+  #askOrWait(attempt: Attempt): void {
+    const { step, actor, place, askedAt: now } = attempt;
+    const account = this.#ask(attempt, { now, mayWait: true, contenders: step.startingWith });
+    if (!account) return;
+    const ask = (moment: ModelMoment) => this.#ask(attempt, moment);
+    this.#waiting ??= new WaitingRoom();
+    this.#waiting.join({ ledger: actor.ledger, kind: place.kind, ask }, account, now);
+  }
+
+  /** Returns the account that the step has to wait on, if any. */
+  #ask(attempt: Attempt, moment: ModelMoment): Account | undefined {
     const { index, step, actor, place } = attempt;
-    const now = this.#now;
-    const contenders = Math.max(step.startingWith, this.#waiting.length);
-    const booking = bookStep(actor.ledger, place, step, { now, mayWait, contenders });
-    if (booking.type === "wait" || booking.type === "gather") return false;
+    const { now } = moment;
+    const booking = bookStep(actor.ledger, place, step, moment);
+    if (booking.type === "wait") return booking.account;
     this.#waitedMs += now - attempt.askedAt;
     if (booking.type === "refuse") {
       this.#timeline.ended(index, now);
-      return true;
+      return undefined;
     }
     this.#stepsSent++;
     if (step.call) actor.sentModel(place, booking.toolsOff);
@@ -110,7 +118,7 @@ class Simulation {
     const endsAt = Math.min(now + step.durationMs, deadline);
     const flight = { attempt, booking, endsAt, aborted: now + step.durationMs > deadline };
     this.#inFlight.splice(this.#inFlight.findLastIndex((other) => other.endsAt > endsAt) + 1, 0, flight);
-    return true;
+    return undefined;
   }
 
   #settleNext(): void {
@@ -125,9 +133,7 @@ class Simulation {
     if (timed) outcome.refused(pastDeadline(timed, now, 0), now);
     const loop = this.#loops?.see(step, index);
     if (loop) outcome.end(refusal("ends", `loops.${loop.kind}`, loop.message), now);
-
-    if (step.call) this.#settledAt = now;
-    while (this.#waiting[0] && this.#ask(this.#waiting[0], true)) this.#waiting.shift();
+    this.#waiting?.drain(now);
   }
 
   #finish(): Replay {

@@ -1,6 +1,5 @@
-import type { Step } from "../../../core/index.ts";
-
-const endOf = (step: Step) => step.startMs + step.durationMs;
+import { endOf, type Step } from "../../../core/index.ts";
+import type { Recording } from "./recording.ts";
 
 /**
  * When each step starts in a replay. Spans don't say which step needed which, so a step follows all that
@@ -16,10 +15,9 @@ export class Timeline {
   #recordedMs = 0;
   #replayedMs = 0;
 
-  /** Steps are in order of start. */
-  constructor(steps: readonly Step[]) {
+  constructor({ steps, byEnd }: Recording) {
     this.#steps = steps;
-    this.#byEnd = [...steps.keys()].sort((a, b) => endOf(steps[a] as Step) - endOf(steps[b] as Step));
+    this.#byEnd = byEnd;
   }
 
   /** `Infinity` while the next step's forerunners are not over, or when there is none. */

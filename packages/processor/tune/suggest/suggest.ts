@@ -1,14 +1,16 @@
-import { allTokens, type ClassPolicy, type Policy, type RunRecord, toUsd } from "../../../core/index.ts";
+import { allTokens, type Policy, type RunRecord, toUsd } from "../../../core/index.ts";
 import { type Recording, recordingOf } from "../replay/recording.ts";
-import { type Replay, replayRun } from "../replay/replay-run.ts";
+import { replayRun } from "../replay/replay-run.ts";
 import { ReplayTotals } from "../replay/totals.ts";
 import { succeeded } from "../success.ts";
 import { countOf } from "../wording.ts";
-import { type CeilingName, isUnchanged, leastCeiling, roundUp, withCeiling } from "./least-ceiling.ts";
+import { type CeilingName, leastCeiling, Need, roundUp, type Trial, trialOf } from "./need.ts";
 
 const CURVE_SHARES = [0.5, 0.8, 0.9, 0.95, 0.99, 1];
 /** Stands in for the tail that a small sample has not shown yet. */
 const SMALL_SAMPLE_FACTOR = 2;
+/** A run is not replayed under a ceiling this many times one that left it unchanged. */
+const ROOMY = 2;
 
 /** One ceiling, and what replaying the class's runs under it gives. */
 export interface CurvePoint {
@@ -30,13 +32,6 @@ export interface ClassSuggestion {
   notes: string[];
 }
 
-interface Sample {
-  recording: Recording;
-  /** Its replay without the ceiling. */
-  free: Replay;
-  succeeded: boolean | undefined;
-}
-
 /** In the policy's own units. */
 export const ceilingValue = (name: CeilingName, limit: number): number =>
   name === "usd" ? toUsd(limit) : limit;
@@ -54,25 +49,18 @@ export function suggestForClass(
     notes.push(`Left out: ${countOf(runs.length - recordings.length, "run")} with steps missing.`);
   }
   const ceiling = chooseCeiling(recordings, notes);
-  const base = withCeiling(enforced.forClass(taskClass), ceiling, Infinity);
-  const samples = recordings.map((recording) => ({
-    recording,
-    free: replayRun(recording, base),
-    succeeded: succeeded(recording.run),
-  }));
+  const trialAt = (limit: number) => trialOf(enforced.forClass(taskClass), ceiling, limit);
+  const without = trialAt(Infinity);
+  const all = recordings.map((recording) => new Need(recording, ceiling, without));
   // A new run needs more than the k-th of n with a chance of 1 - k / (n + 1).
   const fewest = keep < 1 ? Math.ceil(keep / (1 - keep) - 1e-9) : 1;
-  const { toKeep, name } = chooseBasis(samples, fewest, notes);
-  const facts = { taskClass, runs: samples.length, basis: { runs: toKeep.length, name }, ceiling, notes };
+  const { toKeep, name } = chooseBasis(all, fewest, notes);
+  const facts = { taskClass, runs: all.length, basis: { runs: toKeep.length, name }, ceiling, notes };
   if (toKeep.length === 0) return { ...facts, chosen: undefined, curve: [] };
 
-  const needs = Float64Array.from(toKeep, (each) =>
-    leastCeiling(each.recording, base, ceiling, each.free),
-  ).sort();
-  const rankOf = (share: number) => Math.min(needs.length, Math.ceil(share * (needs.length + 1) - 1e-9));
-  const needOf = (share: number) => needs[rankOf(share) - 1] as number;
-  const pointAt = (limit: number) =>
-    replayAll(samples, new Set(toKeep), withCeiling(base, ceiling, limit), limit);
+  const rankOf = (share: number) => Math.min(toKeep.length, Math.ceil(share * (toKeep.length + 1) - 1e-9));
+  const needOf = (share: number) => leastCeiling(toKeep, rankOf(share), trialAt);
+  const pointAt = (limit: number) => replayAll(all, new Set(toKeep), trialAt(limit));
 
   const tooFew = toKeep.length < fewest;
   if (tooFew) {
@@ -86,13 +74,15 @@ export function suggestForClass(
   for (let tries = 0; chosen.kept < keep && tries < 50; tries++)
     chosen = pointAt(roundUp(chosen.limit * 1.02));
 
-  const limits = new Set([chosen.limit, ...CURVE_SHARES.map((share) => roundUp(needOf(share)))]);
+  const limits = new Set([chosen.limit, ...CURVE_SHARES.map(needOf)]);
   const curve = [...limits]
     .sort((a, b) => a - b)
     .map((limit) => (limit === chosen.limit ? chosen : pointAt(limit)));
-  notes.push(...historyNotes(samples, toKeep));
+  notes.push(...historyNotes(all, toKeep));
   return { ...facts, chosen, curve };
 }
+
+const successOf = ({ recording }: Need) => succeeded(recording.run);
 
 const isWhole = ({ steps, status }: RunRecord) => steps.length > 0 && status !== "open";
 
@@ -109,9 +99,9 @@ function chooseCeiling(recordings: Recording[], notes: string[]): CeilingName {
   return counted ? "tokens" : "toolCalls";
 }
 
-function chooseBasis(samples: Sample[], fewest: number, notes: string[]) {
-  const successes = samples.filter((each) => each.succeeded);
-  const notFailed = samples.filter((each) => each.succeeded !== false);
+function chooseBasis(all: Need[], fewest: number, notes: string[]) {
+  const successes = all.filter((each) => successOf(each));
+  const notFailed = all.filter((each) => successOf(each) !== false);
   const unknown = notFailed.length - successes.length;
   if (successes.length > 0 && (successes.length >= fewest || unknown === 0)) {
     return { toKeep: successes, name: "successful runs" as const };
@@ -123,25 +113,25 @@ function chooseBasis(samples: Sample[], fewest: number, notes: string[]) {
     );
     return { toKeep: notFailed, name: "runs not known to have failed" as const };
   }
-  if (samples.length > 0) notes.push("No run succeeded, so the ceiling comes from the failed ones.");
-  return { toKeep: samples, name: "runs" as const };
+  if (all.length > 0) notes.push("No run succeeded, so the ceiling comes from the failed ones.");
+  return { toKeep: all, name: "runs" as const };
 }
 
-function replayAll(samples: Sample[], toKeep: Set<Sample>, policy: ClassPolicy, limit: number): CurvePoint {
+function replayAll(all: Need[], toKeep: Set<Need>, { limit, policy }: Trial): CurvePoint {
   const totals = new ReplayTotals();
   let kept = 0;
-  for (const sample of samples) {
-    const replay = replayRun(sample.recording, policy);
-    totals.add(replay, sample.succeeded);
-    if (toKeep.has(sample) && isUnchanged(replay, sample.free)) kept++;
+  for (const need of all) {
+    const replay = limit >= ROOMY * need.enough ? need.free : replayRun(need.recording, policy);
+    totals.add(replay, successOf(need));
+    if (toKeep.has(need) && need.isUnchangedIn(replay)) kept++;
   }
   return { limit, kept: kept / toKeep.size, totals };
 }
 
-function historyNotes(samples: Sample[], toKeep: Sample[]): string[] {
-  const stopped = samples.filter((each) => each.recording.run.status === "exhausted").length;
+function historyNotes(all: Need[], toKeep: Need[]): string[] {
+  const stopped = all.filter((each) => each.recording.run.status === "exhausted").length;
   const cutAnyway = toKeep.filter((each) => each.free.verdict === "cut").length;
-  const [unlisted] = samples.flatMap((each) => [...each.recording.unlisted]);
+  const [unlisted] = all.flatMap((each) => [...each.recording.unlisted]);
   return [
     stopped > 0 && `${countOf(stopped, "run")} ran out of budget when recorded, so the true tail is longer.`,
     cutAnyway > 0 &&
