@@ -87,6 +87,8 @@ export const outputLimit = (model: string): number | undefined => traitsOf(model
 const OTHER_REASONERS =
   /gpt-oss|gemini-(2\.5|[3-9]|.*latest)|deepseek-(r|v[4-9]|flash)|kimi-k(2\.7|[3-9])|qwen-?3|qwq|magistral|grok-[3-9]|glm-(4\.[5-9]|[5-9])|minimax-m|thinking|reason/;
 
+const LARGE_VOCABULARY = /gpt-4[o.]|gpt-audio|gemini/;
+
 /** A gateway, whose names have a prefix, may use another of OpenAI's APIs. */
 function chatToolsOf(name: string): ModelTraits["chatTools"] {
   if (/^gpt-6(\.\d+-sol|[\d.]*-astra)/.test(name)) return "never";
@@ -109,7 +111,7 @@ function readName(name: string): ModelTraits {
     reasons: openAiReasoning || claude >= 5 || OTHER_REASONERS.test(name),
     claude,
     // Claude's tokenizer changed with 4.7, to up to 1.35 times as many tokens.
-    tokenScale: claude >= 4.7 ? 1.55 : openAi || name.includes("gemini") ? 1 : 1.1,
+    tokenScale: claude >= 4.7 ? 1.55 : LARGE_VOCABULARY.test(name) || openAiReasoning ? 1 : 1.1,
     promptTokens: PROMPTS.find(([pattern]) => pattern.test(name))?.[1] ?? OPEN_MODEL_PROMPT,
     // GPT-4o mini counts 33 times what GPT-4o does; from GPT-5.4 an image may keep its original size.
     imageTokens: /gpt-4o-mini/.test(name) ? 48_200 : /gpt-(5\.[4-9]|[6-9])/.test(name) ? 12_000 : 5000,

@@ -24,6 +24,20 @@ test("long prose is not held at much more than that", () => {
 // The least tokens per character, by OpenAI's or Gemini's tokenizer, whichever is dearer.
 test.each([
   ["Chinese", "今天下午我们在会议室讨论预算问题。".repeat(500), 1.2],
+  [
+    "rare Chinese characters",
+    String.fromCodePoint(...[...noise(2000)].map((n, i) => 0x4e00 + n * 80 + (i % 80))),
+    2.2,
+  ],
+  ["Chinese beyond 16 bits", String.fromCodePoint(...[...noise(2000)].map((n) => 0x20000 + n * 160)), 1.99],
+  [
+    "Finnish",
+    "Talousarviokokouksessa käsiteltiin ensi vuoden hankintoja ja sovittiin, ettei kuluja lisätä. ".repeat(
+      300,
+    ),
+    0.35,
+  ],
+  ["Samoan", "O le a fono le komiti i le aso muamua o le masina e iloilo ai mea ua suia. ".repeat(300), 0.39],
   ["emoji", "🧬🚀🫠".repeat(500), 1.5],
   ["base64", noise(30_000).toString("base64"), 0.72],
   ["hexadecimal", noise(30_000).toString("hex"), 0.9],

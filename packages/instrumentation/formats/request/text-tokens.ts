@@ -1,6 +1,7 @@
 /**
  * An upper estimate of a text's tokens with no tokenizer. Each character costs by the one before it:
  * little inside a word that reads like English, and about a token wherever tokenizers tend to split.
+ * Costs are in hundredths of a token, and fitted to OpenAI's and Google's tokenizers in some 400 languages.
  */
 
 /** For each letter, those that often follow it in English and in code. */
@@ -9,15 +10,24 @@ const COMMON_PAIRS =
   "jeu kei ladeilostuy mabeimopu nacdegiostu obcdflmnoprstuvw paeloprtu qu radeimnorstuy sacehiopstu " +
   "taehiorstuy uacelmnprst vaei waehio xpt yops ze";
 
-/** Letters are priced for languages that tokenizers serve badly. English shows itself by "th" and earns that back. */
-const ENGLISH_REBATE = 2.6;
+/** Letters are priced for languages that tokenizers serve badly. English shows itself by these and earns that back. */
+const ENGLISH_PAIRS = { th: -240, he: -35, "d ": -12, "f ": -12, "s ": -12, "y ": -12 };
+
+/** Few English words end in these vowels or double them, and few start with these consonants. */
+const OPEN_VOWELS = "aiou";
+const RARE_STARTS = "gjklmnyz";
 
 /** Tokenizers join these. */
 const JSON_MARKS = '{}[]:,"';
 
 /** Few words past this length are one token, and in languages other than English many are several. */
 const SHORT_WORD = 7;
-const LONG_WORD_COST = 0.2;
+const LONG_WORD_COST = 16;
+
+/** A character that a tokenizer has never seen takes a token for each of its bytes. */
+const UNSEEN_COST = 300;
+/** Stands for such a character, with which the space after it is not joined. */
+const UNSEEN = 0x7f;
 
 const BACKSLASH = 0x5c;
 const isLower = (char: string) => char >= "a" && char <= "z";
@@ -25,25 +35,52 @@ const isLetter = (char: string) => isLower(char.toLowerCase());
 const isDigit = (char: string) => char >= "0" && char <= "9";
 
 function pairCost(before: string, char: string, followers: string): number {
-  if (isDigit(char)) return before === " " ? 1.8 : 1;
-  if (char <= " ") return before <= " " ? 0.15 : 0.1;
-  if (!isLetter(char)) {
-    if (before === char) return 0.4;
-    if (JSON_MARKS.includes(before) && JSON_MARKS.includes(char)) return 0.25;
-    return before === " " || isLetter(before) || isDigit(before) ? 0.9 : 0.75;
+  if (before === "%" || char === "%") return 100;
+  if (isDigit(char)) return before === " " ? 195 : 100;
+  if (char <= " ") {
+    if (before.charCodeAt(0) === UNSEEN) return 100;
+    return OPEN_VOWELS.includes(before) ? 85 : before <= " " ? 20 : 10;
   }
-  if (!isLetter(before)) return isDigit(before) ? 1 : before === " " ? 0.9 : 0.7;
-  if (isLower(before) && !isLower(char)) return 1.1;
+  if (!isLetter(char)) {
+    if (before === char) return 40;
+    if (JSON_MARKS.includes(before) && JSON_MARKS.includes(char)) return 25;
+    if (isDigit(before)) return 100;
+    return before === " " || isLetter(before) ? 90 : 75;
+  }
+  if (before === " ") return RARE_STARTS.includes(char) ? 110 : 85;
+  if (!isLetter(before)) return isDigit(before) ? 100 : 70;
+  if (isLower(before) && !isLower(char)) return 110;
   const common = followers.includes(char.toLowerCase(), 1);
-  if (!isLower(char)) return common ? 0.35 : 0.8;
-  if (before === "t" && char === "h") return -ENGLISH_REBATE;
-  return before === char ? 0.02 : common ? 0.06 : 0.8;
+  if (!isLower(char)) return common ? 35 : 80;
+  if (before === char) return "aiukq".includes(char) ? 120 : 2;
+  if (!common) return 100;
+  return "aiu".includes(char) ? 19 : 4;
 }
 
-let pairCosts: Float32Array | undefined;
+/** From, to, and the cost of each UTF-16 unit, for the scripts that tokenizers know. */
+const SCRIPTS = [
+  [0x80, 0x180, 130], // Latin with accents
+  [0x180, 0x530, 220], // Rarer Latin and Cyrillic, but for the next two
+  [0x370, 0x400, 130], // Greek
+  [0x400, 0x460, 80], // Cyrillic
+  [0x590, 0x700, 130], // Hebrew, Arabic
+  [0x900, 0xa00, 220], // Devanagari, Bengali
+  [0xb80, 0xe80, 220], // Tamil to Thai
+  [0x2010, 0x2028, 150], // Dashes, quotes
+  [0x3000, 0x3100, 150], // Kana
+  [0x4e00, 0xa000, 240], // Han
+  [0xd800, 0xdc00, 100], // With the unit after it, the first of a pair makes four bytes
+] as const;
 
-function tabulate(): Float32Array {
-  const costs = new Float32Array(128 * 128);
+/** Hangul has each syllable with 28 endings in turn. Few common ones have any but these. */
+const HANGUL = { from: 0xac00, to: 0xd7a4, endings: 28, common: [0, 1, 4, 8, 16, 17, 19, 20, 21], cost: 220 };
+
+/** The costs of pairs of ASCII characters come first, and those of single other units from here. */
+const WIDE = 128 * 128;
+let table: Int16Array | undefined;
+
+function tabulate(): Int16Array {
+  const costs = new Int16Array(WIDE + 0x10000).fill(UNSEEN_COST, WIDE);
   const pairs = COMMON_PAIRS.split(" ");
   for (let first = 0; first < 128; first++) {
     const before = String.fromCharCode(first);
@@ -52,50 +89,50 @@ function tabulate(): Float32Array {
       costs[first * 128 + code] = pairCost(before, String.fromCharCode(code), followers);
     }
   }
+  for (const [pair, cost] of Object.entries(ENGLISH_PAIRS)) {
+    costs[pair.charCodeAt(0) * 128 + pair.charCodeAt(1)] = cost;
+  }
+  for (const [from, to, cost] of SCRIPTS) costs.fill(cost, WIDE + from, WIDE + to);
+  for (const ending of HANGUL.common) {
+    for (let code = HANGUL.from + ending; code < HANGUL.to; code += HANGUL.endings)
+      costs[WIDE + code] = HANGUL.cost;
+  }
   return costs;
 }
 
-/** Per UTF-16 unit. Rare scripts and emoji fall back to a token for each byte or two. */
-function wideCost(code: number): number {
-  if (code >= 0x400 && code < 0x460) return 0.7;
-  if (code < 0x530 || (code >= 0x590 && code < 0x700)) return 1.3;
-  if (code >= 0x3000 && code < 0x3100) return 1.2;
-  if ((code >= 0x4e00 && code < 0xd800) || (code >= 0x900 && code < 0xe80)) return 2;
-  if (code >= 0x2000 && code < 0x2070) return 1.5;
-  return code >= 0xd800 && code < 0xe000 ? 1.7 : 3;
-}
-
 function count(json: string, start: number, end: number): number {
-  pairCosts ??= tabulate();
-  const costs = pairCosts;
-  let tokens = 0;
+  table ??= tabulate();
+  const costs = table;
+  let sum = 0;
   let letters = 0;
+  let late = 0;
   let before = json.charCodeAt(start - 1) & 127;
   for (let at = start; at < end; at++) {
     let code = json.charCodeAt(at);
     if (code === BACKSLASH) {
       code = json.charCodeAt(++at) & 127;
       if (code === 0x75) {
-        code = Number.parseInt(json.slice(at + 1, at + 5), 16) || 0;
+        code = Number.parseInt(json.slice(at + 1, at + 5), 16) & 0xffff;
         at += 4;
       } else if (code >= 0x61) {
         // A line break or a tab.
-        tokens += before === 0x0a ? 0.4 : 1.2;
+        sum += before === 0x0a ? 40 : 120;
         code = 0x0a;
       }
     }
     // Without a branch, which the processor would guess wrong at the end of every word.
     letters = (letters + 1) & (((0x60 - code) & (code - 0x7b)) >> 31);
-    if (letters > SHORT_WORD) tokens += LONG_WORD_COST;
+    late += (SHORT_WORD - letters) >>> 31;
     if (code < 128) {
-      tokens += costs[before * 128 + code] as number;
+      sum += costs[before * 128 + code] as number;
       before = code;
     } else {
-      tokens += wideCost(code);
-      before = 0x2e;
+      const cost = costs[WIDE + code] as number;
+      sum += cost;
+      before = cost < UNSEEN_COST ? 0x2e : UNSEEN;
     }
   }
-  return tokens;
+  return (sum + late * LONG_WORD_COST) / 100;
 }
 
 const WINDOWS = 96;
