@@ -50,7 +50,8 @@ export class Ledger {
   /** Whether a loop that outgrew its decaying kind has had its answer from the rest of the budget. */
   answeredAfterDecay = false;
   readonly #pools: LedgerOptions["pools"];
-  readonly #fixed = new Map<string, readonly Account[]>();
+  /** The accounts of a kind that has no partition and is not verification. */
+  readonly #usual: readonly Account[];
   #shares: Map<string, Account> | undefined;
   #prices: Map<string, Nanos> | undefined;
   #rounds: WeakMap<object, Account> | undefined;
@@ -77,6 +78,7 @@ export class Ledger {
             deadline:
               ceilings.wallClockMs === Infinity ? Infinity : now + ceilings.wallClockMs * (1 - reserve),
           });
+    this.#usual = reserve === 0 ? [this.account] : [this.account, this.open];
   }
 
   /** The refusal that ended this run or an enforcing ancestor. */
@@ -154,16 +156,11 @@ export class Ledger {
   }
 
   #fixedFor(kind: string): readonly Account[] {
-    let accounts = this.#fixed.get(kind);
-    if (!accounts) {
-      const partition = this.policy.partitions.get(kind);
-      const { account, open } = this;
-      accounts = kind === VERIFICATION || open === account ? [account] : [account, open];
-      if (partition !== undefined)
-        accounts = [...accounts, this.#share(`partitions.${kind}`, () => shareOf(account.limit, partition))];
-      this.#fixed.set(kind, accounts);
-    }
-    return accounts;
+    const { account } = this;
+    const accounts = kind === VERIFICATION ? [account] : this.#usual;
+    const partition = this.policy.partitions.get(kind);
+    if (partition === undefined) return accounts;
+    return [...accounts, this.#share(`partitions.${kind}`, () => shareOf(account.limit, partition))];
   }
 
   #round({ kind, round }: Place, share: Account, rate: number): Account {

@@ -5,7 +5,8 @@ import { Duplex, PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { formatFor } from "../formats/index.ts";
-import { gate, pathOf, type Send } from "../gate/gate.ts";
+import { pathOf } from "../gate/endpoint.ts";
+import { gate, type Send } from "../gate/gate.ts";
 import { activeContext } from "../telemetry/index.ts";
 import { asResponse, PAST_GATE } from "./bedrock.ts";
 

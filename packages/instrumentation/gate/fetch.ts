@@ -1,8 +1,8 @@
 import { BudgetExceededError } from "../budget-error.ts";
-import { formatFor } from "../formats/index.ts";
 import { fetchWithLease } from "../swarm/over-fetch.ts";
 import { withoutLedgerEntries } from "../telemetry/index.ts";
-import { gate, isStainless, pathOf, type Send } from "./gate.ts";
+import { endpointOf } from "./endpoint.ts";
+import { gate, isStainless, type Send } from "./gate.ts";
 import { refusalResponse } from "./refusal-response.ts";
 import { whileGated } from "./ungated.ts";
 
@@ -23,8 +23,12 @@ export function wrapFetch(): void {
     const request = input instanceof Request ? input : undefined;
     const url = request?.url ?? String(input);
     const isPost = (init?.method ?? request?.method)?.toUpperCase() === "POST";
-    if (isPost && formatFor(pathOf(url))) return gatedFetch(inner, input, url, init);
-    return fetchWithLease(inner, input, url, init) ?? inner(input, init);
+    if (!isPost || !endpointOf(url).format)
+      return fetchWithLease(inner, input, url, init) ?? inner(input, init);
+    const body = init?.body;
+    return typeof body === "string"
+      ? gatedFetch(inner, input, url, init, body)
+      : readFirst(inner, input, url, init);
   };
   globalThis.fetch = Object.assign(wrapped, inner);
 }
@@ -34,20 +38,26 @@ export function openGate(): void {
   isOpen = true;
 }
 
-async function gatedFetch(
+/** Reading a clone leaves the original to be sent as it is, whatever kind of body it has. */
+async function readFirst(
   inner: typeof fetch,
   input: Input,
   url: string,
   init: RequestInit | undefined,
 ): Promise<Response> {
-  let request = input instanceof Request ? input : undefined;
-  let body = init?.body;
-  if (typeof body !== "string") {
-    // Reading a clone leaves the original to be sent as it is, whatever kind of body it has.
-    request = new Request(input, init);
-    init = init && { ...init, body: undefined, headers: undefined };
-    body = await request.clone().text();
-  }
+  const request = new Request(input, init);
+  const rest = init && { ...init, body: undefined, headers: undefined };
+  return gatedFetch(inner, request, url, rest, await request.clone().text());
+}
+
+async function gatedFetch(
+  inner: typeof fetch,
+  input: Input,
+  url: string,
+  init: RequestInit | undefined,
+  body: string,
+): Promise<Response> {
+  const request = input instanceof Request ? input : undefined;
   const given = init?.headers ?? request?.headers;
   const headers = given instanceof Headers ? given : new Headers(given);
   const header = (name: string) => headers.get(name) ?? undefined;
@@ -58,15 +68,10 @@ async function gatedFetch(
     const changed = changedHeaders(headers, changes.headers, changes.body !== undefined);
     if (changed) sent.headers = changed;
     if (changes.body !== undefined) sent.body = changes.body;
-    const target =
-      changes.url === undefined
-        ? (request ?? input)
-        : request
-          ? new Request(changes.url, request)
-          : changes.url;
+    const target = changes.url && request ? new Request(changes.url, request) : (changes.url ?? input);
     return whileGated(changes.url ?? url, () => inner(target, sent));
   };
-  const otherwise = () => fetchWithLease(inner, request ?? input, url, init);
+  const otherwise = () => fetchWithLease(inner, input, url, init);
   const wire = { url, header, body, signal: init?.signal ?? request?.signal, otherwise };
   try {
     return await gate(wire, send);

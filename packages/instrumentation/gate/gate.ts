@@ -10,7 +10,7 @@ import {
 } from "../../core/index.ts";
 import { nextTurn } from "../clock.ts";
 import { gateUnderExec } from "../exec/child.ts";
-import { type Edits, formatFor, type ModelRequest, type Rewritten, type WireCall } from "../formats/index.ts";
+import type { Edits, ModelRequest, Rewritten, WireCall } from "../formats/index.ts";
 import { keepAnswerTools } from "../frameworks/answer-tools.ts";
 import { skippingAgents } from "../frameworks/skipped-agent.ts";
 import { admit } from "../runs/admission.ts";
@@ -20,6 +20,7 @@ import { attemptOf, placeOf, runOf, scopeOf } from "../runs/scope.ts";
 import { activeContext } from "../telemetry/index.ts";
 import { guarded } from "../warn.ts";
 import { describeCall } from "./describe-call.ts";
+import { endpointOf } from "./endpoint.ts";
 import { Flight } from "./flight.ts";
 import { recoverText } from "./latest-text.ts";
 import { type ModelStart, ModelStep } from "./model-step.ts";
@@ -40,13 +41,6 @@ export type Send = (
 
 /** Whether the call is from an SDK that Stainless generates, as OpenAI's and Anthropic's are. */
 export const isStainless = (wire: WireCall): boolean => wire.header("x-stainless-lang") !== undefined;
-
-/** A URL's path, without the cost of parsing it. */
-export function pathOf(url: string): string {
-  const start = url.indexOf("/", url.indexOf("//") + 2);
-  const query = url.indexOf("?");
-  return start === -1 ? "/" : url.slice(start, query === -1 ? undefined : query);
-}
 
 /**
  * The gate: one POST from request to response. A model call is priced, admitted, sent and settled as a
@@ -104,7 +98,7 @@ async function gateHere(wire: GatedCall, send: Send): Promise<Response> {
 
 /** Finds the call's run and its worst case. Undefined if it is no model call. */
 function price(wire: WireCall): { step: ModelStep; call: ModelCall } | undefined {
-  const request = formatFor(pathOf(wire.url))?.read(wire);
+  const request = endpointOf(wire.url).format?.read(wire);
   if (!request) return undefined;
   const context = activeContext();
   const scope = scopeOf(context);

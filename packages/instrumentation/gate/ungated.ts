@@ -5,7 +5,7 @@ import { leadsToExec } from "../exec/child.ts";
 import { formatFor, UNPRICEABLE } from "../formats/index.ts";
 import { currentScope } from "../runs/scope.ts";
 import { warnOnce } from "../warn.ts";
-import { pathOf } from "./gate.ts";
+import { endpointOf } from "./endpoint.ts";
 
 const PROVIDER_SDK = /x-stainless-lang|x-goog-api-client|ai-sdk\//i;
 const CREDENTIAL = /\b(authorization|api-key)\b/i;
@@ -17,7 +17,7 @@ const PATHS_KEPT = 32;
 
 /** Marks a request as having passed the gate for as long as it is being sent. */
 export async function whileGated<T>(url: string, send: () => Promise<T>): Promise<T> {
-  const path = pathOf(url);
+  const { path } = endpointOf(url);
   gated.set(path, (gated.get(path) ?? 0) + 1);
   try {
     return await send();

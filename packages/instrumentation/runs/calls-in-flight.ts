@@ -11,7 +11,7 @@ export interface CallInFlight {
 export class CallsInFlight {
   readonly calls = new Set<CallInFlight>();
   readonly #parent: CallsInFlight | undefined;
-  #waiting: (() => void)[] = [];
+  #waiting: (() => void)[] | undefined;
 
   constructor(parent: CallsInFlight | undefined) {
     this.#parent = parent;
@@ -24,13 +24,13 @@ export class CallsInFlight {
 
   delete(call: CallInFlight): void {
     this.calls.delete(call);
-    if (this.calls.size === 0) for (const callback of this.#waiting.splice(0)) callback();
+    if (this.calls.size === 0) for (const callback of this.#waiting?.splice(0) ?? []) callback();
     this.#parent?.delete(call);
   }
 
   /** Calls back when there are none, which may be at once. */
   whenNone(callback: () => void): void {
     if (this.calls.size === 0) callback();
-    else this.#waiting.push(callback);
+    else this.#waiting = [...(this.#waiting ?? []), callback];
   }
 }

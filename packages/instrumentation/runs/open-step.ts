@@ -139,18 +139,20 @@ export class OpenStep {
   #startSpan(): Span {
     const { type, operation, context } = this.#start;
     const { run } = this;
-    // The rest are set apart: an SDK copies these three times, and V8 slows an object that grows large.
-    const attributes = runAttributes(run, type);
+    const attributes = runAttributes(run);
     // Under the caller's span if that is inside the run, so that the host's own nesting is kept.
     const caller = trace.getSpanContext(context);
     const inside = run.boundary !== "conversation" && caller?.traceId === run.traceId;
     if (caller && !inside) attributes[ATTR.callerSpanId] = caller.spanId;
     if (caller && caller.traceId !== run.traceId) attributes[ATTR.callerTraceId] = caller.traceId;
     const kind = type === "tool" ? SpanKind.INTERNAL : SpanKind.CLIENT;
-    return startSpan(
-      `${operation} ${this.name}`,
-      { kind, attributes, startTime: this.startedAt },
-      inside ? context : run.context,
-    );
+    const start = {
+      kind,
+      attributes: { [ATTR.type]: type },
+      startTime: this.startedAt,
+      parent: inside ? undefined : run.span,
+    };
+    // An SDK copies the attributes that a span starts with three times.
+    return startSpan(`${operation} ${this.name}`, start, context).setAttributes(attributes);
   }
 }

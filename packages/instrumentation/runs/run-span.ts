@@ -4,9 +4,9 @@ import { ATTR, EVENT_PREFIX, fanOutOf, GEN_AI, tokensOf, toUsd, USD } from "../.
 import type { Run } from "./run.ts";
 
 /** Names the run on each of its spans, so that a run that is still open, or never ends, can be placed. */
-export function runAttributes(run: Run, type: string): Attributes {
+export function runAttributes(run: Run): Attributes {
   const { taskClass, tenant, user, entryPoint } = run.labels;
-  const attributes: Attributes = { [ATTR.type]: type, [ATTR.runId]: run.id, [ATTR.taskClass]: taskClass };
+  const attributes: Attributes = { [ATTR.runId]: run.id, [ATTR.taskClass]: taskClass };
   const { rootRunId = run.root.id, traceId = run.root.traceId } = run.root.borrowed?.lease ?? {};
   if (rootRunId !== run.id) attributes[ATTR.rootRunId] = rootRunId;
   if (traceId !== run.traceId) attributes[ATTR.rootTraceId] = traceId;
@@ -31,7 +31,7 @@ export function endRunSpan(run: Run, failure: { error: unknown } | undefined, ti
   const loops = run.loops?.findings();
 
   // In parts, since V8 turns a larger object into a slow dictionary.
-  span.setAttributes(runAttributes(run, "run"));
+  span.setAttributes(runAttributes(run));
   span.setAttributes({
     [GEN_AI.operation]: "invoke_agent",
     [GEN_AI.agentName]: run.agent,

@@ -86,8 +86,6 @@ export class Run {
   readonly borrowed: Borrowed | undefined;
   readonly ledger: Ledger;
   readonly span: Span;
-  /** Holds the run's span and the live ledger as baggage. */
-  readonly context: Context;
   /** Those of child runs too, in the order that they ended. */
   readonly steps: Step[] = [];
   readonly totals = new Totals();
@@ -97,7 +95,6 @@ export class Run {
   readonly inFlight: CallsInFlight;
   /** Aborts, with the refusal as its reason, when the budget of this run or of an ancestor runs out. */
   readonly stopped: Stop;
-  readonly loops: LoopWatch | undefined;
   /** The child runs at all levels. Only the outermost run has any. */
   readonly workers: Worker[] = [];
   /** This run's index in the outermost run's `workers`; -1 for that run itself. */
@@ -114,6 +111,9 @@ export class Run {
   /** Resolves when what the run's end gives back to Redis, or learns from it, has been booked. */
   settling: Promise<unknown> | undefined;
   readonly #pools: RunInit["pools"];
+  readonly #around: Context;
+  #context: Context | undefined;
+  #loops: LoopWatch | undefined;
   #onEnding: Set<() => void> | undefined;
   #endedAt: number | undefined;
   #onEnd: (() => void)[] | undefined;
@@ -139,7 +139,6 @@ export class Run {
     this.inFlight = new CallsInFlight(parent?.inFlight);
     this.stopped = new Stop(parent?.stopped);
     this.fingerprints = parent?.fingerprints ?? new Fingerprints();
-    this.loops = classPolicy.loops === "off" ? undefined : new LoopWatch();
     const attributes = { [ATTR.type]: "run" };
     this.span = startSpan(
       `invoke_agent ${labels.taskClass}`,
@@ -147,9 +146,23 @@ export class Run {
       context,
     );
     ({ spanId: this.id, traceId: this.traceId } = this.span.spanContext());
-    this.context = withLedgerBaggage(trace.setSpan(context, this.span), () => ledgerEntries(this));
+    this.#around = context;
     this.worker = parent ? parent.#adopt(this) : -1;
     openRuns.add(this);
+  }
+
+  /** Holds the run's span and the live ledger as baggage. No code runs inside a conversation, which needs none. */
+  get context(): Context {
+    this.#context ??= withLedgerBaggage(trace.setSpan(this.#around, this.span), () => ledgerEntries(this));
+    return this.#context;
+  }
+
+  /** Undefined while it has too few steps to be in a loop, as most conversations always have. */
+  get loops(): LoopWatch | undefined {
+    if (this.#loops || this.steps.length < 2 || this.ledger.policy.loops === "off") return this.#loops;
+    this.#loops = new LoopWatch();
+    this.#loops.see(this.steps[0] as Step, 0);
+    return this.#loops;
   }
 
   get isOpen(): boolean {

@@ -27,6 +27,8 @@ interface SpanStart {
   attributes: Attributes;
   /** Epoch milliseconds. */
   startTime?: number;
+  /** Takes the place of the context's span. */
+  parent?: Span | undefined;
 }
 
 let sampler: Sampler | undefined;
@@ -44,10 +46,14 @@ function hostTracer(): Tracer | undefined {
 }
 
 /** Starts the span of a run or step. It has valid ids of its own whether or not anything records it. */
-export function startSpan(name: string, start: SpanStart, parentContext: Context): Span {
-  const active = trace.getSpanContext(parentContext);
+export function startSpan(name: string, start: SpanStart, around: Context): Span {
+  const active = start.parent?.spanContext() ?? trace.getSpanContext(around);
   const parent = active && isSpanContextValid(active) ? active : undefined;
-  const hosted = hostTracer()?.startSpan(name, start, parentContext);
+  const hosted = hostTracer()?.startSpan(
+    name,
+    start,
+    start.parent ? trace.setSpan(around, start.parent) : around,
+  );
   // A tracer that is switched off hands back no ids, or the parent's.
   const hostedId = hosted?.spanContext().spanId;
   const twin = hostedId === INVALID_SPANID || hostedId === parent?.spanId ? undefined : hosted;

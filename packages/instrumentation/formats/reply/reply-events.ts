@@ -60,7 +60,7 @@ export function disjointUsage(
     output: counts.output ?? Number.NaN,
     reasoning: counts.reasoning ?? 0,
   };
-  if (!Object.values(tokens).every(isTokenCount)) return undefined;
+  for (const key in tokens) if (!isTokenCount(tokens[key as keyof Tokens])) return undefined;
   let used: Record<string, number> | undefined;
   for (const key in details) {
     const count = details[key];
