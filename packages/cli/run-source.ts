@@ -1,33 +1,24 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import type { Command } from "commander";
-import { loadPolicy, type Policy } from "../core/index.ts";
-import { readTime } from "../processor/report/index.ts";
+import type { Policy } from "../core/index.ts";
 import {
+  counted,
   holdsStore,
+  loadTraceReader,
   readStore,
   type Selection,
   type Store,
   type StoredRun,
   temporaryStore,
-} from "../processor/store/index.ts";
-import { optionParser, progress } from "./terminal/index.ts";
+} from "../processor/index.ts";
+import { readPolicy } from "./read-policy.ts";
+import { defaultDataDir, type RunSourceOptions } from "./run-options.ts";
+import { progress } from "./terminal/index.ts";
 
 const RUNS_PER_TRANSACTION = 1024;
 /** A running processor has stored the runs of a batch this long after it acknowledged it. */
 const STORED_WITHIN_MS = 1300;
-
-export interface RunSourceOptions {
-  data?: string | undefined;
-  config?: string | undefined;
-  since?: number | undefined;
-  until?: number | undefined;
-  class?: string | undefined;
-  tenant?: string | undefined;
-  entryPoint?: string | undefined;
-  serviceVersion?: string | undefined;
-}
 
 export interface RunSource {
   policy: Policy;
@@ -39,40 +30,6 @@ export interface RunSource {
   openRuns: number;
   close(): void;
 }
-
-export const defaultDataDir = (): string => process.env.RUNLEDGER_DATA || ".runledger";
-
-/** The options that say which runs a command works on, apart from its file arguments. */
-export function addRunOptions(command: Command): Command {
-  const time = optionParser(readTime);
-  return command
-    .option(
-      "--data <dir>",
-      "the data folder of `runledger serve` (default: $RUNLEDGER_DATA, else .runledger)",
-    )
-    .option(
-      "--since <time>",
-      "runs that started at or after this: 24h, 7d, today, 2027-01-31, 2027-01-31T09:00Z",
-      time,
-    )
-    .option("--until <time>", "runs that started before this; a date means its first moment, in UTC", time)
-    .option("--class <name>", "only this task class")
-    .option("--tenant <name>", "only this tenant")
-    .option("--entry-point <name>", "only this entry point")
-    .option("--service-version <version>", "only this version of the agent's service")
-    .option(
-      "--config <file>",
-      "the policy that prices trace files (default: $RUNLEDGER_CONFIG, else runledger.yaml)",
-    );
-}
-
-export const addRunSourceOptions = (command: Command): Command =>
-  addRunOptions(
-    command.argument(
-      "[files...]",
-      "OTLP, Jaeger or Tempo trace files, folders of them, or - for standard input",
-    ),
-  );
 
 /** Runs from trace files or from a data folder. Files go into a temporary store, so both are queried alike. */
 export async function openRunSource(paths: string[], options: RunSourceOptions): Promise<RunSource> {
@@ -86,11 +43,7 @@ export async function openRunSource(paths: string[], options: RunSourceOptions):
   if (folder !== undefined && paths.length > 1)
     throw new Error(`${folder} is a data folder, and must be given alone.`);
 
-  const policy = loadPolicy({
-    path: options.config,
-    env: process.env,
-    read: (file) => readFileSync(file, "utf8"),
-  });
+  const policy = readPolicy(options.config);
   const store = await (folder === undefined ? storeOfFiles(paths, policy) : storeOfFolder(folder));
   return {
     policy,
@@ -99,6 +52,27 @@ export async function openRunSource(paths: string[], options: RunSourceOptions):
     openRuns: store.openRuns,
     close: () => store.close(),
   };
+}
+
+/** Works on a source's runs and closes it. With no runs there is no answer, and a build must not pass. */
+export async function withRuns<Result>(
+  paths: string[],
+  options: RunSourceOptions,
+  work: (source: RunSource) => Promise<Result>,
+): Promise<Result> {
+  const source = await openRunSource(paths, options);
+  try {
+    if (source.selection.size > 0) return await work(source);
+    const where = paths.join(", ") || "the store";
+    const { size } = source.all();
+    throw new Error(
+      size > 0
+        ? `None of the ${counted(size, "run")} in ${where} passes the filters.`
+        : `There are no agent runs in ${where}.`,
+    );
+  } finally {
+    source.close();
+  }
 }
 
 /** Waits for batches that were only just spooled, so that a script can send its spans and then report. */
@@ -119,7 +93,7 @@ export function lastSpooledAt(folder: string): number {
 }
 
 async function storeOfFiles(paths: string[], policy: Policy): Promise<Store> {
-  const { readTraceFiles } = await import("../processor/assemble/index.ts");
+  const readTraceFiles = await loadTraceReader();
   const store = temporaryStore();
   const reading = progress("Reading");
   const runs: StoredRun[] = [];

@@ -1,15 +1,14 @@
-import { readFileSync } from "node:fs";
 import type { Command } from "commander";
 import {
   type Advice,
   explainClass,
   explainShared,
-  loadPolicy,
   type Policy,
   printable,
   reviewPolicy,
   type Setting,
 } from "../../core/index.ts";
+import { readPolicy } from "../read-policy.ts";
 
 interface Options {
   config?: string;
@@ -35,7 +34,7 @@ export function define(command: Command): void {
     .option("--strict", "exit with 1 if there are warnings")
     .action((named: string | undefined, options: Options) => {
       const path = named ?? options.config;
-      const policy = loadPolicy({ path, env: process.env, read: (file) => readFileSync(file, "utf8") });
+      const policy = readPolicy(path);
       const report = check(policy, options.class);
       const text = options.json
         ? JSON.stringify(report, null, 2)

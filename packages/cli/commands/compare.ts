@@ -1,14 +1,11 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { printable } from "../../core/index.ts";
-import { commonestValues } from "../../processor/analyse/index.ts";
-import type { Selection } from "../../processor/store/index.ts";
-import { compareRuns } from "../../processor/tune/index.ts";
-import { addRunOptions, defaultDataDir, type RunSourceOptions } from "../run-source.ts";
-import { print, printJson } from "../terminal/index.ts";
+import { commonestValues, compareRuns, type Selection } from "../../processor/index.ts";
+import { addRunOptions, defaultDataDir, type RunSourceOptions, shareOption } from "../run-options.ts";
+import { withRuns } from "../run-source.ts";
+import { print, printJson, tracked } from "../terminal/index.ts";
 import { compareJson, compareText } from "../tune/compare-output.ts";
-import { shareOption, withRuns } from "../tune/inputs.ts";
-import { tracked } from "../tune/tracked.ts";
 
 interface Options extends RunSourceOptions {
   confidence?: number;

@@ -1,12 +1,11 @@
-import { readFileSync } from "node:fs";
 import type { Command } from "commander";
-import { loadPolicy, readCount } from "../../core/index.ts";
-import { formatKept, Replayer, type ReplayTotals } from "../../processor/tune/index.ts";
-import { addRunSourceOptions, type RunSourceOptions } from "../run-source.ts";
-import { optionParser, print, printJson } from "../terminal/index.ts";
-import { shareOption, withRuns } from "../tune/inputs.ts";
+import { readCount } from "../../core/index.ts";
+import { formatKept, Replayer, type ReplayTotals } from "../../processor/index.ts";
+import { readPolicy } from "../read-policy.ts";
+import { addRunSourceOptions, type RunSourceOptions, shareOption } from "../run-options.ts";
+import { withRuns } from "../run-source.ts";
+import { optionParser, print, printJson, tracked } from "../terminal/index.ts";
 import { replayJson, replayText } from "../tune/replay-output.ts";
-import { tracked } from "../tune/tracked.ts";
 
 interface Options extends RunSourceOptions {
   policy?: string;
@@ -39,7 +38,7 @@ export function define(command: Command): void {
 
 async function run(files: string[], options: Options): Promise<void> {
   const path = options.policy ?? options.config;
-  const policy = loadPolicy({ path, env: process.env, read: (file) => readFileSync(file, "utf8") });
+  const policy = readPolicy(path);
   const { file } = policy.source;
   if (!file)
     throw new Error(

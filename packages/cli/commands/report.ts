@@ -1,12 +1,21 @@
 import { type Command, Option } from "commander";
 import { printable, readCount, readFactor, readMoney } from "../../core/index.ts";
-import { commonestValues, type Dimension, formatCount } from "../../processor/analyse/index.ts";
-import { asCsv, DIMENSION_NAMES, readDimensions, reportOf } from "../../processor/report/index.ts";
-import { holdsStore, type Selection } from "../../processor/store/index.ts";
+import {
+  asCsv,
+  commonestValues,
+  DIMENSION_NAMES,
+  type Dimension,
+  formatCount,
+  holdsStore,
+  readDimensions,
+  reportOf,
+  type Selection,
+} from "../../processor/index.ts";
 import { asJson } from "../report/as-json.ts";
 import { asText, stillOpen } from "../report/as-text.ts";
 import { type Bounds, failures } from "../report/checks.ts";
-import { addRunSourceOptions, openRunSource, type RunSourceOptions } from "../run-source.ts";
+import { addRunSourceOptions, type RunSourceOptions } from "../run-options.ts";
+import { openRunSource } from "../run-source.ts";
 import { optionParser, print, printJson } from "../terminal/index.ts";
 
 interface Options extends RunSourceOptions, Bounds {

@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { loadPolicy } from "../../core/index.ts";
-import { type Address, log, parseAddress, serve, tuneHeap } from "../../processor/index.ts";
-import { defaultDataDir } from "../run-source.ts";
+import { type Command, Option } from "commander";
+import { type Address, loadService, log, parseAddress, tuneHeap } from "../../processor/index.ts";
+import { readPolicy } from "../read-policy.ts";
+import { defaultDataDir } from "../run-options.ts";
+import { optionParser } from "../terminal/index.ts";
 
 interface Flags {
   http: Address;
@@ -13,17 +13,10 @@ interface Flags {
   config?: string;
 }
 
-function addressOption(flag: string, description: string, usual: string): Option {
-  return new Option(`${flag} <host:port>`, description)
+const addressOption = (flag: string, description: string, usual: string): Option =>
+  new Option(`${flag} <host:port>`, description)
     .default(parseAddress(usual), usual)
-    .argParser((text) => {
-      try {
-        return parseAddress(text);
-      } catch (error) {
-        throw new InvalidArgumentError((error as Error).message);
-      }
-    });
-}
+    .argParser(optionParser(parseAddress));
 
 export function define(command: Command): void {
   command
@@ -52,8 +45,9 @@ async function run({ http, grpc, web, data, forward = [], config }: Flags): Prom
   // A log that cannot be written, to a closed pipe or a full disk, must not stop the service.
   process.stderr.on("error", () => {});
   tuneHeap();
-  const policy = loadPolicy({ path: config, env: process.env, read: (path) => readFileSync(path, "utf8") });
+  const policy = readPolicy(config);
   const token = process.env.RUNLEDGER_TOKEN?.trim() || undefined;
+  const serve = await loadService();
   const drain = await serve({ http, grpc, web, dataDir: data, forward, policy, token });
   log.info("draining", { signal: await signal });
   await drain();

@@ -1,22 +1,11 @@
 import { readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
 import { parsePolicy, printable } from "../../core/index.ts";
-import { commonestValues, formatCount } from "../../processor/analyse/index.ts";
-import type { Selection } from "../../processor/store/index.ts";
-import {
-  type ClassSuggestion,
-  ceilingValue,
-  countOf,
-  isSuggestion,
-  policyText,
-  suggestForClass,
-} from "../../processor/tune/index.ts";
-import { addRunSourceOptions, type RunSource, type RunSourceOptions } from "../run-source.ts";
-import { print, printJson } from "../terminal/index.ts";
-import { shareOption, withRuns } from "../tune/inputs.ts";
-import { notesText } from "../tune/notes.ts";
-import { totalsJson } from "../tune/replay-output.ts";
-import { tracked } from "../tune/tracked.ts";
+import { commonestValues, counted, loadPolicyWriter, suggestFromSample } from "../../processor/index.ts";
+import { addRunSourceOptions, type RunSourceOptions, shareOption } from "../run-options.ts";
+import { type RunSource, withRuns } from "../run-source.ts";
+import { notesText, print, printJson, tracked } from "../terminal/index.ts";
+import { suggestionJson } from "../tune/suggest-output.ts";
 
 interface Options extends RunSourceOptions {
   keep?: number;
@@ -24,9 +13,6 @@ interface Options extends RunSourceOptions {
   json?: boolean;
 }
 
-/** Enough to place a 95% ceiling within a point. Each run is replayed some twenty times. */
-const SAMPLE_RUNS = 2000;
-const MOST_RUNS = 20_000;
 /** A policy file stays readable, and well within its size limit. */
 const MOST_CLASSES = 200;
 
@@ -54,18 +40,12 @@ export function define(command: Command): void {
 async function run({ selection, policy }: RunSource, { keep = 0.95, out, json }: Options): Promise<void> {
   if (keep === 0) throw new Error("--keep must be above 0%.");
   const { file } = policy.source;
-  if (out !== undefined) assertReplaceable(out, file);
+  const { isSuggestion, policyText } = await loadPolicyWriter();
+  if (out !== undefined) assertReplaceable(out, file, isSuggestion);
   const names = commonestValues(selection, "taskClass", MOST_CLASSES + 1).map(({ value }) => value);
-  const suggestions = Array.from(
-    tracked("Replaying", names.slice(0, MOST_CLASSES), names.length),
-    (taskClass) => {
-      const all = selection.where({ taskClass });
-      const sample = evenSample(all, sampleSize(keep));
-      const suggestion = suggestForClass(taskClass, [...sample.runs()], { policy, keep });
-      if (sample !== all)
-        suggestion.notes.push(`The figures are for an even sample of ${formatCount(all.size)} runs.`);
-      return suggestion;
-    },
+  const classes = names.slice(0, MOST_CLASSES);
+  const suggestions = Array.from(tracked("Replaying", classes, classes.length), (taskClass) =>
+    suggestFromSample(taskClass, selection.where({ taskClass }), { policy, keep }),
   );
   const set = suggestions.filter(({ chosen }) => chosen).length;
   if (set === 0) throw new Error("None of the runs has steps to learn from: their traces were not sampled.");
@@ -82,12 +62,16 @@ async function run({ selection, policy }: RunSource, { keep = 0.95, out, json }:
   process.stderr.write(notesText(notes));
   if (out === undefined) return;
   await print(
-    `${printable(`Wrote ${countOf(set, "ceiling")} to ${out}. Next: runledger replay --policy ${out}`)}\n`,
+    `${printable(`Wrote ${counted(set, "ceiling")} to ${out}. Next: runledger replay --policy ${out}`)}\n`,
   );
 }
 
 /** The result is built on the policy in use, so writing it over any other file would lose that file. */
-function assertReplaceable(out: string, policyFile: string | undefined): void {
+function assertReplaceable(
+  out: string,
+  policyFile: string | undefined,
+  isSuggestion: (text: string) => boolean,
+): void {
   const found = statSync(out, { throwIfNoEntry: false });
   if (!found?.isFile() || found.size === 0) return;
   if (policyFile && realpathSync(policyFile) === realpathSync(out)) return;
@@ -98,29 +82,3 @@ function assertReplaceable(out: string, policyFile: string | undefined): void {
     ),
   );
 }
-
-/** A higher share takes more runs, so that some twenty are still above it. */
-const sampleSize = (keep: number) => Math.min(MOST_RUNS, Math.max(SAMPLE_RUNS, Math.round(20 / (1 - keep))));
-
-/** Steps of the golden ratio spread over the whole period, and fall in with no pattern in the traffic. */
-function evenSample(runs: Selection, size: number): Selection {
-  if (runs.size <= size) return runs;
-  const stride = runs.size / size;
-  const offset = (n: number) => ((n * (1 + Math.sqrt(5))) / 2) % 1;
-  return runs.pick([
-    ...new Set(Array.from({ length: size }, (_, n) => Math.floor((n + offset(n)) * stride))),
-  ]);
-}
-
-const suggestionJson = ({ taskClass, runs, basis, ceiling, chosen, curve, notes }: ClassSuggestion) => ({
-  taskClass,
-  runs,
-  basis,
-  ceilings: chosen ? { [ceiling]: ceilingValue(ceiling, chosen.limit) } : {},
-  curve: curve.map(({ limit, kept, totals }) => ({
-    [ceiling]: ceilingValue(ceiling, limit),
-    kept,
-    ...totalsJson(totals),
-  })),
-  notes,
-});

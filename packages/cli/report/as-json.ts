@@ -1,7 +1,12 @@
 import { type Nanos, toUsd } from "../../core/index.ts";
-import { type GroupSummary, type Spread, summarise } from "../../processor/analyse/index.ts";
-import { byClassAlone, type Report } from "../../processor/report/index.ts";
-import type { StoredSummary } from "../../processor/store/index.ts";
+import {
+  byClassAlone,
+  type GroupSummary,
+  type Report,
+  type Spread,
+  type StoredSummary,
+  summarise,
+} from "../../processor/index.ts";
 
 /** The lists are read as they are printed. */
 export function asJson(report: Report, { runs, openRuns }: { runs: boolean; openRuns: number }) {

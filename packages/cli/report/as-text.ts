@@ -1,13 +1,17 @@
 import { formatUsd, type Policy, printable } from "../../core/index.ts";
 import {
+  byClassAlone,
+  counted,
   explain,
   formatCount,
   formatPercent,
   formatRatio,
   type GroupSummary,
+  nameOf,
+  type Report,
   tailAgainstMedian,
-} from "../../processor/analyse/index.ts";
-import { byClassAlone, nameOf, type Report, titleOf } from "../../processor/report/index.ts";
+  titleOf,
+} from "../../processor/index.ts";
 import { type Column, smallHistograms, table } from "../terminal/index.ts";
 
 const BINS_PER_DECADE = 24;
@@ -26,8 +30,6 @@ const FIGURES: Record<string, (group: GroupSummary) => string> = {
   estimated: ({ estimatedCost }) => (estimatedCost > 0 ? formatUsd(estimatedCost) : "-"),
   unpriced: ({ unpricedCalls }) => (unpricedCalls > 0 ? counted(unpricedCalls, "call") : "-"),
 };
-
-const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** `width` is the terminal's. Histograms are drawn only where there is one. */
 export function asText(report: Report, policy: Policy, width: number | undefined): string {

@@ -1,6 +1,5 @@
 import { formatUsd, type Nanos, printable } from "../../core/index.ts";
-import { formatCount, formatRatio, summarise } from "../../processor/analyse/index.ts";
-import { nameOf, type Report } from "../../processor/report/index.ts";
+import { formatCount, formatRatio, nameOf, type Report, summarise } from "../../processor/index.ts";
 
 export interface Bounds {
   maxRatio?: number;

@@ -1,5 +1,5 @@
 import type { Nanos } from "../../core/index.ts";
-import type { LogHistogram } from "../../processor/analyse/index.ts";
+import type { LogHistogram } from "../../processor/index.ts";
 
 const BARS = "▁▂▃▄▅▆▇█";
 const WIDTH = 20;

@@ -1,16 +1,16 @@
 import { formatUsd, printable, toUsd } from "../../core/index.ts";
-import { formatCount, formatPercent } from "../../processor/analyse/index.ts";
 import {
   type Comparison,
-  countOf,
+  counted,
+  formatCount,
   formatKept,
+  formatPercent,
   type Interval,
   type Judgement,
   METRICS,
   type Metric,
-} from "../../processor/tune/index.ts";
-import { table } from "../terminal/index.ts";
-import { notesText } from "./notes.ts";
+} from "../../processor/index.ts";
+import { notesText, table } from "../terminal/index.ts";
 
 export interface Heading {
   a: string;
@@ -56,7 +56,7 @@ export const compareJson = ({ overall, classes, ...facts }: Comparison, heading:
 export function compareText(comparison: Comparison, { a, b, confidence }: Heading): string {
   const { overall, classes, notes } = comparison;
   return [
-    `A: ${printable(a)}, ${countOf(overall.runs.a, "run")}\nB: ${printable(b)}, ${countOf(overall.runs.b, "run")}\n`,
+    `A: ${printable(a)}, ${counted(overall.runs.a, "run")}\nB: ${printable(b)}, ${counted(overall.runs.b, "run")}\n`,
     `${figureTable(overall)}In brackets: ${formatKept(confidence)} confidence intervals. A ? is an end that takes more runs to know.\n`,
     classes.length > 0 ? classTable(classes) : "",
     notesText(notes),

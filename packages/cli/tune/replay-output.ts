@@ -1,14 +1,14 @@
 import { formatUsd, toUsd } from "../../core/index.ts";
-import { formatCount, formatPercent } from "../../processor/analyse/index.ts";
 import {
-  countOf,
+  counted,
+  formatCount,
   formatKept,
+  formatPercent,
   type Replayer,
   type ReplayTotals,
   type TouchedRun,
-} from "../../processor/tune/index.ts";
-import { type Column, table } from "../terminal/index.ts";
-import { notesText } from "./notes.ts";
+} from "../../processor/index.ts";
+import { type Column, notesText, table } from "../terminal/index.ts";
 
 const figures = (...titles: string[]) => titles.map((title): Column => ({ title, align: "right" }));
 const savedBy = (run: TouchedRun) => run.recordedCost - run.cost;
@@ -66,7 +66,7 @@ function headline(total: ReplayTotals): string {
       : `saved ${formatUsd(saved)} of ${formatUsd(recordedCost)} (${formatPercent(total.savedShare)})`;
   const lines = [
     `The policy would have ${money}.`,
-    `Of ${countOf(runs, "run")} it would have cut ${formatCount(verdicts.cut)} and degraded ${formatCount(verdicts.degraded)}.`,
+    `Of ${counted(runs, "run")} it would have cut ${formatCount(verdicts.cut)} and degraded ${formatCount(verdicts.degraded)}.`,
   ];
   if (successesKept !== undefined) {
     lines.push(

@@ -1,6 +1,6 @@
 import type { Baseline } from "../../core/index.ts";
 import type { NumberColumn, Selection, Store } from "../store/index.ts";
-import { groupBy } from "./dimensions.ts";
+import { groupBy } from "./group-by.ts";
 import { percentile } from "./percentile.ts";
 
 const RECENT_RUNS = 20_000;

@@ -10,3 +10,9 @@ export const formatPercent = (share: number): string =>
 
 export const formatRatio = (ratio: number | null): string =>
   ratio === null ? "n/a" : `${ratio.toFixed(1)}×`;
+
+export const counted = (count: number, one: string, many = `${one}s`): string =>
+  `${formatCount(count)} ${count === 1 ? one : many}`;
+
+/** For a share near 100%, where whole percents would hide a loss. It rounds down. */
+export const formatKept = (share: number): string => `${Math.floor(share * 10_000 + 1e-6) / 100}%`;

@@ -1,7 +1,7 @@
 export { baselinesOf, createBaselines } from "./baselines.ts";
-export { type Dimension, groupBy } from "./dimensions.ts";
 export { explain } from "./explain.ts";
-export { formatCount, formatPercent, formatRatio } from "./figures.ts";
+export { counted, formatCount, formatKept, formatPercent, formatRatio } from "./figures.ts";
+export { type Dimension, groupBy } from "./group-by.ts";
 export { Grouping } from "./grouping.ts";
 export type { LogHistogram } from "./log-histogram.ts";
 export { once } from "./once.ts";

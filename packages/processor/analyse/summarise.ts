@@ -1,6 +1,6 @@
 import { type Nanos, PATHOLOGY_KINDS, type PathologyKind, type Tokens } from "../../core/index.ts";
 import type { NumberColumn, Selection } from "../store/index.ts";
-import { type Dimension, dayOf, type GroupKey, type Groups, groupBy } from "./dimensions.ts";
+import { type Dimension, dayOf, type GroupKey, type Groups, groupBy } from "./group-by.ts";
 import { type LogHistogram, logHistogram } from "./log-histogram.ts";
 import { once } from "./once.ts";
 import { highest, type Spread, spreadOf } from "./percentile.ts";

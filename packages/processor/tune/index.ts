@@ -3,6 +3,8 @@ export type { Interval } from "./compare/intervals.ts";
 export { type Judgement, METRICS, type Metric } from "./compare/judge.ts";
 export { Replayer, type TouchedRun } from "./replay/replayer.ts";
 export type { ReplayTotals } from "./replay/totals.ts";
-export { isSuggestion, policyText } from "./suggest/policy-text.ts";
+export { suggestFromSample } from "./suggest/sample.ts";
 export { type ClassSuggestion, ceilingValue, suggestForClass } from "./suggest/suggest.ts";
-export { countOf, formatKept } from "./wording.ts";
+
+/** Loaded when asked for, since its YAML library is some seventy files. */
+export const loadPolicyWriter = () => import("./suggest/policy-text.ts");

@@ -2,7 +2,7 @@
 import { formatUsd, type Nanos } from "../../../core/money.ts";
 import { formatCount } from "../../analyse/figures.ts";
 
-export { formatCount, formatPercent, formatRatio } from "../../analyse/figures.ts";
+export { counted, formatCount, formatPercent, formatRatio } from "../../analyse/figures.ts";
 
 export const DAY_MS = 86_400_000;
 
@@ -10,9 +10,6 @@ export const formatMoney = (cost: Nanos): string => formatUsd(cost).replace(/\B(
 
 /** For an axis: `$10`, not `$10.00`. */
 export const formatMoneyTick = (cost: Nanos): string => formatMoney(cost).replace(/\.00$/, "");
-
-export const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${formatCount(count)} ${count === 1 ? one : many}`;
 
 export function formatSpan(ms: number): string {
   if (ms < 999.5) return `${formatCount(ms)} ms`;

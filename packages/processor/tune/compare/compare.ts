@@ -1,6 +1,5 @@
 import type { RunSummary } from "../../../core/index.ts";
-import { formatPercent } from "../../analyse/index.ts";
-import { countOf } from "../wording.ts";
+import { counted, formatPercent } from "../../analyse/index.ts";
 import { FEWEST_RUNS, type Judgement, judge } from "./judge.ts";
 import { Sample } from "./sample.ts";
 import { type ClassRuns, merged, readSide, type Side } from "./side.ts";
@@ -120,9 +119,9 @@ function sampleNotes(a: Side, b: Side, overall: Judgement): string[] {
       `Success is unknown for ${unscored}, so only cost is compared, and cheaper may mean giving up sooner. Record it with run.set({ success }).`,
     unscored === "" &&
       unknown > 0 &&
-      `Success is unknown for ${countOf(unknown, "run")}, which the success rate and the cost per success leave out.`,
+      `Success is unknown for ${counted(unknown, "run")}, which the success rate and the cost per success leave out.`,
     unpriced > 0 &&
-      `The costs leave out ${countOf(unpriced, "call")} with no price. Add the models to the policy.`,
+      `The costs leave out ${counted(unpriced, "call")} with no price. Add the models to the policy.`,
     overall.verdict === "too few runs" && `A verdict takes at least ${FEWEST_RUNS} runs on each side.`,
   ].filter((note) => note !== false);
 }

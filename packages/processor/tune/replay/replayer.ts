@@ -1,7 +1,6 @@
 import type { Policy, RunRecord } from "../../../core/index.ts";
-import { formatCount } from "../../analyse/index.ts";
+import { counted, formatCount } from "../../analyse/index.ts";
 import { succeeded } from "../success.ts";
-import { countOf } from "../wording.ts";
 import { recordingOf } from "./recording.ts";
 import { type Replay, replayRun } from "./replay-run.ts";
 import { ReplayTotals } from "./totals.ts";
@@ -66,12 +65,12 @@ export class Replayer {
         "recorded, and that a reply with tools off ends its loop. A cut run may still have answered well, and a " +
         "degraded one may have failed.",
       unknownSuccess > 0 &&
-        `Success is unknown for ${countOf(unknownSuccess, "run")}. Record it with run.set({ success }).`,
+        `Success is unknown for ${counted(unknownSuccess, "run")}. Record it with run.set({ success }).`,
       estimatedHolds > 0 &&
-        `Holds are estimated from usage for ${formatCount(estimatedHolds)} of ${countOf(modelCalls, "model call")}, which had none recorded.`,
+        `Holds are estimated from usage for ${formatCount(estimatedHolds)} of ${counted(modelCalls, "model call")}, which had none recorded.`,
       stoppedBefore > 0 &&
-        `${countOf(stoppedBefore, "run")} met a ceiling when recorded. What a looser one would add is unknown.`,
-      withoutSteps > 0 && `Left out: ${countOf(withoutSteps, "run")} whose steps were not sampled.`,
+        `${counted(stoppedBefore, "run")} met a ceiling when recorded. What a looser one would add is unknown.`,
+      withoutSteps > 0 && `Left out: ${counted(withoutSteps, "run")} whose steps were not sampled.`,
       this.#unpriced.size > 0 &&
         `A USD ceiling refuses models with no price: ${listed(this.#unpriced)}. Price them under models in the policy.`,
       this.#unlisted.size > 0 &&

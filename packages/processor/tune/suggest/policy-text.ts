@@ -1,7 +1,6 @@
 import { isScalar } from "yaml";
 import { formatUsd, printable } from "../../../core/index.ts";
-import { formatCount, formatPercent } from "../../analyse/index.ts";
-import { countOf, formatKept } from "../wording.ts";
+import { counted, formatCount, formatKept, formatPercent } from "../../analyse/index.ts";
 import { PolicyDocument } from "./policy-document.ts";
 import { type ClassSuggestion, ceilingValue } from "./suggest.ts";
 
@@ -38,7 +37,7 @@ function replaced(comment: string | null | undefined, lines: string[]): string |
 function explain({ runs, basis, ceiling, chosen, curve, notes }: ClassSuggestion, keep: number): string[] {
   const row = (cells: string[]) => cells.map((cell, at) => cell.padStart([10, 11, 16, 20][at] ?? 0)).join("");
   return [
-    `Suggested from ${countOf(runs, "run")}, to leave ${formatKept(keep)} of the ${formatCount(basis.runs)} ${basis.name} unchanged.`,
+    `Suggested from ${counted(runs, "run")}, to leave ${formatKept(keep)} of the ${formatCount(basis.runs)} ${basis.name} unchanged.`,
     "The ceiling is above what those spent, to leave room for holds and for a final answer.",
     row([ceiling, "unchanged", "successes cut", "saved"]),
     ...curve.map(({ limit, kept, totals }) =>

@@ -5,7 +5,8 @@ import { expect, it } from "vitest";
 import { modelStep, recordedRun, toolStep } from "../../../../test/support/recorded-run.ts";
 import { seeded, shuffled } from "../../../../test/support/spans.ts";
 import { definePolicy, noTokens, parsePolicy, toNanos } from "../../../core/index.ts";
-import { policyText, Replayer, suggestForClass } from "../index.ts";
+import { Replayer, suggestForClass } from "../index.ts";
+import { policyText } from "./policy-text.ts";
 
 const SPLITS = 40;
 

@@ -1,9 +1,9 @@
 import { allTokens, type Policy, type RunRecord, toUsd } from "../../../core/index.ts";
+import { counted } from "../../analyse/index.ts";
 import { type Recording, recordingOf } from "../replay/recording.ts";
 import { replayRun } from "../replay/replay-run.ts";
 import { ReplayTotals } from "../replay/totals.ts";
 import { succeeded } from "../success.ts";
-import { countOf } from "../wording.ts";
 import { type CeilingName, leastCeiling, Need, roundUp, type Trial, trialOf } from "./need.ts";
 
 const CURVE_SHARES = [0.5, 0.8, 0.9, 0.95, 0.99, 1];
@@ -46,7 +46,7 @@ export function suggestForClass(
   const recordings = runs.filter(isWhole).map((run) => recordingOf(run, enforced));
   const notes: string[] = [];
   if (recordings.length < runs.length) {
-    notes.push(`Left out: ${countOf(runs.length - recordings.length, "run")} with steps missing.`);
+    notes.push(`Left out: ${counted(runs.length - recordings.length, "run")} with steps missing.`);
   }
   const ceiling = chooseCeiling(recordings, notes);
   const trialAt = (limit: number) => trialOf(enforced.forClass(taskClass), ceiling, limit);
@@ -65,7 +65,7 @@ export function suggestForClass(
   const tooFew = toKeep.length < fewest;
   if (tooFew) {
     notes.push(
-      `Only ${countOf(toKeep.length, "run")} to go by: this share takes at least ${fewest} to estimate. ` +
+      `Only ${counted(toKeep.length, "run")} to go by: this share takes at least ${fewest} to estimate. ` +
         "The ceiling is a guess, twice what the dearest of them needed.",
     );
   }
@@ -108,7 +108,7 @@ function chooseBasis(all: Need[], fewest: number, notes: string[]) {
   }
   if (unknown > 0) {
     notes.push(
-      `Success is unknown for ${countOf(unknown, "run")}, so the ceiling protects dear failures too. ` +
+      `Success is unknown for ${counted(unknown, "run")}, so the ceiling protects dear failures too. ` +
         "Record it with run.set({ success }).",
     );
     return { toKeep: notFailed, name: "runs not known to have failed" as const };
@@ -133,7 +133,7 @@ function historyNotes(all: Need[], toKeep: Need[]): string[] {
   const cutAnyway = toKeep.filter((each) => each.free.verdict === "cut").length;
   const [unlisted] = all.flatMap((each) => [...each.recording.unlisted]);
   return [
-    stopped > 0 && `${countOf(stopped, "run")} ran out of budget when recorded, so the true tail is longer.`,
+    stopped > 0 && `${counted(stopped, "run")} ran out of budget when recorded, so the true tail is longer.`,
     cutAnyway > 0 &&
       `The rest of the policy cuts ${cutAnyway} of the runs to keep, whatever this ceiling is.`,
     unlisted !== undefined &&

@@ -1,0 +1,52 @@
+import type { Command } from "commander";
+import { readShare } from "../core/index.ts";
+import { readTime } from "../processor/index.ts";
+import { optionParser } from "./terminal/index.ts";
+
+export interface RunSourceOptions {
+  data?: string | undefined;
+  config?: string | undefined;
+  since?: number | undefined;
+  until?: number | undefined;
+  class?: string | undefined;
+  tenant?: string | undefined;
+  entryPoint?: string | undefined;
+  serviceVersion?: string | undefined;
+}
+
+export const defaultDataDir = (): string => process.env.RUNLEDGER_DATA || ".runledger";
+
+/** The options that say which runs a command works on, apart from its file arguments. */
+export function addRunOptions(command: Command): Command {
+  const time = optionParser(readTime);
+  return command
+    .option(
+      "--data <dir>",
+      "the data folder of `runledger serve` (default: $RUNLEDGER_DATA, else .runledger)",
+    )
+    .option(
+      "--since <time>",
+      "runs that started at or after this: 24h, 7d, today, 2027-01-31, 2027-01-31T09:00Z",
+      time,
+    )
+    .option("--until <time>", "runs that started before this; a date means its first moment, in UTC", time)
+    .option("--class <name>", "only this task class")
+    .option("--tenant <name>", "only this tenant")
+    .option("--entry-point <name>", "only this entry point")
+    .option("--service-version <version>", "only this version of the agent's service")
+    .option(
+      "--config <file>",
+      "the policy that prices trace files (default: $RUNLEDGER_CONFIG, else runledger.yaml)",
+    );
+}
+
+export const addRunSourceOptions = (command: Command): Command =>
+  addRunOptions(
+    command.argument(
+      "[files...]",
+      "OTLP, Jaeger or Tempo trace files, folders of them, or - for standard input",
+    ),
+  );
+
+/** Reads `95%`, `0.95` or `95`. */
+export const shareOption = optionParser((text) => readShare(Number(text) > 1 ? `${text}%` : text));
