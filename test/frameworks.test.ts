@@ -225,11 +225,14 @@ describe("the AI SDK", () => {
       return withRun({ ceilings: { toolCalls: 2 } }, async () => (await call(options)).text);
     };
 
-    test.each(["generateText", "streamText"])("gives the last answer from %s", async (call) => {
-      const onError = vi.fn();
-      expect(await inRun(ai[call], { onError })).toMatchObject({ status: "degraded", value: "My answer." });
-      expect(onError).not.toHaveBeenCalled();
-    });
+    test.each([ai.generateText, ai.streamText].map((call) => [call.name, call]))(
+      "gives the last answer from %s",
+      async (_, call) => {
+        const onError = vi.fn();
+        expect(await inRun(call, { onError })).toMatchObject({ status: "degraded", value: "My answer." });
+        expect(onError).not.toHaveBeenCalled();
+      },
+    );
 
     test("is exhausted, with that answer, where it is not hooked", async () => {
       expect(await inRun(ai.generateText, { telemetry: { isEnabled: false } })).toMatchObject({

@@ -1,8 +1,9 @@
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { testProvider } from "../support/provider.ts";
 import { cli, runNode } from "../support/run-node.ts";
 import { startSpanSink } from "../support/span-sink.ts";
 import { tempFolder } from "../support/temp-folder.ts";
+import { alwaysSearches } from "../support/watched-app.ts";
 import { node, runExec, sdkClient, twoCents } from "./run-exec.ts";
 
 const greedy = `
@@ -108,6 +109,53 @@ test.each(["hand-written-loop", "ai-sdk", "langgraph", "openai-agents", "bedrock
     expect(summary).toMatchObject({ toolCalls: 3, modelCalls: requests, usd });
   },
 );
+
+describe("an AI SDK agent in a child", () => {
+  const agent = (more) => `
+    import { openai } from "@ai-sdk/openai";
+    import { generateText, stepCountIs, tool } from "ai";
+    import { z } from "zod";
+    const search = tool({ inputSchema: z.object({ query: z.string() }), execute: () => "Nothing." });
+    const options = { model: openai.chat("gpt-4o"), prompt: "Why?", stopWhen: stepCountIs(50), tools: { search } };
+    ${more}`;
+  const run = async (more, script, policy = {}) => {
+    const config = `${tempFolder({ "policy.json": JSON.stringify(policy) })}/policy.json`;
+    const { env } = await testProvider(script);
+    const { stdout, stderr } = await runExec(["--tool-calls", "2", "--config", config], node(agent(more)), {
+      env,
+    });
+    return stdout || stderr;
+  };
+
+  test("gives its last answer when it must call a tool", async () => {
+    const code = 'console.log((await generateText({ ...options, toolChoice: "required" })).text);';
+    expect(await run(code, alwaysSearches())).toBe("My answer.\n");
+  });
+
+  test("keeps its answer tool for its last call", async () => {
+    const code = `const tools = { search, answer: tool({ inputSchema: z.object({}) }) };
+      console.log((await generateText({ ...options, tools, toolChoice: "required" })).toolCalls.at(-1).toolName);`;
+    const script = (request) =>
+      request.turn < 2 ? alwaysSearches()(request) : { toolCalls: [{ name: "answer", arguments: {} }] };
+    expect(await run(code, script)).toBe("answer\n");
+  });
+
+  test("gets its draft back from a reflection agent that the ladder skips", async () => {
+    const code = `await generateText(options);
+      console.log((await generateText({ ...options, telemetry: { functionId: "critic" } })).text);`;
+    const policy = { defaults: { kinds: { reflection: { agents: ["critic"] } } } };
+    expect(await run(code, alwaysSearches(), policy)).toBe("My answer.\n");
+  });
+});
+
+test("the calls of one step in a child are one round of a decaying kind", async () => {
+  const policy = "defaults: { ceilings: { usd: 1 }, decay: { retrieval: { share: 60%, rate: 50% } } }";
+  const config = `${tempFolder({ "policy.yaml": policy })}/policy.yaml`;
+  const source = `import { meteredTool, step } from "runledger";
+    const search = meteredTool("search", () => console.log("ran"), { usd: 0.1 });
+    await step("retrieval", async () => { for (let n = 0; ; n++) await search(n); }, { fallback: undefined });`;
+  expect((await runExec(["--config", config], node(source))).stdout).toBe("ran\n".repeat(3));
+});
 
 test("retries, aborts and unreachable providers look to a child as they do without exec", async () => {
   const provider = await testProvider(({ index }) => [{ status: 500 }, {}, { hang: "midway" }][index]);

@@ -1,17 +1,11 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import { constants } from "node:os";
 import type { Command } from "commander";
-import {
-  allTokens,
-  definePolicy,
-  formatUsd,
-  type PolicyError,
-  printable,
-  toNanos,
-} from "../../core/index.ts";
-import { type CommandResult, runCommand, type Summary } from "../../instrumentation/exec/index.ts";
+import { definePolicy, type PolicyError } from "../../core/index.ts";
+import { type CommandResult, runCommand } from "../../instrumentation/exec/index.ts";
 import { flush } from "../../instrumentation/index.ts";
-import { optionParser, table } from "../terminal/index.ts";
+import { printSummary, say } from "../exec/as-text.ts";
+import { optionParser } from "../terminal/index.ts";
 
 interface Options {
   usd?: string;
@@ -127,46 +121,4 @@ function openSummaryFile(path: string): number {
   } catch (error) {
     throw new Error(`--json cannot write its file: ${(error as Error).message}`);
   }
-}
-
-const say = (line: string) => process.stderr.write(`runledger: ${printable(line)}\n`);
-const dollars = (usd: number) => formatUsd(toNanos(usd));
-const figure = (count: number) => count.toLocaleString("en-US");
-const counted = (count: number, noun: string) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
-
-function printSummary(summary: Summary): void {
-  const { usd, ceilingUsd, models, estimatedUsd, unpricedCalls, exceeded, reasons, refusals } = summary;
-  const used = [
-    counted(summary.modelCalls, "model call"),
-    counted(summary.toolCalls, "tool call"),
-    counted(allTokens(summary.tokens), "token"),
-    `${(summary.ms / 1000).toFixed(1)} s`,
-  ];
-  say(
-    `spent ${dollars(usd)} ${ceilingUsd === undefined ? "with no USD ceiling" : `of ${dollars(ceilingUsd)}`}: ${used.join(", ")}`,
-  );
-  const rows = [...models, ...summary.tools.filter((tool) => tool.usd > 0)];
-  if (rows.length > 1) {
-    const columns = [
-      { title: "" },
-      ...["Calls", "Tokens", "Cost"].map((title) => ({ title, align: "right" as const })),
-    ];
-    process.stderr.write(
-      table(
-        columns,
-        rows.map((row) => [`  ${row.name}`, figure(row.calls), figure(row.tokens), dollars(row.usd)]),
-      ),
-    );
-  }
-  if (estimatedUsd > 0)
-    say(`${dollars(estimatedUsd)} of that is the worst case of calls whose usage never came`);
-  if (unpricedCalls > 0)
-    say(`that leaves out ${counted(unpricedCalls, "call")} to models with no known price`);
-  const would = summary.mode === "shadow" ? "in shadow mode; it would have been " : "";
-  if (exceeded)
-    say(
-      `${would}exhausted (${exceeded}${refusals > 0 ? `, ${counted(refusals, "step")} refused` : ""}): ${summary.cause}`,
-    );
-  else if (reasons.length > 0)
-    say(`${would}${summary.status === "ok" && !would ? "note" : "degraded"}: ${reasons.join(", ")}`);
 }

@@ -1,117 +1,85 @@
-import type { Socket } from "node:net";
-import { StringDecoder } from "node:string_decoder";
-import type { Nanos, Refusal } from "../../core/index.ts";
-import type { BudgetFacts } from "../budget-error.ts";
-import type { Send } from "../gate/gate.ts";
-import type { Scope } from "../runs/scope.ts";
-
-/** The part of a child's scope that admission looks at. */
-export type SharedScope = Pick<Scope, "kind" | "branch" | "optional" | "hooked">;
-
-export interface CallMessage {
-  type: "call";
-  scope: SharedScope;
-  url: string;
-  /** Only those that pricing reads, so no credential. */
-  headers: Record<string, string | undefined>;
-  body: string;
-}
-
-export interface ToolMessage {
-  type: "tool";
-  scope: SharedScope;
-  tool: { name: string; args: string; callId?: string; price?: Nanos; kind?: string };
-}
-
-export interface RefusedMessage {
-  type: "refused";
-  message: string;
-  severity: Refusal["severity"];
-  facts: BudgetFacts;
-}
-
-export type Failure = RefusedMessage | { type: "failed"; name: string; code?: string };
-
-/**
- * One step, between a Node child and `exec`. The child opens with `call` or `tool` and is told to `go`.
- * It then sends the provider's response, or the tool's `result`, and gets it back once that is booked.
- */
-export type Message =
-  | CallMessage
-  | ToolMessage
-  | { type: "go"; changes: Parameters<Send>[0] }
-  | { type: "result"; result: string; failed: boolean }
-  | { type: "head"; status: number; headers: [string, string][]; hasBody: boolean }
-  | { type: "bytes"; base64: string }
-  | { type: "end" }
-  | Failure;
+import { lightResponse, sourceOf } from "../gate/light-response.ts";
+import { type Failure, isFailure, type Message } from "./messages.ts";
+import type { Listener, Tunnel } from "./tunnel.ts";
 
 /** How each side turns errors into messages and back. */
 export interface Failures {
   write(error: unknown): Failure;
   read(failure: Failure): unknown;
+  /** The error for a step that the other side has left. */
+  left(): unknown;
 }
 
-/** Messages over a socket, one line of JSON each. */
-export class Channel {
-  readonly #socket: Socket;
+/** One side of one step in a tunnel. */
+export class Channel implements Listener {
+  readonly #tunnel: Tunnel;
+  readonly #step: number;
   readonly #failures: Failures;
   readonly #inbox: Message[] = [];
   readonly #stopped = new AbortController();
+  readonly #onEnd: (() => void) | undefined;
+  #listening = true;
   #wake: (() => void) | undefined;
 
-  constructor(socket: Socket, failures: Failures) {
-    this.#socket = socket;
+  /** @param onEnd Is called once no more messages will come. */
+  constructor(tunnel: Tunnel, step: number, failures: Failures, onEnd?: () => void) {
+    this.#tunnel = tunnel;
+    this.#step = step;
     this.#failures = failures;
-    const decoder = new StringDecoder();
-    let unfinished = "";
-    const closed = () => this.stop(new Error("The connection between runledger exec and its child closed."));
-    socket.setNoDelay().on("error", closed).on("end", closed).on("close", closed);
-    socket.on("data", (bytes: Buffer) => {
-      const lines = decoder.write(bytes).split("\n");
-      lines[0] = unfinished + lines[0];
-      unfinished = lines.pop() as string;
-      try {
-        for (const line of lines) this.#inbox.push(JSON.parse(line));
-      } catch {
-        socket.destroy();
-      }
-      this.#wake?.();
-    });
+    this.#onEnd = onEnd;
+    tunnel.listen(step, this);
   }
 
-  /** Aborts when nothing more will be read. */
+  /** Aborts when the step is cut short, by either side. */
   get signal(): AbortSignal {
     return this.#stopped.signal;
   }
 
+  hear(message: Message): void {
+    if (message.type === "left") this.lost();
+    else if (isFailure(message)) this.stop(this.#failures.read(message));
+    else {
+      this.#inbox.push(message);
+      if (message.type === "end") this.#end();
+      this.#wake?.();
+    }
+  }
+
+  lost(): void {
+    if (this.#listening) this.stop(this.#failures.left());
+  }
+
   send(message: Message): void {
-    if (this.#socket.writable) this.#socket.write(`${JSON.stringify(message)}\n`);
+    this.#tunnel.send(this.#step, message);
   }
 
   fail(error: unknown): void {
     this.send(this.#failures.write(error));
   }
 
-  /** The next message. A failure is thrown. */
+  /** The next message. Once the step is cut short and none is left, it throws why. */
   async next(): Promise<Message> {
-    let message = this.#inbox.shift();
-    for (; !message; message = this.#inbox.shift()) {
+    while (this.#inbox.length === 0) {
       this.signal.throwIfAborted();
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
       });
     }
-    if (message.type === "refused" || message.type === "failed") throw this.#failures.read(message);
-    return message;
+    return this.#inbox.shift() as Message;
   }
 
   /** Sends a response as it comes, or why it did not. */
   async sendResponse(coming: Promise<Response>): Promise<void> {
     try {
-      const { status, headers, body } = await coming;
-      this.send({ type: "head", status, headers: [...headers], hasBody: body !== null });
-      for await (const chunk of body ?? [])
+      const response = await coming;
+      const source = sourceOf(response);
+      this.send({
+        type: "head",
+        status: response.status,
+        headers: [...response.headers],
+        hasBody: source !== null,
+      });
+      for await (const chunk of source instanceof Uint8Array ? [source] : (source ?? []))
         this.send({ type: "bytes", base64: Buffer.from(chunk).toString("base64") });
       this.send({ type: "end" });
     } catch (error) {
@@ -121,23 +89,32 @@ export class Channel {
 
   /** The response that begins with this message. */
   responseFrom(head: Message): Response {
-    if (head.type !== "head")
-      throw new Error(`Expected a response, not "${head.type}". Is it another Runledger version?`);
-    const pull = async (controller: ReadableStreamDefaultController<Uint8Array>) => {
-      const message = await this.next();
-      if (message.type === "bytes") controller.enqueue(Buffer.from(message.base64, "base64"));
-      else controller.close();
-    };
-    return new Response(head.hasBody ? new ReadableStream({ pull, cancel: () => this.close() }) : null, head);
+    if (head.type !== "head") throw new Error(`Expected a response, not "${head.type}".`);
+    const cancel = () => this.leave(new DOMException("The caller stopped reading.", "AbortError"));
+    return lightResponse(head.hasBody ? this.#chunks() : null, head, cancel);
   }
 
   /** Makes reads throw this reason. Messages can still be sent. */
   stop(reason: unknown): void {
+    this.#end();
     this.#stopped.abort(reason);
     this.#wake?.();
   }
 
-  close(): void {
-    this.#socket.end();
+  /** Cuts the step short on both sides. */
+  leave(reason: unknown): void {
+    if (this.#listening) this.send({ type: "left" });
+    this.stop(reason);
+  }
+
+  #end(): void {
+    this.#listening = false;
+    this.#tunnel.forget(this.#step);
+    this.#onEnd?.();
+  }
+
+  async *#chunks(): AsyncIterable<Uint8Array> {
+    for (let message = await this.next(); message.type === "bytes"; message = await this.next())
+      yield Buffer.from(message.base64, "base64");
   }
 }

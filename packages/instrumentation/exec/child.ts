@@ -1,20 +1,19 @@
-import { connect } from "node:net";
 import { ROOT_CONTEXT } from "@opentelemetry/api";
-import { definePolicy, refusal } from "../../core/index.ts";
+import { definePolicy } from "../../core/index.ts";
 import { activePolicy } from "../active-policy.ts";
 import { BudgetExceededError } from "../budget-error.ts";
 import { now } from "../clock.ts";
 import type { GatedCall, Send } from "../gate/gate.ts";
-import { neverSent } from "../gate/never-sent.ts";
+import { isLight, sourceOf } from "../gate/light-response.ts";
 import { paymentRequired } from "../gate/refusal-response.ts";
 import { type Labels, Run } from "../runs/run.ts";
-import { errorType } from "../runs/run-span.ts";
 import type { ToolRun } from "../runs/run-tool.ts";
-import { currentScope, processRun, runOf, type Scope, setProcessRun } from "../runs/scope.ts";
+import { currentScope, processRun, runOf, setProcessRun } from "../runs/scope.ts";
 import { withBody } from "../runs/until-streamed.ts";
 import { recordNothing } from "../telemetry/index.ts";
-import { type CallMessage, Channel, type RefusedMessage, type ToolMessage } from "./channel.ts";
-import { LOOPBACK, type Routes, upstreamOf } from "./routes.ts";
+import { askExec } from "./ask-exec.ts";
+import type { CallMessage } from "./messages.ts";
+import { type Routes, upstreamOf } from "./routes.ts";
 
 type Gate = (wire: GatedCall, send: Send) => Promise<Response>;
 
@@ -74,6 +73,7 @@ async function gateTwice(link: ExecLink, here: Gate, wire: GatedCall, send: Send
     read[name] = wire.header(name);
     return read[name];
   };
+  let sent: Promise<Response> | undefined;
   let refused: BudgetExceededError | undefined;
 
   const response = await here({ ...wire, url, header }, async (ours, signal) => {
@@ -82,19 +82,19 @@ async function gateTwice(link: ExecLink, here: Gate, wire: GatedCall, send: Send
       body: ours.body ?? wire.body,
       headers: { ...read, ...ours.headers },
     };
-    const channel = openChannel(link, scope, { type: "call", scope: shared(scope), ...call }, signal);
+    const channel = askExec(link, scope, { type: "call", ...call }, signal);
     try {
       const first = await channel.next();
       if (first.type !== "go") return channel.responseFrom(first);
+      if (first.finalAnswer) runOf(scope)?.ledger.note("final_answer", now());
       const theirs = first.changes;
       const headers = (ours.headers ?? theirs.headers) && { ...ours.headers, ...theirs.headers };
-      const sent = send(
+      sent = send(
         { url: theirs.url ?? ours.url ?? direct, body: theirs.body ?? ours.body, headers },
         channel.signal,
       );
       void channel.sendResponse(sent);
-      const booked = channel.responseFrom(await channel.next());
-      return booked.body ? withBody(await sent, booked.body) : sent;
+      return channel.responseFrom(await channel.next());
     } catch (error) {
       if (!(error instanceof BudgetExceededError)) throw error;
       // As a response, it frees this process's own hold.
@@ -103,7 +103,10 @@ async function gateTwice(link: ExecLink, here: Gate, wire: GatedCall, send: Send
     }
   });
   if (refused) throw refused;
-  return response;
+  if (!isLight(response)) return response;
+  const original = (await sent) ?? new Response(null, response);
+  const source = sourceOf(response);
+  return source ? withBody(original, source) : original;
 }
 
 /** Makes a tool call wait until `exec`, if there is one, has admitted it too. */
@@ -118,10 +121,11 @@ export function toolUnderExec<T>(
   const { name, callId, price, kind } = tool;
   return async () => {
     const described = { name, callId, price, kind, args: run.fingerprints.of(tool.args) };
-    const channel = openChannel(link, scope, { type: "tool", scope: shared(scope), tool: described });
+    const channel = askExec(link, scope, { type: "tool", tool: described });
     await channel.next();
     const report = (result: unknown, failed: boolean) => {
       channel.send({ type: "result", result: run.fingerprints.of(result), failed });
+      channel.send({ type: "end" });
       return channel.next().catch(() => {});
     };
     try {
@@ -133,51 +137,4 @@ export function toolUnderExec<T>(
       throw error;
     }
   };
-}
-
-const shared = ({ kind, branch, optional, hooked }: Scope) => ({ kind, branch, optional, hooked });
-
-function openChannel(
-  { port, token }: ExecLink,
-  scope: Scope,
-  opening: CallMessage | ToolMessage,
-  signal?: AbortSignal,
-): Channel {
-  signal?.throwIfAborted();
-  const run = runOf(scope) as Run;
-  const socket = connect(port, LOOPBACK);
-  socket.on("error", (error) => {
-    if (!neverSent(error)) return;
-    channel.stop(
-      run.refuse(refusal("ends", "exec", "the runledger exec that started this process has ended"), "a step"),
-    );
-  });
-  let own: unknown;
-  const channel = new Channel(socket, {
-    write(error) {
-      own = error;
-      return { type: "failed", name: errorType(error), code: neverSent(error) };
-    },
-    read: (failure) =>
-      failure.type === "refused"
-        ? adopt(failure, run)
-        : (own ?? new Error(`runledger exec failed: ${failure.name}`)),
-  });
-  const abort = () => {
-    channel.stop(signal?.reason);
-    channel.close();
-  };
-  signal?.addEventListener("abort", abort);
-  socket.once("close", () => signal?.removeEventListener("abort", abort));
-  socket.write(`CONNECT ${token}:${port} HTTP/1.1\r\n\r\n`);
-  channel.send(opening);
-  return channel;
-}
-
-/** Makes a refusal by `exec` count for the run here, as one by its own ledger would. */
-function adopt({ message, severity, facts }: RefusedMessage, run: Run): BudgetExceededError {
-  const refused = refusal(severity, facts.exceeded, message);
-  run.ledger.outcome.refused(refused, now());
-  if (severity === "ends") run.stop(refused);
-  return new BudgetExceededError(message, facts);
 }

@@ -1,6 +1,6 @@
 import http, { type IncomingHttpHeaders, type IncomingMessage } from "node:http";
 import https from "node:https";
-import { Readable } from "node:stream";
+import { lightResponse } from "../gate/light-response.ts";
 import { withoutLedgerEntries } from "../telemetry/index.ts";
 
 /** These describe one connection, and stop at the gate. */
@@ -50,8 +50,7 @@ function asResponse(reply: IncomingMessage): Response {
   const headers = Object.entries(reply.headersDistinct).flatMap(([name, values = []]) =>
     HOP_BY_HOP.test(name) ? [] : values.map((value): [string, string] => [name, value]),
   );
-  if (!BODILESS.includes(status))
-    return new Response(Readable.toWeb(reply) as ReadableStream, { status, headers });
-  reply.resume();
-  return new Response(null, { status, headers });
+  const bodiless = BODILESS.includes(status);
+  if (bodiless) reply.resume();
+  return lightResponse(bodiless ? null : reply, { status, headers }, () => reply.destroy());
 }

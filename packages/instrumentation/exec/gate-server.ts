@@ -39,7 +39,7 @@ export async function serveGate(run: Run, origins: string[]): Promise<GateServer
   server.on("connect", ({ url, socket }, _, head) => {
     if (url !== `${routes.token}:${routes.port}`) return void socket.destroy();
     socket.unshift(head);
-    serve(socket, serveChild(run, socket));
+    serveChild(run, socket, (step) => serve(socket, step));
   });
   return {
     routes,

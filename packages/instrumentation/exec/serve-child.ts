@@ -1,34 +1,49 @@
 import type { Socket } from "node:net";
 import { BudgetExceededError } from "../budget-error.ts";
+import { toolsAreOff } from "../frameworks/required-tool.ts";
 import { gate, type Send } from "../gate/gate.ts";
 import type { Run } from "../runs/run.ts";
 import { errorType } from "../runs/run-span.ts";
 import { runTool } from "../runs/run-tool.ts";
 import { inScope } from "../runs/scope.ts";
-import { type CallMessage, Channel, type Failure, type ToolMessage } from "./channel.ts";
+import { Channel, type Failures } from "./channel.ts";
+import type { CallMessage, Failure, ToolMessage } from "./messages.ts";
+import { Tunnel } from "./tunnel.ts";
 
-/** Admits and books one step of a Node child. The child takes the step itself, so nothing is forwarded. */
-export async function serveChild(run: Run, socket: Socket): Promise<void> {
-  const channel = new Channel(socket, {
+/** A child has far fewer rounds under way at once. */
+const ROUNDS_KEPT = 4096;
+
+/**
+ * Admits and books the steps of a Node child. The child takes them itself, so nothing is forwarded.
+ *
+ * @param track Is given each step, which resolves when it is booked.
+ */
+export function serveChild(run: Run, socket: Socket, track: (step: Promise<void>) => void): void {
+  const failures: Failures = {
     write: (error) => failureOf(run, error),
     read: (failure) => Object.assign(new Error("The child's call failed."), failure),
+    left: () => new Error("The child has left the step."),
+  };
+  const rounds = new Map<number | undefined, object>();
+  const tunnel = new Tunnel(socket, (step, opening) => {
+    const { round } = opening.scope;
+    if (round !== undefined && !rounds.has(round)) {
+      rounds.set(round, {});
+      rounds.delete(round - ROUNDS_KEPT);
+    }
+    const channel = new Channel(tunnel, step, failures);
+    const serve = async () =>
+      opening.type === "call" ? serveCall(run, channel, opening) : serveTool(run, channel, opening);
+    const served = inScope({ ...opening.scope, round: rounds.get(round), run }, serve, run.context);
+    track(served.catch((error) => channel.fail(error)).then(() => channel.lost()));
   });
-  try {
-    const opening = (await channel.next()) as CallMessage | ToolMessage;
-    const serve = () =>
-      opening.type === "call" ? serveCall(channel, opening) : serveTool(run, channel, opening);
-    await inScope({ ...opening.scope, run }, serve, run.context);
-  } catch (error) {
-    channel.fail(error);
-  }
-  channel.close();
 }
 
-function serveCall(channel: Channel, { url, headers, body }: CallMessage): Promise<void> {
+function serveCall(run: Run, channel: Channel, { url, headers, body }: CallMessage): Promise<void> {
   const send: Send = async (changes, signal) => {
     signal?.throwIfAborted();
-    signal?.addEventListener("abort", () => channel.stop(signal.reason));
-    channel.send({ type: "go", changes });
+    if (signal !== channel.signal) signal?.addEventListener("abort", () => channel.stop(signal.reason));
+    channel.send({ type: "go", changes, finalAnswer: changes.body !== undefined && toolsAreOff(run) });
     return channel.responseFrom(await channel.next());
   };
   return channel.sendResponse(

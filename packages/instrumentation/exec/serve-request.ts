@@ -5,6 +5,7 @@ import { BudgetExceededError } from "../budget-error.ts";
 import { formatFor, UNPRICEABLE } from "../formats/index.ts";
 import { pathOf } from "../gate/endpoint.ts";
 import { gate, type Send } from "../gate/gate.ts";
+import { sourceOf } from "../gate/light-response.ts";
 import { paymentRequired } from "../gate/refusal-response.ts";
 import { whileGated } from "../gate/ungated.ts";
 import type { Run } from "../runs/run.ts";
@@ -89,11 +90,11 @@ function errorResponse(error: unknown): Response {
   return Response.json(body, { status: rejected ? error.status : 502 });
 }
 
-async function deliver(
-  { status, headers, body }: Response,
-  client: ServerResponse,
-  left: AbortSignal,
-): Promise<void> {
+async function deliver(response: Response, client: ServerResponse, left: AbortSignal): Promise<void> {
+  const { status, headers } = response;
+  const body = sourceOf(response);
+  if (body instanceof Uint8Array)
+    return void client.writeHead(status, [...headers, ["content-length", body.length]].flat()).end(body);
   const isStream = headers.get("content-type")?.includes("event-stream");
   client.writeHead(status, [...headers].flat());
   if (isStream) client.flushHeaders();

@@ -7,7 +7,6 @@ import { endWith } from "../runs/supervise.ts";
 import { RequestEntry } from "../servers/request-entry.ts";
 import { activeContext } from "../telemetry/index.ts";
 import { beginWork } from "./activity.ts";
-import { withRunTools } from "./answer-tools.ts";
 import { agentRound } from "./skipped-agent.ts";
 
 /** What a model reads from an agent that it called as a tool, if the ladder skips that agent. */
@@ -48,6 +47,7 @@ export function beginLoop({ agent, model, hooked, runTools, branch, lazy }: Loop
   const inside = {
     run,
     hooked,
+    ...(runTools && { runTools }),
     tool: undefined,
     // Code that asked a skipped agent to improve the draft gets the draft back.
     ...(kind && agentRound(kind, () => (scope.tool ? SKIPPED : around?.partial?.()))),
@@ -57,7 +57,7 @@ export function beginLoop({ agent, model, hooked, runTools, branch, lazy }: Loop
   const endWork = beginWork(run, lazy ? run.ledger.policy.idleMs : undefined);
   return {
     run,
-    context: runTools ? withRunTools(context, runTools) : context,
+    context,
     end(failure) {
       endWork();
       if (run !== around) endWith(run, failure);

@@ -8,7 +8,7 @@ import { formatFor } from "../formats/index.ts";
 import { pathOf } from "../gate/endpoint.ts";
 import { gate, type Send } from "../gate/gate.ts";
 import { activeContext } from "../telemetry/index.ts";
-import { asResponse, PAST_GATE } from "./bedrock.ts";
+import { asResponse, bodyOf, PAST_GATE } from "./bedrock.ts";
 
 /** A bundled AWS SDK has no class that we can find, so its model calls are met at their HTTP/2 session. */
 export function gateBundledBedrock(): void {
@@ -62,7 +62,7 @@ function gatedStream(url: string, headers: OutgoingHttpHeaders, open: ClientHttp
     const header = (name: string) => headers[name]?.toString();
     const reply = await gate({ url, header, body, signal: closed.signal }, send);
     stream.emit("response", { ":status": reply.status, ...Object.fromEntries(reply.headers) });
-    await pipeline(reply.body ?? [], replied);
+    await pipeline(bodyOf(reply), replied);
   };
   relay().catch((error) => stream.destroy(error));
   return stream as unknown as ClientHttp2Stream;

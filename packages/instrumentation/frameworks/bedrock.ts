@@ -1,6 +1,7 @@
 import { Readable } from "node:stream";
 import { createContextKey } from "@opentelemetry/api";
 import { gate, type Send } from "../gate/gate.ts";
+import { lightResponse, sourceOf } from "../gate/light-response.ts";
 import { whileGated } from "../gate/ungated.ts";
 import { activeContext, withContext } from "../telemetry/index.ts";
 import type { Hook } from "./hook.ts";
@@ -142,10 +143,14 @@ export function asResponse(
     cutOff.throwIfAborted();
   }
   const named = Object.entries(headers).filter(([name]) => !name.startsWith(":"));
-  return new Response(chunks(), { status, headers: named });
+  const stop = () => body instanceof Readable && body.destroy();
+  return lightResponse(chunks(), { status, headers: named }, stop);
 }
 
-const bodyOf = ({ body }: Response): Readable => Readable.from(body ?? [], { objectMode: false });
+export function bodyOf(response: Response): Readable {
+  const source = sourceOf(response);
+  return Readable.from(source instanceof Uint8Array ? [source] : (source ?? []), { objectMode: false });
+}
 
 export const bedrock: Hook = {
   package: "@aws-sdk/client-bedrock-runtime",

@@ -48,7 +48,7 @@ export const isStainless = (wire: WireCall): boolean => wire.header("x-stainless
  *
  * @throws BudgetExceededError if the call is refused or cut off, or its reply asks for too many tools.
  */
-export const gate = gateUnderExec(skippingAgents(gateHere));
+export const gate = skippingAgents(gateUnderExec(gateHere));
 
 async function gateHere(wire: GatedCall, send: Send): Promise<Response> {
   const priced = guarded("pricing a request", () => price(wire));

@@ -36,6 +36,8 @@ export interface Scope {
   readonly optional?: boolean | undefined;
   /** A framework hook sees each tool call here and can refuse it alone. */
   readonly hooked?: boolean | undefined;
+  /** The tools that the framework runs, where it may offer others too. */
+  readonly runTools?: readonly string[] | undefined;
   readonly tool?: RunningTool | undefined;
   /** Set by code that retries and counts its own attempts. The first step inside takes the number. */
   readonly retry?: { attempt: number } | undefined;

@@ -1,4 +1,5 @@
 import { finished, Readable } from "node:stream";
+import { isLight, lightResponse } from "../gate/light-response.ts";
 
 type Ended = (failure?: { error: unknown }) => void;
 
@@ -49,7 +50,8 @@ export function untilStreamed<T>(value: T, enter: <R>(read: () => R) => R, ended
 }
 
 /** The same response with another body. The constructor alone would lose where it came from. */
-export function withBody(response: Response, body: ReadableStream | Uint8Array): Response {
+export function withBody(response: Response, body: AsyncIterable<Uint8Array> | Uint8Array): Response {
+  if (isLight(response)) return lightResponse(body, response);
   return from(response, new Response(body as ReadableStream, response));
 }
 

@@ -16,6 +16,7 @@ const AFRESH: Record<keyof Scope, undefined> = {
   branch: undefined,
   optional: undefined,
   hooked: undefined,
+  runTools: undefined,
   tool: undefined,
   retry: undefined,
   listener: undefined,
