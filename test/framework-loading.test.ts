@@ -30,6 +30,8 @@ describe("a framework is hooked", () => {
     ["before tsx", [...register, "--import", "tsx"]],
     ["after OpenTelemetry's loader", [...hostLoader, ...register]],
     ["before OpenTelemetry's loader", [...register, ...hostLoader]],
+    ["after a preload that adds no loader", ["--require", "node:os", ...register]],
+    ["under --loader", ["--no-warnings", "--loader", "data:text/javascript,", ...register]],
     ["under --require", ["--require", "runledger/register"]],
   ])("%s", (_, flags) => expectHooked([...flags, example("openai-agents/agent.mjs"), "Why?"]));
 
@@ -91,6 +93,15 @@ test("a version that cannot be hooked says so once, only if it is loaded, and lo
   ]);
   expect((await runNode(["--import", preload, "other.mjs"], { cwd })).stderr).toBe("");
 });
+
+test.runIf(process.version.startsWith("v20."))(
+  "Node 20 starts no loader thread for us, whatever else is preloaded",
+  async () => {
+    const code = 'console.log(process.moduleLoadList.includes("NativeModule internal/modules/esm/hooks"))';
+    const { stdout } = await runNode(["--require", "node:os", ...register, ...asModule(code)]);
+    expect(stdout).toBe("false\n");
+  },
+);
 
 test("a framework that is installed but not imported is not loaded", async () => {
   const cwd = tempFolder({

@@ -14,13 +14,11 @@ function hasInThreadHooks(): boolean {
   return major >= 26 || (fixedIn !== undefined && minor * 1000 + patch >= fixedIn);
 }
 
-/** Node's own flags that load code ahead of the app, and so may add a loader. */
-const PRELOADING = /(?<=^|\s)(?:--import|--require|-r|--loader|--experimental-loader)[\s=]+\S+/g;
-
-function isOnlyPreload(): boolean {
-  const preloads = `${process.execArgv.join(" ")} ${process.env.NODE_OPTIONS ?? ""}`.match(PRELOADING);
-  return preloads?.every((flag) => /runledger\/register|instrumentation\/preload/.test(flag)) ?? false;
-}
+/** Node 20 loads this module of its own when it starts a loader thread, and not before. */
+const hasLoaderThread = (): boolean =>
+  (process as { moduleLoadList?: string[] }).moduleLoadList?.includes(
+    "NativeModule internal/modules/esm/hooks",
+  ) ?? true;
 
 /**
  * Appends code to a few ES modules as they load. No module is wrapped, parsed or resolved anew, so other
@@ -28,7 +26,7 @@ function isOnlyPreload(): boolean {
  */
 export function appendToModules(epilogues: Epilogues): void {
   if (hasInThreadHooks()) appendInThread(epilogues);
-  else if (process.version.startsWith("v20.") && isOnlyPreload()) appendOnRead(epilogues);
+  else if (process.version.startsWith("v20.") && !hasLoaderThread()) appendOnRead(epilogues);
   else appendInLoaderThread(epilogues);
 }
 
