@@ -1,6 +1,6 @@
-// Times the pathology detectors, and the work of replay, suggest and compare, on runs already in memory.
+// Times the pathology detectors, and a step of replay, on runs already in memory.
 import { definePolicy, findPathologies, noTokens } from "../dist/core/index.js";
-import { compareRuns, Replayer, suggestForClass } from "../dist/processor/tune/index.js";
+import { Replayer } from "../dist/processor/tune/index.js";
 import { printRow, seededRandom, sideBySide } from "./measure.mjs";
 
 const random = seededRandom(3);
@@ -46,7 +46,7 @@ function runOf(length, looping = false) {
 }
 
 const time = async (work, calls) => (await sideBySide({ work }, { calls, rounds: 3 })).work;
-const runs = Array.from({ length: 2000 }, () => runOf(16));
+const runs = Array.from({ length: 100 }, () => runOf(16));
 const baseline = { runs: 1000, steps: 16, inputPerCall: 2500, fanOut: 1, workers: 0 };
 const policy = definePolicy({ defaults: { ceilings: { usd: 1000 } } });
 
@@ -63,13 +63,3 @@ for (const length of [100, 10_000]) {
     ours: await perStep(() => new Replayer(policy).add(run)),
   });
 }
-
-const suggesting = await time(() => suggestForClass("research", runs, { policy, keep: 0.95 }), 1);
-printRow({ work: "suggest, a class of 2,000 runs of 16 steps", ours: suggesting / 1000, unit: "ms" });
-
-const side = Array.from({ length: 100_000 }, (_, n) => runs[n % runs.length]);
-const comparing = await time(
-  () => compareRuns({ a: side, b: side }, { confidence: 0.99, tolerance: 0.05 }),
-  1,
-);
-printRow({ work: "compare, 100,000 runs a side", ours: comparing / 1000, unit: "ms" });

@@ -1,7 +1,7 @@
 export { explainClass, explainShared, type Setting } from "./explain.ts";
 export { loadPolicy } from "./load-policy.ts";
 export { definePolicy, type Policy, parsePolicy } from "./policy.ts";
-export { PolicyError, type PolicyMistake } from "./policy-error.ts";
+export { PolicyError } from "./policy-error.ts";
 export { printable } from "./printable.ts";
 export {
   formatDuration,
@@ -15,7 +15,7 @@ export { asPartOfTask } from "./resolve.ts";
 export type * from "./resolved.ts";
 export { type Advice, reviewPolicy } from "./review.ts";
 export type { PolicyInput } from "./schema/policy.ts";
-export type { CeilingsInput, ClassInput } from "./schema/run-settings.ts";
+export type { CeilingsInput } from "./schema/run-settings.ts";
 export { fold } from "./spelling.ts";
 export { respellKind } from "./step-kinds.ts";
 export { plainYaml } from "./yaml-syntax.ts";

@@ -9,7 +9,7 @@ export interface Layer {
   settings: ClassSettings;
 }
 
-export const BUILT_IN = {
+const BUILT_IN = {
   mode: "enforce",
   ladder: { dropTools: 0.6, skipReflection: 0.75, cheaperModel: 0.85, finalAnswer: 0.95, slowTool: 10_000 },
   confidence: { threshold: 0.8, margin: 0.1 },

@@ -54,6 +54,9 @@ export function kindShares(steps: Step[]): KindShare[] {
   return [...shares, { name: "other kinds", cost, tone: "muted", kinds: others }];
 }
 
+export const toneOf = (shares: KindShare[], kind: string): string =>
+  shares.find(({ kinds }) => kinds.has(kind))?.tone ?? "line";
+
 export interface WorkerNode {
   index: number;
   name: string;

@@ -5,8 +5,9 @@ import { expect, it } from "vitest";
 import { modelStep, recordedRun, toolStep } from "../../../../test/support/recorded-run.ts";
 import { seeded, shuffled } from "../../../../test/support/spans.ts";
 import { definePolicy, noTokens, parsePolicy, toNanos } from "../../../core/index.ts";
-import { Replayer, suggestForClass } from "../index.ts";
+import { Replayer } from "../index.ts";
 import { policyText } from "./policy-text.ts";
+import { suggestForClass } from "./suggest.ts";
 
 const SPLITS = 40;
 

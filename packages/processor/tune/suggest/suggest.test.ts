@@ -1,8 +1,9 @@
 import { expect, it } from "vitest";
 import { modelStep, recordedRun, toolLoop } from "../../../../test/support/recorded-run.ts";
 import { definePolicy, parsePolicy } from "../../../core/index.ts";
-import { Replayer, suggestForClass } from "../index.ts";
+import { Replayer } from "../index.ts";
 import { policyText } from "./policy-text.ts";
+import { suggestForClass } from "./suggest.ts";
 
 const history = (count, more = () => ({ success: 1 })) =>
   Array.from({ length: count }, (_, n) => recordedRun(toolLoop(n + 1), more(n)));

@@ -1,7 +1,7 @@
 import uPlot from "uplot";
 import type { RunRecord } from "../../../../core/index.ts";
 import { formatCount, formatElapsed, formatMoney, inWords, shorten } from "../format.ts";
-import type { KindShare, NumberedStep } from "../trajectory.ts";
+import { type KindShare, type NumberedStep, toneOf } from "../trajectory.ts";
 import { axis, Chart, colour, Key, moneyAxis, type Plot } from "./chart.tsx";
 import { drawMarks, LANE_HEIGHT, type Marks } from "./curve-marks.ts";
 
@@ -107,7 +107,7 @@ export function CostCurve({ run, steps, shares, byTime }: CurveProps) {
           <b>
             Step {formatCount(step.index + 1)}: {shorten(step.name)}
           </b>
-          <Key tone={shares.find(({ kinds }) => kinds.has(step.kind))?.tone ?? "line"}>
+          <Key tone={toneOf(shares, step.kind)}>
             {step.kind}, {step.outcome}, {formatMoney(step.cost)}
           </Key>
           {formatMoney(step.running)} so far, at {formatElapsed(step.startMs)}

@@ -3,7 +3,6 @@ import { toNanos } from "../../../../core/money.ts";
 import type { LiveView } from "../../live.ts";
 import { formatMoney, formatSpan, inWords, shorten } from "../format.ts";
 import { here, Link } from "../location.tsx";
-
 import { Badge, Sentence } from "./layout.tsx";
 
 const SHOWN_AT_FIRST = 3;

@@ -80,23 +80,23 @@ export const Sentence = ({ text }: { text: string }) => (
   </>
 );
 
-/** Links that set one parameter. The first option is its default. */
-export function Choice({
-  label,
-  name,
-  options,
-}: {
+interface ChoiceProps {
   label: string;
   name: string;
-  options: [string, string][];
-}) {
-  const chosen = options.find(([value]) => value === here({})[name]) ?? options[0];
+  /** The title of each value. The first is the default. */
+  options: Record<string, string>;
+}
+
+/** Links that set one parameter. */
+export function Choice({ label, name, options }: ChoiceProps) {
+  const values = Object.keys(options);
+  const chosen = values.find((value) => value === here({})[name]) ?? values[0];
   return (
     <nav class="choice" aria-label={label}>
       <span>{label}</span>
-      {options.map((option) => (
-        <Link to={here({ [name]: option[0] })} current={option === chosen}>
-          {option[1]}
+      {values.map((value) => (
+        <Link to={here({ [name]: value })} current={value === chosen}>
+          {options[value]}
         </Link>
       ))}
     </nav>

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import type { Fetched } from "../api.ts";
+import { formatCount } from "../format.ts";
 import { filtersOf, here, Link, NO_FILTERS, type ViewProps } from "../location.tsx";
 import { Sentence } from "./layout.tsx";
 
@@ -45,7 +46,7 @@ export function MoreRows({ shown, count, rest }: { shown: number; count: number;
   const limit = ROW_LIMITS.find((rows) => rows > shown);
   return (
     <p class="foot">
-      {shown.toLocaleString("en-US")} of {count.toLocaleString("en-US")}.{" "}
+      {formatCount(shown)} of {formatCount(count)}.{" "}
       {limit ? <Link to={here({ limit: String(limit) })}>Show more</Link> : rest}
     </p>
   );

@@ -109,8 +109,10 @@ function Costs(figures: ClassFigures) {
 function DearestRuns({ dearest, pathologies, query }: ClassFigures & ViewProps) {
   const found = Object.entries(pathologies)
     .sort((a, b) => b[1] - a[1])
-    .map(([kind, runs]): [string, string] => [kind, `${inWords(kind)} (${formatCount(runs)})`]);
-  const choice = <Choice label="Among" name="pathology" options={[["any", "All runs"], ...found]} />;
+    .map(([kind, runs]) => [kind, `${inWords(kind)} (${formatCount(runs)})`]);
+  const choice = (
+    <Choice label="Among" name="pathology" options={{ any: "All runs", ...Object.fromEntries(found) }} />
+  );
   return (
     <Card title="Dearest runs" actions={(found.length > 0 || dearest.length === 0) && choice}>
       <RunTable runs={dearest} query={query} />

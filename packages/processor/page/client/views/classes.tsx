@@ -76,14 +76,7 @@ function Ranking({
         value={query.get("find") ?? ""}
         onInput={(event) => go(here({ find: event.currentTarget.value || undefined }), { replace: true })}
       />
-      <Choice
-        label="Rank by"
-        name="order"
-        options={[
-          ["ratio", "Ratio"],
-          ["spend", "Spend"],
-        ]}
-      />
+      <Choice label="Rank by" name="order" options={{ ratio: "Ratio", spend: "Spend" }} />
     </>
   );
   return (

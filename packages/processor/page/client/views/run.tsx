@@ -72,16 +72,7 @@ function Run({ run, query }: ViewProps & { run: RunRecord }) {
     [run],
   );
   const unseen = run.cost - (steps.at(-1)?.running ?? 0);
-  const axes = (
-    <Choice
-      label="Against"
-      name="axis"
-      options={[
-        ["steps", "Steps"],
-        ["time", "Time"],
-      ]}
-    />
-  );
+  const axes = <Choice label="Against" name="axis" options={{ steps: "Steps", time: "Time" }} />;
   const note = `By step kind. Drag to zoom, and double-click to zoom out.${
     unseen > run.cost / 1000 ? ` Another ${formatMoney(unseen)} went on steps whose spans did not come.` : ""
   }`;

@@ -117,7 +117,7 @@ function Groups({ by, groups, count, cost, priceVersions, csv }: SpendView & { c
     unpricedCalls > 0 ? <span class="warn">{counted(unpricedCalls, "call")}</span> : "–";
   const actions = (
     <>
-      <Choice label="By" name="by" options={Object.entries(TITLES)} />
+      <Choice label="By" name="by" options={TITLES} />
       <select
         aria-label="Then by"
         value={by[1] ?? ""}

@@ -5,7 +5,7 @@ import { counted, formatCount, formatElapsed, formatMoney, formatSpan, inWords, 
 import { here, Link, type Target, type ViewProps } from "../location.tsx";
 import { Badge, Card, Choice, Name } from "../parts/layout.tsx";
 import { figure, Table } from "../parts/table.tsx";
-import { branchOf, type KindShare, type NumberedStep, type WorkerNode } from "../trajectory.ts";
+import { branchOf, type KindShare, type NumberedStep, toneOf, type WorkerNode } from "../trajectory.ts";
 
 const PAGE = 100;
 
@@ -49,18 +49,9 @@ export function Steps(props: StepsProps) {
   ) : (
     counted(chosen.length, "step")
   );
-  const orders = (
-    <Choice
-      label="Order by"
-      name="order"
-      options={[
-        ["start", "Start"],
-        ["cost", "Cost"],
-      ]}
-    />
-  );
+  const orders = <Choice label="Order by" name="order" options={{ start: "Start", cost: "Cost" }} />;
   const kind = ({ kind }: NumberedStep) => (
-    <Key tone={shares.find(({ kinds }) => kinds.has(kind))?.tone ?? "line"}>
+    <Key tone={toneOf(shares, kind)}>
       <Name text={kind} />
     </Key>
   );
@@ -80,7 +71,6 @@ export function Steps(props: StepsProps) {
             cell: (step) => <Name text={run.workers[step.worker]?.name ?? ""} />,
             class: "extra",
           },
-
           figure("Start", (step) => formatElapsed(step.startMs), "extra"),
           figure("Time", (step) => formatSpan(step.durationMs), "extra"),
           figure("Tokens in / out", tokens, "extra"),
