@@ -22,9 +22,16 @@ export interface Listener {
 /** What a stream sends in place of an event to say that it is over. */
 export const DONE = "[DONE]";
 
+/** Copying a short chunk here is quicker than making a `Buffer` over it. */
+const scratch = Buffer.allocUnsafeSlow(2048);
+
 /** One character for each byte, so offsets agree and a cut inside a character does no harm. */
-export const latin1 = (bytes: Uint8Array): string =>
-  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
+export function latin1(bytes: Uint8Array): string {
+  const { length } = bytes;
+  if (length > scratch.length) return Buffer.from(bytes.buffer, bytes.byteOffset, length).toString("latin1");
+  scratch.set(bytes);
+  return scratch.toString("latin1", 0, length);
+}
 
 export const bytesOf = (latin1Text: string): Buffer => Buffer.from(latin1Text, "latin1");
 

@@ -44,7 +44,8 @@ export class ExportThread {
     }
     Atomics.add(this.#counters, UNSENT_BYTES, batch.length);
     this.#undrained = true;
-    this.#port.postMessage({ target, batch } satisfies ToThread, [batch.buffer]);
+    // Copied: once any buffer has been transferred, V8 checks every use of a typed array in the whole process.
+    this.#port.postMessage({ target, batch } satisfies ToThread);
   }
 
   /** Resolves once all that was handed over is delivered or given up on. */
