@@ -1,4 +1,12 @@
-import type { Account, Demand, Gather, ModelMoment, Refusal, Wait } from "../../core/index.ts";
+import {
+  type Account,
+  type Demand,
+  type Gather,
+  type ModelMoment,
+  type Refusal,
+  type Wait,
+  WaitQueues,
+} from "../../core/index.ts";
 import { at, nextTurn, now } from "../clock.ts";
 import type { Run } from "./run.ts";
 
@@ -60,31 +68,7 @@ async function admitLater<Admitted extends { type: "admit" }>(
   return isVerdict(decision) ? decision : wait(applicant, (decision as Wait).account);
 }
 
-/** The steps that wait on one account, first come first served. */
-interface Queue {
-  /** Each asks the ledger again, and says whether it has left the queue. */
-  waiters: Set<(contenders: number) => boolean>;
-  movedAt: number;
-}
-
-const queues = new WeakMap<Account, Queue>();
-
-function queueOn(account: Account): Queue {
-  const existing = queues.get(account);
-  if (existing) return existing;
-  const queue: Queue = { waiters: new Set(), movedAt: 0 };
-  const drain = () => {
-    queue.movedAt = now();
-    // Whoever still waits is waiting for a call in flight, whose settling drains the queue again.
-    for (const waiter of queue.waiters) if (!waiter(queue.waiters.size)) break;
-  };
-  // Later, so that the step that settles can first pass its room to the tools that it asked for.
-  account.onSettle = () => {
-    if (queue.waiters.size > 0) queueMicrotask(drain);
-  };
-  queues.set(account, queue);
-  return queue;
-}
+const queues = new WaitQueues((drain) => queueMicrotask(() => drain(now())));
 
 function wait<Admitted extends { type: "admit" }>(
   applicant: Applicant<Admitted>,
@@ -93,41 +77,29 @@ function wait<Admitted extends { type: "admit" }>(
   const { run, kind, signal } = applicant;
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
-    const deadline = run.ledger.deadlineFor(kind)?.deadline ?? Infinity;
-    const since = now();
-    let queue = queueOn(account);
-    const giveUpAt = () => Math.min(deadline, Math.max(since, queue.movedAt) + run.ledger.policy.maxWaitMs);
-
-    const leave = () => {
-      queue.waiters.delete(retry);
+    const stop = () => {
       cancelTimer();
       signal?.removeEventListener("abort", abort);
     };
     const abort = () => {
-      leave();
+      waiter.leave();
+      stop();
       reject(signal?.reason);
     };
-    const retry = (contenders: number, mayWait = true): boolean => {
-      const decision = askOnce(applicant, { now: now(), mayWait, contenders });
-      if (isVerdict(decision)) {
-        leave();
-        resolve(decision);
-        return true;
-      }
-      const next = queueOn((decision as Wait).account);
-      if (next === queue) return false;
-      queue.waiters.delete(retry);
-      queue = next;
-      queue.waiters.add(retry);
-      return true;
+    const ask = (moment: ModelMoment) => {
+      const decision = askOnce(applicant, moment);
+      if (!isVerdict(decision)) return (decision as Wait).account;
+      stop();
+      resolve(decision);
+      return undefined;
     };
     const expire = () => {
-      if (now() < giveUpAt()) cancelTimer = at(giveUpAt(), expire);
-      else retry(1, false);
+      if (now() < waiter.giveUpAt()) cancelTimer = at(waiter.giveUpAt(), expire);
+      else waiter.giveUp(now());
     };
 
-    let cancelTimer = at(giveUpAt(), expire);
+    const waiter = queues.join({ ledger: run.ledger, kind, ask }, account, now());
+    let cancelTimer = at(waiter.giveUpAt(), expire);
     signal?.addEventListener("abort", abort);
-    queue.waiters.add(retry);
   });
 }

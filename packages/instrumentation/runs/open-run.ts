@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { type Context, trace } from "@opentelemetry/api";
-import type { Account, CeilingsInput, RunFacts } from "../../core/index.ts";
+import { type Account, asPartOfTask, type CeilingsInput, type RunFacts } from "../../core/index.ts";
 import { activePolicy } from "../active-policy.ts";
 import { limitsOn } from "../pools/limits.ts";
 import { resumedBudget } from "../pools/resumed.ts";
@@ -71,7 +71,7 @@ export function openRun(opening: Opening): Run {
   const above = sameTask ? ceilingsInCode.get(parent) : undefined;
   const ceilings = above ? { ...above, ...opening.ceilings } : opening.ceilings;
   let classPolicy = policy.forClass(taskClass, ceilings && { ceilings });
-  if (sameTask && classPolicy.reserve > 0) classPolicy = { ...classPolicy, reserve: 0 };
+  if (sameTask) classPolicy = asPartOfTask(classPolicy);
   const enforced = classPolicy.mode === "enforce";
   const resumed =
     key === undefined || !enforced
