@@ -22,8 +22,7 @@ const converse = {
 const gemini = { model: "gemini-2.5-pro", contents: input };
 
 const v1 = ({ url }) => ({ baseURL: `${url}/v1`, apiKey });
-const google = ({ url }) =>
-  new GoogleGenAI({ apiKey, vertexai: false, httpOptions: { baseUrl: url } }).models;
+const google = ({ url }) => new GoogleGenAI({ apiKey, vertexai: false, httpOptions: { baseUrl: url } });
 const azure = ({ url }) => new AzureOpenAI({ baseURL: `${url}/openai`, apiKey, apiVersion: "2024-10-21" });
 function bedrock({ bedrockUrl }, more?) {
   const credentials = { accessKeyId: apiKey, secretAccessKey: apiKey };
@@ -57,8 +56,14 @@ const calls = {
   "OpenAI Embeddings": (p) => new OpenAI(v1(p)).embeddings.create({ model: "text-embedding-3-large", input }),
   Azure: (p) => azure(p).chat.completions.create({ model: "gpt-4.1", messages }),
   "Azure, streamed": (p) => azure(p).chat.completions.stream({ model: "gpt-4.1", messages }).finalContent(),
-  Gemini: (p) => google(p).generateContent(gemini),
-  "Gemini, streamed": (p) => textOf(google(p).generateContentStream(gemini), (chunk) => chunk.text),
+  Gemini: (p) => google(p).models.generateContent(gemini),
+  "Gemini, streamed": (p) => textOf(google(p).models.generateContentStream(gemini), (chunk) => chunk.text),
+  "Gemini Interactions": (p) => google(p).interactions.create({ model: gemini.model, input }),
+  "Gemini Interactions, streamed": (p) =>
+    textOf(
+      google(p).interactions.create({ model: gemini.model, input, stream: true }),
+      (event) => event.delta?.text,
+    ),
   Bedrock: (p) => bedrock(p).send(new ConverseCommand(converse)),
   "Bedrock, streamed": bedrockStream,
   "Bedrock over HTTP/1.1": (p) =>
@@ -109,6 +114,25 @@ describe.each(Object.entries(calls))("%s", (name, call) => {
     expect(provider.bill().usd).toBeGreaterThan(usd / 3);
     expect(provider.bill().usd).toBeLessThanOrEqual(usd);
   });
+});
+
+test.each([false, true])("a tool loop on Gemini's Interactions is one run (streamed: %s)", async (stream) => {
+  register({ defaults: { ceilings: { toolCalls: 3 } } });
+  const provider = await testProvider(() => ({ toolCalls: [{ name: "search", arguments: { for: "it" } }] }));
+  const { interactions } = google(provider);
+  const request = { model: gemini.model, tools: [{ type: "function", name: "search" }], stream };
+  for (let next = { input }; next && provider.requests.length < 9; ) {
+    const reply = await interactions.create({ ...request, ...next });
+    let { id, steps = [] } = stream ? {} : reply;
+    for await (const event of stream ? reply : [])
+      [id, steps] = [event.interaction?.id, steps.concat(event.step ?? [])];
+    const call = steps.find((step) => step.type === "function_call");
+    next = call && {
+      previous_interaction_id: id,
+      input: [{ type: "function_result", call_id: call.id, result: "No" }],
+    };
+  }
+  expect(provider.requests.map((sent) => sent.toolsOff)).toEqual([false, false, false, true]);
 });
 
 describe("Bedrock", () => {

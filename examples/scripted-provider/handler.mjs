@@ -5,12 +5,13 @@ import { bedrock } from "./apis/bedrock.mjs";
 import { chat } from "./apis/chat.mjs";
 import { embeddings } from "./apis/embeddings.mjs";
 import { gemini } from "./apis/gemini.mjs";
+import { interactions } from "./apis/interactions.mjs";
 import { responses } from "./apis/responses.mjs";
 import { deliver } from "./deliver.mjs";
 import { costOf, findModel } from "./models.mjs";
 import { checkRequest, Rejection } from "./rejection.mjs";
 
-const apis = [chat, responses, embeddings, anthropic, gemini, bedrock];
+const apis = [chat, responses, embeddings, anthropic, gemini, interactions, bedrock];
 
 const json = (status, body) => ({ status, contentType: "application/json", parts: [JSON.stringify(body)] });
 

@@ -13,6 +13,8 @@ export interface Usage {
    */
   details?: Readonly<Record<string, number>> | undefined;
   serviceTier?: string | undefined;
+  /** It was kept in one region, which may cost more. */
+  regional?: boolean | undefined;
 }
 
 export const noTokens = (): Tokens => ({ input: 0, cacheRead: 0, cacheWrite: 0, output: 0, reasoning: 0 });

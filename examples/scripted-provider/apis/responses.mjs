@@ -1,9 +1,8 @@
 import { split } from "../answer.mjs";
 import { rejectIf } from "../rejection.mjs";
-import { namedEvent, now, openAiError, textOf } from "./wire.mjs";
+import { namedEvent, now, openAiError, remember, textOf } from "./wire.mjs";
 
 const MIN_CAP = 16;
-const MAX_STORED = 10_000;
 
 /** The conversation up to and including each stored response, by its id. */
 const histories = new Map();
@@ -110,11 +109,6 @@ export const responses = {
     yield send(response.status, { response });
   },
 };
-
-function remember(store, id, value) {
-  store.set(id, value);
-  if (store.size > MAX_STORED) store.delete(store.keys().next().value);
-}
 
 function resolveReference(item) {
   if (item.type !== "item_reference") return item;

@@ -21,6 +21,14 @@ export function messagesOf(role, blocks) {
   return [{ role, text: textOf(blocks), toolCalls, cacheTtl }];
 }
 
+const MAX_STORED = 10_000;
+
+/** Keeps something that a later request may name, and forgets the oldest. */
+export function remember(store, id, value) {
+  store.set(id, value);
+  if (store.size > MAX_STORED) store.delete(store.keys().next().value);
+}
+
 export const now = () => Math.floor(Date.now() / 1000);
 
 export function openAiError(status, message) {

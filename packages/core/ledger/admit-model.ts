@@ -167,7 +167,8 @@ export function planModel(
 
   const kindModel = ladder ? policy.kindModels.get(place.kind) : undefined;
   let call = (kindModel !== undefined && kindModel !== written.model && written.on?.(kindModel)) || written;
-  if (!call.price && underUsdCeiling(standing)) return unpriced(call.model);
+  const unknown = call.price ? call.extra?.models.find(({ price }) => !price) : call;
+  if (unknown && underUsdCeiling(standing)) return unpriced(unknown.model);
 
   let needs = needsOf(standing, call);
   // Large steps can reach their last before the rung's threshold, and the cheaper model comes first.

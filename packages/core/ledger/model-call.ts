@@ -1,6 +1,7 @@
 import type { ClassPolicy } from "../policy/resolved.ts";
 import type { Exposure, ModelPrice } from "../prices/model-price.ts";
 import type { Amount } from "./amount.ts";
+import { type ExtraWork, withExtraWork } from "./extra-work.ts";
 import type { Pace } from "./pace.ts";
 
 /** What admission needs to know of a model call. */
@@ -16,6 +17,8 @@ export interface ModelCall {
   maxOutputTokens: number | undefined;
   /** The model's own limit. */
   outputLimit: number | undefined;
+  /** The highest cap that its host is sure to take, where that is low and the model's limit is unknown. */
+  safeCap?: number | undefined;
   /** The lowest cap that the provider accepts. */
   leastOutputTokens: number;
   choices: number;
@@ -27,6 +30,7 @@ export interface ModelCall {
   retry: boolean;
   /** That of its own conversation, since a run's other calls may be nothing like it. By default the run's. */
   pace?: Pace | undefined;
+  extra?: ExtraWork | undefined;
   /** The same call on another model; undefined if it cannot be sent there. */
   on?: ((model: string) => ModelCall | undefined) | undefined;
 }
@@ -39,9 +43,14 @@ export interface WorstCase {
 
 const FREE = { input: 0, output: 0, fixed: 0 };
 
-/** Any input token may turn out to be of any input class that the request allows, and is held against each. */
 export function worstCase(call: ModelCall, input = call.inputTokens): WorstCase {
-  const rates = call.price?.worstRates(input, call.exposure) ?? FREE;
+  const own = worstAt(call, call.price, input);
+  return call.extra ? withExtraWork(call.extra, own, input, worstAt.bind(undefined, call)) : own;
+}
+
+/** Any input token may turn out to be of any input class that the request allows, and is held against each. */
+function worstAt(call: ModelCall, price: ModelCall["price"], input: number): WorstCase {
+  const rates = price?.worstRates(input, call.exposure) ?? FREE;
   const { choices } = call;
   const inputCost = Math.ceil(input * rates.input) + rates.fixed;
   return {
@@ -54,11 +63,11 @@ export function atCap({ base, perToken }: WorstCase, cap: number): Amount {
   return [
     base[0] + Math.ceil(perToken[0] * cap),
     base[1] + perToken[1] * cap,
-    base[2],
-    base[3],
-    base[4],
-    perToken[5] * cap,
-    perToken[6] * cap,
+    base[2] + perToken[2] * cap,
+    base[3] + perToken[3] * cap,
+    base[4] + perToken[4] * cap,
+    base[5] + perToken[5] * cap,
+    base[6] + perToken[6] * cap,
     0,
     base[8],
   ];

@@ -21,8 +21,8 @@ const MEANT = 16_384;
 const SHARED = { plain: 4096, reasoning: 8192 };
 /** A lone call that must be capped gets this much, or half of what is left if that is more. */
 const GENEROUS = { plain: 16_384, reasoning: 32_768 };
-/** A cap above a model's limit is rejected. Any current model whose limit we lack takes this. */
-const ANY_MODEL_TAKES = { plain: 8192, reasoning: 32_768 };
+/** A cap above a model's limit is rejected. A model whose limit we lack takes this, unless its host is known not to. */
+const MOST_MODELS_TAKE = { plain: 8000, reasoning: 16_384 };
 /** The budget is roomy for a call if this many like it fit. */
 const ROOMY = 32;
 /** With room for fewer like it, a call with no cap is given its model's limit, in case that has changed. */
@@ -76,7 +76,11 @@ export function chooseCap(
   if (cap >= full) return full;
   // Some providers reject a cap that, with the input, would pass the context window.
   const inWindow = Math.max(least, (call.price?.contextWindow ?? Infinity) - call.inputTokens);
-  return Math.min(cap, call.outputLimit ?? written ?? ANY_MODEL_TAKES[style], written ?? inWindow);
+  return Math.min(
+    cap,
+    call.outputLimit ?? written ?? call.safeCap ?? MOST_MODELS_TAKE[style],
+    written ?? inWindow,
+  );
 }
 
 /** Whether a call that is held at its model's own limit should have that limit written into it. */

@@ -2,6 +2,7 @@ import type { ModelPrice as ListedPrices, ModelInfo, PriceContext } from "@pydan
 import type { Listing } from "./listing.ts";
 import { loadCatalogue } from "./load-catalogue.cjs";
 import type { ModelPrice } from "./model-price.ts";
+import { regionFactor, tierFactors } from "./premiums.ts";
 import { compileRates, costAt, dearestRates, type Rates, worstAt } from "./rates.ts";
 
 /** A model's price at a moment, in epoch milliseconds. */
@@ -31,23 +32,42 @@ export function changesOf({ prices, price_variants = [] }: ModelInfo): { dates: 
 const pricesTokens = (prices: ListedPrices, { exact, entry }: Listing): boolean =>
   prices.input_mtok !== undefined || (Object.keys(prices).length === 0 && exact && !entry.deprecated);
 
+/** The rates of each service tier. One that has none of its own has the standard rates. */
+type RateCard = (tier: string | undefined) => Rates;
+
+function rateCard(
+  listing: Listing,
+  listed: (context: PriceContext) => ListedPrices,
+  factor: number,
+): RateCard {
+  const prices = listed({});
+  const standard = compileRates(prices, factor);
+  const tiers = new Map<string, Rates>();
+  for (const { when } of listing.entry.price_variants ?? []) {
+    const tier = when.service_tier ?? when.processing;
+    if (tier && !tiers.has(tier)) tiers.set(tier, compileRates(listed(when), factor));
+  }
+  for (const [tier, premium] of tierFactors(listing)) {
+    if (!tiers.has(tier)) tiers.set(tier, compileRates(prices, factor * premium));
+  }
+  return (tier) => (tier && (tiers.get(tier) ?? tiers.get(tier.toLowerCase()))) || standard;
+}
+
 function priceOf(listing: Listing, at: number, maxOutputTokens: number | undefined): ModelPrice | undefined {
   const { name, provider, entry } = listing;
   // A time that no date can hold is priced as the latest.
   const timestamp = new Date(Math.abs(at) <= 8e15 ? at : 8e15);
   const listed = (priceContext: PriceContext) =>
     loadCatalogue().calcPrice({}, name, { providerId: provider, timestamp, priceContext })?.model_price ?? {};
-  const prices = listed({});
-  if (!pricesTokens(prices, listing)) return undefined;
+  if (!pricesTokens(listed({}), listing)) return undefined;
 
-  const standard = compileRates(prices);
-  const tiers = new Map<string, Rates>();
-  for (const { when } of entry.price_variants ?? []) {
-    const tier = when.service_tier ?? when.processing;
-    if (tier && !tiers.has(tier)) tiers.set(tier, compileRates(listed(when)));
-  }
-  const ratesFor = (tier: string | undefined) =>
-    (tier && (tiers.get(tier) ?? tiers.get(tier.toLowerCase()))) || standard;
+  const anywhere = rateCard(listing, listed, 1);
+  let inRegion: RateCard | undefined;
+  const cardFor = (regional: boolean | undefined) => {
+    if (!regional) return anywhere;
+    inRegion ??= rateCard(listing, listed, regionFactor(listing));
+    return inRegion;
+  };
   // Claude writes to its cache only where a request marks a breakpoint.
   const writesUnasked = !entry.id.includes("claude");
   return {
@@ -56,8 +76,10 @@ function priceOf(listing: Listing, at: number, maxOutputTokens: number | undefin
     match: listing.exact ? "exact" : "loose",
     maxOutputTokens,
     contextWindow: entry.context_window,
-    cost: (usage) => costAt(ratesFor(usage.serviceTier), usage),
+    cost: (usage) => costAt(cardFor(usage.regional)(usage.serviceTier), usage),
     worstRates(inputTokens, exposure) {
+      const ratesFor = cardFor(exposure.regional);
+      const standard = ratesFor(undefined);
       const worst = worstAt(standard, inputTokens, exposure, writesUnasked);
       const asked = ratesFor(exposure.serviceTier);
       // A provider may serve a request at the standard tier, whatever it asked for.

@@ -7,6 +7,8 @@ export type Cost = Record<TokenClass | "other" | "total", Nanos>;
 /** What a request lets the provider charge for. */
 export interface Exposure {
   serviceTier?: string | undefined;
+  /** It may be kept in one region. */
+  regional?: boolean | undefined;
   /** The longest cache write that the request can cause. Absent: only what the provider does unasked. */
   cacheWrite?: "5m" | "1h" | "12h" | undefined;
   /** Media that may have a rate above that of text. */

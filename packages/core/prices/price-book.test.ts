@@ -178,3 +178,22 @@ describe("the policy's models", () => {
     expect([price("mixed"), price("a")]).toEqual([undefined, undefined]);
   });
 });
+
+test.each([
+  ["anthropic", "claude-opus-5", { serviceTier: "fast", regional: true }, 2.2],
+  ["anthropic", "claude-opus-5", { serviceTier: "priority" }, 1],
+  ["gcp.gemini", "gemini-2.5-pro", { serviceTier: "priority" }, 1.8],
+  ["gcp.vertex_ai", "gemini-2.5-pro", { serviceTier: "flex", regional: true }, 0.5],
+  ["gcp.vertex_ai", "claude-haiku-4-5", { regional: true }, 1.1],
+  ["aws.bedrock", "amazon.nova-pro-v1:0", { serviceTier: "priority" }, 1.75],
+  ["openai", "gpt-6-astra", { serviceTier: "ultrafast" }, 6],
+  ["openai", "gpt-5.4", { serviceTier: "priority", regional: true }, 2.2],
+  ["openai", "gpt-4.1", { regional: true }, 1],
+])("at %s, %s with %j costs and is held at %s times its listed rates", (provider, model, terms, factor) => {
+  const price = createPriceBook().find({ model, provider, at: Date.parse("2027-01-01") });
+  const tokens = { input: 1000, cacheRead: 1000, cacheWrite: 0, output: 1000, reasoning: 0 };
+  expect(price.cost({ tokens, ...terms }).total / price.cost({ tokens }).total).toBeCloseTo(factor);
+  expect(price.worstRates(2000, terms).output / price.worstRates(2000, {}).output).toBeCloseTo(
+    Math.max(1, factor),
+  );
+});

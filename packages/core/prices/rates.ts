@@ -7,9 +7,9 @@ const OUTPUT_PARTS = [...MEDIA, "citation"] as const;
 
 /**
  * Dollars per thousand uses where a model's entry names no fee, so that a hosted tool that ran is not free.
- * They are OpenAI's fees, and for web search Anthropic's too.
+ * They are OpenAI's fees, and for web search Anthropic's too. `drawn_tokens` are those of GPT Image 1.
  */
-const USUAL_FEES = { web_searches: 10, storage_searches: 2.5 };
+const USUAL_FEES = { web_searches: 10, storage_searches: 2.5, drawn_tokens: 0.04 };
 
 /** Nanos per token and per use, for calls with more than `above` tokens of input. */
 interface Band {
@@ -30,14 +30,14 @@ interface Band {
 /** One price list, with its long-context tiers worked out: the lowest band first. */
 export type Rates = readonly [Band, ...Band[]];
 
-function bandOf(prices: ListedPrices, above: number): Band {
+function bandOf(prices: ListedPrices, above: number, factor: number): Band {
   const listed = (key: string, nanosPerUnit: number): number | undefined => {
     const price = prices[key];
     if (typeof price !== "object") return price === undefined ? undefined : price * nanosPerUnit;
     const tiers = price.tiers.filter((tier) => tier.start <= above).sort((a, b) => a.start - b.start);
     return (tiers.at(-1)?.price ?? price.base) * nanosPerUnit;
   };
-  const perToken = (name: string) => listed(`${name}_mtok`, 1e3);
+  const perToken = (name: string) => listed(`${name}_mtok`, 1e3 * factor);
   const perUse = (name: string) => listed(`${name}_kcount`, 1e6);
   const input = perToken("input") ?? 0;
   const output = perToken("output") ?? input;
@@ -76,10 +76,11 @@ function bandOf(prices: ListedPrices, above: number): Band {
   };
 }
 
-export function compileRates(prices: ListedPrices): Rates {
+/** `factor` scales the token rates, and not the fees. */
+export function compileRates(prices: ListedPrices, factor = 1): Rates {
   const starts = Object.values(prices).flatMap((price) => (typeof price === "object" ? price.tiers : []));
   const thresholds = [...new Set(starts.map((tier) => tier.start))].sort((a, b) => a - b);
-  return [bandOf(prices, -1), ...thresholds.map((above) => bandOf(prices, above))];
+  return [bandOf(prices, -1, factor), ...thresholds.map((above) => bandOf(prices, above, factor))];
 }
 
 /** Details come from outside, so one that is not a count, or exceeds its whole, must not lower a cost. */

@@ -65,6 +65,9 @@ test.each(
     gemini: async () => (await google.models.generateContent(gemini)).text,
     "gemini, streamed": async () =>
       joined(await google.models.generateContentStream(gemini), (chunk) => chunk.text),
+    interactions: async () => (await google.interactions.create(responses)).output_text,
+    "interactions, streamed": async () =>
+      joined(await google.interactions.create({ ...responses, stream: true }), (event) => event.delta?.text),
     bedrock: async () => (await bedrock.send(new ConverseCommand(converse))).output.message.content[0].text,
     "bedrock, streamed": async () =>
       joined(

@@ -12,6 +12,7 @@ interface MessageUsage extends GatewayUsage {
   output_tokens_details?: { thinking_tokens?: Count } | null;
   service_tier?: string | null;
   speed?: string | null;
+  inference_geo?: string | null;
   iterations?: (MessageUsage & { type: string; model?: string })[] | null;
 }
 
@@ -21,13 +22,23 @@ interface Block {
   name?: string;
   input?: unknown;
   text?: string;
+  from?: { model?: string };
+  trigger?: Refusal;
 }
 
-interface Message {
+interface Refusal {
+  category?: string | null;
+}
+
+interface Stop {
+  stop_reason?: string | null;
+  stop_details?: Refusal | null;
+}
+
+interface Message extends Stop {
   id?: string;
   model?: string;
   content?: Block[];
-  stop_reason?: string | null;
   usage?: MessageUsage;
 }
 
@@ -36,18 +47,25 @@ interface MessageEvent extends Message {
   index?: number;
   message?: Message;
   content_block?: Block;
-  delta?: { text?: string; partial_json?: string; stop_reason?: string | null };
+  delta?: Stop & { text?: string; partial_json?: string };
   error?: { type?: string };
 }
 
-const NOTABLE = /"(?:message|tool_use"|input_json_delta"|error")/;
+const NOTABLE = /"(?:message|tool_use"|fallback"|input_json_delta"|error")/;
 
 /** The iterations that the reply's own counts leave out. */
 const SIDE_CALLS = ["compaction", "advisor_message"];
 
+/** A refusal in these categories is not billed if it comes before any output. */
+const FREE_REFUSALS = [null, "cyber", "cryptanalysis", "general_harms"];
+
+const isFree = (refusal: Refusal | null | undefined, { output_tokens: output }: MessageUsage) =>
+  output === 0 && FREE_REFUSALS.some((category) => category === refusal?.category);
+
 export class AnthropicReply extends ReplyEvents<MessageEvent> {
   readonly notable = NOTABLE;
   private readonly callsByIndex = new Map<number | undefined, ToolCall>();
+  private readonly refusalsByModel = new Map<string | undefined, Refusal | undefined>();
   private readonly asksForAnHour: boolean;
   private counts: MessageUsage = {};
 
@@ -64,12 +82,12 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
       this.model = message.model ?? "";
       this.counts = message.usage ?? {};
       for (const block of message.content ?? []) this.readBlock(block);
-      if (type === "message") this.finish(message.stop_reason);
+      if (type === "message") this.finish(message);
     } else if (type === "message_delta") {
       // Its counts are running totals. Those that it leaves out or null stand as they were.
       const given = Object.entries(event.usage ?? {}).filter(([, count]) => count !== null);
       this.counts = { ...this.counts, ...Object.fromEntries(given) };
-      if (event.usage) this.finish(delta?.stop_reason);
+      if (event.usage) this.finish(delta ?? {});
     } else if (event.content_block) {
       const call = this.readBlock(event.content_block);
       if (call) this.callsByIndex.set(index, call);
@@ -82,15 +100,16 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
     }
   }
 
-  private readBlock({ type, id = "", name = "", input }: Block): ToolCall | undefined {
+  private readBlock({ type, id = "", name = "", input, from, trigger }: Block): ToolCall | undefined {
+    if (type === "fallback") this.refusalsByModel.set(from?.model, trigger);
     if (type !== "tool_use") return undefined;
     const call = { id, name, args: input };
     this.toolCalls.push(call);
     return call;
   }
 
-  private finish(stopReason: string | null | undefined): void {
-    this.cut = stopReason === "max_tokens";
+  private finish(stop: Stop): void {
+    this.cut = stop.stop_reason === "max_tokens";
     this.usage = this.usageOf(this.counts);
     this.reportedCost = gatewayCost(this.counts) ?? this.reportedCost;
     const { iterations } = this.counts;
@@ -99,9 +118,11 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
     this.model = fallback ?? this.model;
     this.sideCalls = iterations?.flatMap((iteration) => {
       const declined = fallback && iteration.model && iteration.model !== fallback;
+      if (declined && isFree(this.refusalsByModel.get(iteration.model), iteration)) return [];
       const usage = (declined || SIDE_CALLS.includes(iteration.type)) && this.usageOf(iteration);
       return usage ? { model: iteration.model ?? "", usage } : [];
     });
+    if (isFree(stop.stop_details, this.counts) && !this.sideCalls?.length) this.reportedCost ??= 0;
   }
 
   private usageOf(counts: MessageUsage): Usage | undefined {
@@ -109,7 +130,7 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
     const reasoning = Math.min(counts.output_tokens_details?.thinking_tokens ?? 0, output ?? 0);
     // Some hosts do not say for how long they wrote the cache.
     const assumed = this.asksForAnHour ? cacheWrite : 0;
-    return disjointUsage(
+    const usage = disjointUsage(
       {
         input: counts.input_tokens,
         cacheRead: counts.cache_read_input_tokens,
@@ -125,6 +146,8 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
       },
       counts.speed === "fast" ? "fast" : counts.service_tier,
     );
+    if (usage && this.counts.inference_geo === "us") usage.regional = true;
+    return usage;
   }
 
   text(event: MessageEvent) {

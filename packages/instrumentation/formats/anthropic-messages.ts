@@ -1,4 +1,6 @@
+import type { Exposure } from "../../core/index.ts";
 import { AnthropicReply } from "./anthropic-messages-reply.ts";
+import { claudeMove, compacts, GEO_SINCE } from "./claude-move.ts";
 import { modelInUrl } from "./hosts.ts";
 import { exactly, type Patch, patched } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
@@ -8,8 +10,8 @@ import { jsonReply } from "./reply/reply-reader.ts";
 import { eventStream } from "./reply/server-sent-events.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, SCHEMA_PROMPT_TOKENS } from "./request/input-estimate.ts";
 import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import { claudeThinking, thinkingFor, thinkingUnder } from "./request/thinking.ts";
-import type { ToolResult, WireCall } from "./wire-format.ts";
+import { claudeThinking, thinkingUnder } from "./request/thinking.ts";
+import type { ExtraWork, ToolResult, WireCall } from "./wire-format.ts";
 
 /** Vertex and Bedrock take the same body, with the model in the path. */
 const PATH =
@@ -18,6 +20,15 @@ const MODEL_IN_PATH = /(?<=\/anthropic\/models\/)[^/:]+|(?<=\/model\/).+(?=\/inv
 
 /** Tools that Anthropic defines and the caller runs. */
 const DEFINED_TOOL = /^(bash|text_editor|computer|browser|memory)_/;
+
+/** The cap is for each turn of the model, and it takes one more after a hosted tool or to compact the history. */
+const FURTHER_TURN_TOKENS = 2048;
+
+/** The dearest model that Anthropic's own routing may fall back on. Haiku has none. */
+function defaultFallback(model: string): string[] {
+  if (model.includes("haiku") || traitsOf(model).claude < 5) return [];
+  return [`claude-${/opus|sonnet/.exec(model)?.[0] ?? "fable"}-5`];
+}
 
 class AnthropicRequest extends JsonRequest {
   constructor(call: WireCall, body: Json, model: string) {
@@ -28,8 +39,12 @@ class AnthropicRequest extends JsonRequest {
     // A cap of 0 only warms the cache.
     const cap = body.get("max_tokens");
     this.maxOutputTokens = cap?.number === 0 ? 0 : countOf(cap);
+    const fallbacks = body.list("fallbacks");
+    for (const fallback of fallbacks)
+      this.maxOutputTokens &&= Math.max(this.maxOutputTokens, countOf(fallback.get("max_tokens")) ?? 0);
     Object.assign(this, claudeThinking(body));
-    if (body.text("speed") === "fast") this.serviceTier = "fast";
+    if (body.text("speed") === "fast" || fallbacks.some((fallback) => fallback.text("speed") === "fast"))
+      this.serviceTier = "fast";
     this.stored = body.get("thread") !== undefined;
     this.storedHistory = body.get("thread")?.text("previous_message_id");
 
@@ -43,6 +58,31 @@ class AnthropicRequest extends JsonRequest {
     if (body.list("mcp_servers").length > 0) allowFor(this.allowance, "mcp");
     if (body.get("output_format") || body.get("output_config")) this.allowance.tokens += SCHEMA_PROMPT_TOKENS;
     this.forcesTool = body.get("tool_choice")?.text("type") === "tool";
+  }
+
+  override get exposure(): Exposure {
+    const exposure = super.exposure;
+    // A workspace may keep calls in the US without their asking.
+    exposure.regional ||=
+      this.provider === "anthropic" &&
+      this.traits.claude >= GEO_SINCE &&
+      this.body.text("inference_geo") !== "global";
+    return exposure;
+  }
+
+  extraWork(model: string): ExtraWork | undefined {
+    const { body } = this;
+    const turnsAgain = this.allowance.readings > 1 || compacts(body);
+    const fallbacks = model === this.model ? body.get("fallbacks") : undefined;
+    if (!turnsAgain && !fallbacks) return undefined;
+    // An advisor is a tool that names a model.
+    const others = [...(fallbacks?.children ?? []), ...body.list("tools")].flatMap(
+      (each) => each.text("model") ?? [],
+    );
+    return {
+      outputTokens: turnsAgain ? FURTHER_TURN_TOKENS : 0,
+      models: fallbacks?.isString ? [...defaultFallback(model), ...others] : others,
+    };
   }
 
   protected conversation() {
@@ -65,24 +105,24 @@ class AnthropicRequest extends JsonRequest {
   protected moveTo(model: string): Moved | undefined {
     const target = traitsOf(model);
     const forced = this.forcesTool || this.body.get("tool_choice")?.text("type") === "any";
-    if (forced && target.noForcedTool) return undefined;
-    const patch = { ...thinkingFor(target, this.body), speed: null, fallbacks: null };
+    const patch = claudeMove(target, this.body, this.body.list("messages"));
+    if (!patch || (forced && target.noForcedTool)) return undefined;
     if (this.body.get("model")) return { patch: { ...patch, model } };
     const name = encodeURIComponent(model).replace("%40", "@");
     return { patch, url: this.call.url.replace(MODEL_IN_PATH, name) };
   }
 
   protected capAt(tokens: number, model: ModelTraits): Patch {
-    const cap = (fields: Json, most: number, traits: ModelTraits) => ({
-      max_tokens: most,
-      thinking: thinkingUnder(most, fields, traits),
-    });
+    const written = countOf(this.body.get("max_tokens")) ?? tokens;
+    const cap = (fields: Json, traits: ModelTraits) => {
+      const most = Math.min(tokens, countOf(fields.get("max_tokens")) ?? written);
+      return { max_tokens: most, thinking: thinkingUnder(most, fields, traits) };
+    };
     // A fallback may have a cap and a thinking budget of its own.
-    const fallbacks = (model === this.traits ? this.body.list("fallbacks") : []).map((fallback) => {
-      const most = Math.min(tokens, fallback.get("max_tokens")?.number ?? tokens);
-      return patched(fallback, cap(fallback, most, traitsOf(fallback.text("model") ?? "")));
-    });
-    return { ...cap(this.body, tokens, model), ...(fallbacks.length > 0 && { fallbacks }) };
+    const fallbacks = (model === this.traits ? this.body.list("fallbacks") : []).map((fallback) =>
+      patched(fallback, cap(fallback, traitsOf(fallback.text("model") ?? ""))),
+    );
+    return { ...cap(this.body, model), ...(fallbacks.length > 0 && { fallbacks }) };
   }
 
   /** The tools stay, since the history's tool blocks and thinking signatures depend on them. */
@@ -141,5 +181,7 @@ export const anthropicMessages = jsonFormat("anthropic-messages", PATH, (call, b
   // Many APIs that have nothing to do with models have a path that ends in /messages.
   const model = body.get("anthropic_version") ? modelInUrl(call.url, MODEL_IN_PATH) : undefined;
   const name = model ?? body.text("model");
-  return name && body.get("messages")?.isArray ? new AnthropicRequest(call, body, name) : undefined;
+  const turns = body.get("messages");
+  const isConversation = turns?.isArray && (turns.children[0]?.isObject ?? true);
+  return name && isConversation ? new AnthropicRequest(call, body, name) : undefined;
 });

@@ -1,4 +1,5 @@
 import { ConverseReply } from "./bedrock-converse-reply.ts";
+import { claudeMove } from "./claude-move.ts";
 import { modelInUrl } from "./hosts.ts";
 import { type Patch, patched } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
@@ -7,7 +8,7 @@ import { AWS_EVENT_STREAM, awsEventStream } from "./reply/aws-event-stream.ts";
 import { jsonReply } from "./reply/reply-reader.ts";
 import { allowFor, SCHEMA_PROMPT_TOKENS, STORED_PROMPT_TOKENS } from "./request/input-estimate.ts";
 import { countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import { claudeThinking, takesSampling, thinkingFor, thinkingUnder } from "./request/thinking.ts";
+import { claudeThinking, takesSampling, thinkingUnder } from "./request/thinking.ts";
 import type { ToolResult, WireCall } from "./wire-format.ts";
 
 export const BEDROCK_MODEL = /(?<=\/model\/)[^?]+(?=\/(converse|invoke))/;
@@ -77,12 +78,16 @@ class ConverseRequest extends JsonRequest {
   protected moveTo(model: string): Moved | undefined {
     const target = traitsOf(model);
     const forced = this.forcesTool || this.body.get("toolConfig")?.get("toolChoice")?.get("any");
-    if (forced && target.noForcedTool) return undefined;
-    const url = this.call.url.replace(BEDROCK_MODEL, encodeURIComponent(model));
     // The extra fields are one maker's own.
-    const extra = target.claude && this.traits.claude ? thinkingFor(target, this.extra) : null;
-    const inferenceConfig = takesSampling(target) ? undefined : { temperature: null, topP: null };
-    return { url, patch: { [EXTRA]: this.extra && extra, inferenceConfig } };
+    const own = target.claude && this.traits.claude ? this.extra : undefined;
+    const extra = claudeMove(target, own, this.body.list("messages"));
+    if (!extra || (forced && target.noForcedTool)) return undefined;
+    const url = this.call.url.replace(BEDROCK_MODEL, encodeURIComponent(model));
+    const both = target.claude && this.body.get("inferenceConfig")?.get("temperature");
+    const inferenceConfig = takesSampling(target)
+      ? { topP: both ? null : undefined }
+      : { temperature: null, topP: null };
+    return { url, patch: { [EXTRA]: own ? extra : null, inferenceConfig } };
   }
 
   protected capAt(tokens: number, model: ModelTraits): Patch {

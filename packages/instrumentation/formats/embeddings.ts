@@ -1,6 +1,7 @@
 import type { Exposure } from "../../core/index.ts";
 import { BEDROCK_MODEL } from "./bedrock-converse.ts";
-import { GEMINI_MODEL, googleProvider } from "./gemini.ts";
+import { GEMINI_MODEL } from "./gemini.ts";
+import { googleProvider } from "./gemini-shared.ts";
 import { hostOf, modelInUrl } from "./hosts.ts";
 import type { Json } from "./json/scan.ts";
 import { traitsOf } from "./models.ts";
@@ -12,7 +13,7 @@ import { stretchTokens } from "./request/input-estimate.ts";
 import { jsonFormat } from "./request/json-request.ts";
 import { surveyOf } from "./request/survey.ts";
 import { nameOfId, type TurnName } from "./request/turn-name.ts";
-import type { Edits, ModelRequest, ReplyHead, WireCall } from "./wire-format.ts";
+import type { ModelRequest, ReplyHead, WireCall } from "./wire-format.ts";
 
 /** Each provider's reply, by where it has the count. */
 interface EmbeddingsEvent {
@@ -51,6 +52,8 @@ class EmbeddingsReply extends ReplyEvents<EmbeddingsEvent> {
   text(): undefined {}
 }
 
+const FRAMING_TOKENS = 8;
+
 /** It has no output, tools or history, and is never changed: another model's vectors would not compare. */
 class EmbeddingsRequest implements ModelRequest {
   readonly provider: string;
@@ -83,6 +86,7 @@ class EmbeddingsRequest implements ModelRequest {
   continues = () => [];
   lastAnswer = () => "";
   on = () => undefined;
+  rewrite = () => ({});
   answer = () => jsonReply({});
 
   estimateInput(): number {
@@ -94,16 +98,10 @@ class EmbeddingsRequest implements ModelRequest {
     return Math.ceil(stretchTokens(input, attachments, traitsOf(this.model))) + FRAMING_TOKENS;
   }
 
-  rewrite(edits: Edits) {
-    return { skipped: (["model", "logprobs"] as const).filter((edit) => edits[edit]) };
-  }
-
   readReply(head: ReplyHead) {
     return new EventReader(new EmbeddingsReply(), undefined, head, () => []);
   }
 }
-
-const FRAMING_TOKENS = 8;
 
 type Found = [provider: string, model: string | undefined, input: Json | undefined];
 

@@ -1,4 +1,5 @@
-import { type Count, disjointUsage, ReplyEvents } from "./reply/reply-events.ts";
+import { geminiUsage } from "./gemini-shared.ts";
+import { type Count, ReplyEvents } from "./reply/reply-events.ts";
 
 /** Vertex's own SDKs ask for enums as numbers. */
 type Enum = string | number;
@@ -28,6 +29,7 @@ interface Candidate {
     }[];
   };
   finishReason?: Enum;
+  continuationToken?: string;
   groundingMetadata?: { webSearchQueries?: string[] };
   logprobsResult?: { topCandidates?: { candidates?: { logProbability?: number }[] }[] };
 }
@@ -45,21 +47,25 @@ interface GeminiEvent {
 const NOTABLE =
   /"(?:finishReason|functionCall|webSearchQueries|blockReason|error)"|\{\s*"usageMetadata"|"candidates"\s*:\s*\[\s*\]/;
 
-const MODALITIES = { image: ["IMAGE", 2, "DOCUMENT", 5], video: ["VIDEO", 3], audio: ["AUDIO", 4] };
+const MODALITIES: Record<string, Enum[]> = {
+  image: ["IMAGE", 2, "DOCUMENT", 5],
+  video: ["VIDEO", 3],
+  audio: ["AUDIO", 4],
+};
 
 const firstCandidate = (event: GeminiEvent) => event.candidates?.find((candidate) => !candidate.index);
 
 /** Its stream has no last event: clients read to the end of the body. */
 export class GeminiReply extends ReplyEvents<GeminiEvent> {
   readonly notable = NOTABLE;
+  continuation = "";
   private readonly queries = new Set<string>();
-  /** Up to Gemini 2.5 a grounded prompt has one fee, however many queries it makes. */
-  private readonly mostSearches: number;
+  private readonly requested: string;
   private finished: boolean;
 
   constructor(model: string, streamed: boolean) {
     super();
-    this.mostSearches = /gemini-[12]/.test(model) ? 1 : Number.POSITIVE_INFINITY;
+    this.requested = model;
     this.finished = !streamed;
   }
 
@@ -68,11 +74,12 @@ export class GeminiReply extends ReplyEvents<GeminiEvent> {
     this.model ||= event.modelVersion ?? "";
     if (event.error) this.error = event.error.status ?? "error";
     if (event.promptFeedback?.blockReason) this.finished = true;
-    for (const { content, finishReason, groundingMetadata } of event.candidates ?? []) {
+    for (const { content, finishReason, groundingMetadata, continuationToken } of event.candidates ?? []) {
       for (const { functionCall: call } of content?.parts ?? []) {
         if (call?.name) this.toolCalls.push({ id: call.id ?? "", name: call.name, args: call.args });
       }
       for (const query of groundingMetadata?.webSearchQueries ?? []) if (query) this.queries.add(query);
+      this.continuation = continuationToken ?? this.continuation;
       if (finishReason) this.finished = true;
       if (finishReason === "MAX_TOKENS" || finishReason === 2) this.cut = true;
     }
@@ -81,31 +88,27 @@ export class GeminiReply extends ReplyEvents<GeminiEvent> {
   }
 
   private readUsage(usage: UsageMetadata): void {
-    const details: Record<string, number> = { web_searches: Math.min(this.queries.size, this.mostSearches) };
-    for (const [kind, names] of Object.entries<Enum[]>(MODALITIES)) {
+    const media = (medium: string) => {
+      const isOfIt = ({ modality = 0 }: ByModality[0]) => MODALITIES[medium]?.includes(modality);
       const count = (parts: ByModality = []) =>
-        parts.reduce(
-          (sum, part) => sum + (names.includes(part.modality ?? 0) ? (part.tokenCount ?? 0) : 0),
-          0,
-        );
-      details[`input_${kind}_tokens`] =
-        count(usage.promptTokensDetails) + count(usage.toolUsePromptTokensDetails);
-      details[`cache_${kind}_read_tokens`] = count(usage.cacheTokensDetails);
-      details[`output_${kind}_tokens`] = count(usage.candidatesTokensDetails);
-    }
-    const cacheRead = usage.cachedContentTokenCount ?? 0;
-    const parts = [
-      (usage.promptTokenCount ?? Number.NaN) - cacheRead,
-      usage.toolUsePromptTokenCount ?? 0,
-    ] as const;
+        parts.filter(isOfIt).reduce((sum, { tokenCount = 0 }) => sum + tokenCount, 0);
+      return {
+        input: count(usage.promptTokensDetails) + count(usage.toolUsePromptTokensDetails),
+        cached: count(usage.cacheTokensDetails),
+        output: count(usage.candidatesTokensDetails),
+      };
+    };
     const counts = {
-      input: Math.min(...parts) >= 0 ? parts[0] + parts[1] : undefined,
-      cacheRead,
-      output: usage.candidatesTokenCount ?? 0,
-      reasoning: usage.thoughtsTokenCount,
+      prompt: usage.promptTokenCount,
+      cached: usage.cachedContentTokenCount,
+      toolUse: usage.toolUsePromptTokenCount,
+      output: usage.candidatesTokenCount,
+      thoughts: usage.thoughtsTokenCount,
+      searches: this.queries.size,
+      media,
     };
     const traffic = /PRIORITY|FLEX/.exec(String(usage.trafficType))?.[0].toLowerCase();
-    this.usage = disjointUsage(counts, details, traffic ?? usage.serviceTier);
+    this.usage = geminiUsage(this.requested, counts, traffic ?? usage.serviceTier);
   }
 
   text(event: GeminiEvent) {

@@ -1,4 +1,5 @@
 import { GeminiReply } from "./gemini-reply.ts";
+import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
 import { modelInUrl } from "./hosts.ts";
 import { type Patch, patched } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
@@ -13,11 +14,8 @@ import type { ToolResult, WireCall } from "./wire-format.ts";
 
 export const GEMINI_MODEL = /(?<=\/(?:models|tunedModels|endpoints)\/)[^/:?]+(?=:)/;
 
-export const googleProvider = (url: string): string =>
-  /\/(publishers|projects)\//.test(url) ? "gcp.vertex_ai" : "gcp.gemini";
-
-/** What Gemini adds by writing out references and optional members in a schema. */
-const SCHEMA_TOKENS_PER_CHAR = 0.25;
+/** Models whose replies may go on over several requests. */
+const CONTINUES = /gemini-([4-9]|.*latest)/;
 
 /** The least that every model accepts. */
 const LEAST_THINKING_BUDGET = 512;
@@ -42,6 +40,7 @@ const change = (object: Json | undefined, name: string, value: Patch[string]): P
 });
 
 class GeminiRequest extends JsonRequest {
+  private readonly reply: GeminiReply;
   private readonly config: Json | undefined;
   private readonly thinking: Json | undefined;
   private readonly calling: Json | undefined;
@@ -53,7 +52,10 @@ class GeminiRequest extends JsonRequest {
     this.config = member(body, "generationConfig");
     this.thinking = member(this.config, "thinkingConfig");
     this.calling = member(member(body, "toolConfig"), "functionCallingConfig");
-    this.maxOutputTokens = countOf(member(this.config, "maxOutputTokens"));
+    const cap = countOf(member(this.config, "maxOutputTokens"));
+    Object.assign(this, hopOf(cap, member(body, "continuationToken")?.string));
+    this.stored = CONTINUES.test(model);
+    this.reply = new GeminiReply(model, this.stream);
     this.choices = countOf(member(this.config, "candidateCount")) ?? 1;
     if (member(this.thinking, "thinkingBudget")?.number === 0) this.reasons = false;
     this.serviceTier =
@@ -62,8 +64,6 @@ class GeminiRequest extends JsonRequest {
     if (model.includes("-image")) media.push("image");
     this.outputMedia = media.filter((kind) => kind === "audio" || kind === "image");
     if (member(body, "cachedContent")) this.allowance.tokens += STORED_HISTORY_TOKENS;
-    // A continuation reads what was written so far as input, which is one request's output or more.
-    if (member(body, "continuationToken")) this.allowance.tokens += this.traits.outputLimit ?? 0;
 
     for (const tool of listed(body, "tools").flatMap((group) => group.children)) {
       if (/^function_?declarations$/i.test(tool.key)) {
@@ -106,13 +106,17 @@ class GeminiRequest extends JsonRequest {
     });
   }
 
+  protected override storedAs(): string[] {
+    return [this.reply.continuation];
+  }
+
   private configure(settings: Patch): Patch {
     return change(this.body, "generationConfig", settings);
   }
 
   protected moveTo(model: string): Moved | undefined {
     // A cache or a continuation belongs to the model that it was made for.
-    if (member(this.body, "cachedContent") || member(this.body, "continuationToken")) return undefined;
+    if (member(this.body, "cachedContent") || this.resumedTokens) return undefined;
     const url = this.call.url.replace(GEMINI_MODEL, encodeURIComponent(model.replace(/^models\//, "")));
     // Each model has its own levels and range of budgets, and all have a default.
     return { url, patch: this.thinking && this.configure(change(this.config, "thinkingConfig", null)) };
@@ -165,7 +169,7 @@ class GeminiRequest extends JsonRequest {
   }
 
   protected replyEvents() {
-    return new GeminiReply(this.model, this.stream);
+    return this.reply;
   }
 
   answer(text: string) {

@@ -8,6 +8,7 @@ import {
   vercelEmbeddings,
 } from "./embeddings.ts";
 import { gemini } from "./gemini.ts";
+import { geminiInteractions } from "./gemini-interactions.ts";
 import { ollama } from "./ollama.ts";
 import { openAiChat } from "./openai-chat.ts";
 import { openAiCompletions } from "./openai-completions.ts";
@@ -15,7 +16,8 @@ import { openAiResponses } from "./openai-responses.ts";
 import { vercelGateway } from "./vercel-gateway.ts";
 import type { WireFormat } from "./wire-format.ts";
 
-export { outputLimit } from "./models.ts";
+export { hostOf, safeCap } from "./hosts.ts";
+export { outputLimit, uncappedOutput } from "./models.ts";
 export { nameOfId, type TurnName } from "./request/turn-name.ts";
 export type * from "./wire-format.ts";
 
@@ -26,6 +28,7 @@ const FORMATS: readonly WireFormat[] = [
   titanEmbeddings,
   anthropicMessages,
   gemini,
+  geminiInteractions,
   bedrockConverse,
   vercelGateway,
   ollama,
@@ -42,4 +45,4 @@ export const formatFor = (path: string): WireFormat | undefined =>
 
 /** Work that providers bill and that the gate cannot price. */
 export const UNPRICEABLE =
-  /\/(images\/\w+|audio\/\w+|videos|batches|fine_tuning\/jobs|runs|realtime\/\w+)$|:(predict\w*|batchGenerateContent)$/;
+  /\/(images\/\w+|audio\/\w+|videos|batches|fine_tuning\/jobs|runs|decisions|(realtime|live)\/\w+|agents\/sessions|sessions\/[^/]+\/events)$|:(predict\w*|batchGenerateContent)$/;

@@ -26,6 +26,7 @@ const OUTPUT_LIMITS: readonly (readonly [RegExp, number])[] = [
   // Vertex rejects 65,536 for Gemini 2.5. Gemini 4 writes more only over several requests.
   [/gemini-(2\.5|[34]|(flash|flash-lite|pro)-latest)/, 65_535],
   [/nova-(micro|lite|pro)/, 10_000],
+  [/meta\.llama3-\d+b/, 2048],
   [/^deepseek-(flash|v4-(flash|pro))$/, 393_216],
   [/llama-3\.3-70b-versatile/, 32_768],
   [/llama-3\.1-8b-instant/, 131_072],
@@ -60,6 +61,9 @@ export interface ModelTraits {
   reasons: boolean;
   /** Claude's version, such as 4.5; 0 for other models. */
   claude: number;
+  /** GPT's version, likewise. */
+  gpt: number;
+  grok: boolean;
   /** Its tokenizer's count for a text, relative to OpenAI's. */
   tokenScale: number;
   /** What its provider or chat template writes around a request, without tools and with them. */
@@ -84,8 +88,14 @@ export function traitsOf(model: string): ModelTraits {
 /** The most that the model writes in one reply, by its maker's documentation. A higher cap is rejected. */
 export const outputLimit = (model: string): number | undefined => traitsOf(model).outputLimit;
 
+/** xAI's cap bounds only the visible text: not reasoning, and not tool calls. This is the allowance for those. */
+export function uncappedOutput(model: string, reasons: boolean): number {
+  if (!traitsOf(model).grok) return 0;
+  return reasons ? 16_384 : 2048;
+}
+
 const OTHER_REASONERS =
-  /gpt-oss|gemini-(2\.5|[3-9]|.*latest)|deepseek-(r|v[4-9]|flash)|kimi-k(2\.7|[3-9])|qwen-?3|qwq|magistral|grok-[3-9]|glm-(4\.[5-9]|[5-9])|minimax-m|thinking|reason/;
+  /gpt-oss|gemini-(2\.5|[3-9]|.*latest)|deepseek-(r|v[4-9]|flash)|kimi-k(2\.7|[3-9])|qwen-?3|qwq|magistral|grok-([4-9]|3-mini|code|build)|glm-(4\.[5-9]|[5-9])|minimax-m|thinking|reason/;
 
 const LARGE_VOCABULARY = /gpt-4[o.]|gpt-audio|gemini/;
 
@@ -108,8 +118,11 @@ function readName(name: string): ModelTraits {
     noParallelSwitch: oSeries,
     chatTools: chatToolsOf(name),
     noForcedTool: claude > 5 && !name.includes("haiku"),
-    reasons: openAiReasoning || claude >= 5 || OTHER_REASONERS.test(name),
+    reasons:
+      openAiReasoning || claude >= 5 || (OTHER_REASONERS.test(name) && !name.includes("non-reasoning")),
     claude,
+    gpt: Number(/gpt-(\d(\.\d)?)/.exec(name)?.[1] ?? 0),
+    grok: name.includes("grok"),
     // Claude's tokenizer changed with 4.7, to up to 1.35 times as many tokens.
     tokenScale: claude >= 4.7 ? 1.55 : LARGE_VOCABULARY.test(name) || openAiReasoning ? 1 : 1.1,
     promptTokens: PROMPTS.find(([pattern]) => pattern.test(name))?.[1] ?? OPEN_MODEL_PROMPT,

@@ -2,7 +2,7 @@ import { exactly, type Patch } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
 import { type ModelTraits, traitsOf } from "./models.ts";
 import { ChatReply } from "./openai-chat-reply.ts";
-import { NO_SAMPLING, openAiModel, openAiMove, TOP_LOGPROBS } from "./openai-shared.ts";
+import { openAiModel, openAiMove, standIns, TOP_LOGPROBS } from "./openai-shared.ts";
 import { DONE } from "./reply/framing.ts";
 import { jsonReply } from "./reply/reply-reader.ts";
 import { eventStream } from "./reply/server-sent-events.ts";
@@ -15,6 +15,16 @@ const UNSEEN_PROMPT_TOKENS = 700;
 
 /** Models that search the web with no tool declared. */
 const SEARCHES_UNASKED = /search-(preview|api)|:online|sonar|compound/;
+
+/** What OpenAI's reasoning models reject, as a patch that removes it. */
+const NOT_WITH_REASONING = {
+  presence_penalty: null,
+  frequency_penalty: null,
+  logit_bias: null,
+  logprobs: null,
+  stop: null,
+  prediction: null,
+};
 
 export const chatToolName = (tool: Json): string | undefined =>
   (tool.get("function") ?? tool.get("custom"))?.text("name");
@@ -69,6 +79,10 @@ export class ChatRequest extends JsonRequest {
     return this.body.get("thinking")?.get("budget_tokens") ?? this.body.get("reasoning")?.get("max_tokens");
   }
 
+  extraWork() {
+    return standIns(this.body.get("models"));
+  }
+
   protected conversation() {
     return { items: this.body.list("messages") };
   }
@@ -79,17 +93,13 @@ export class ChatRequest extends JsonRequest {
     const target = traitsOf(model);
     const toolUse = this.tools.length > 0 ? target.chatTools : "always";
     if (toolUse === "never") return undefined;
-    let patch: Patch = {};
-    if (target.openAiReasoning && !this.traits.openAiReasoning) {
-      const penalties = { presence_penalty: null, frequency_penalty: null, logit_bias: null };
-      patch = { ...NO_SAMPLING, ...penalties, logprobs: null, stop: null };
-    } else if (!target.reasons) {
-      patch = { reasoning_effort: null, verbosity: null };
-    } else {
-      patch = { reasoning_effort: commonEffort(this.body.text("reasoning_effort")) };
-    }
+    const patch: Patch = {
+      reasoning_effort: target.reasons ? commonEffort(this.body.text("reasoning_effort")) : null,
+      ...(target.gpt < 5 && { verbosity: null }),
+      ...(target.openAiReasoning && NOT_WITH_REASONING),
+    };
     if (toolUse === "withoutReasoning") patch.reasoning_effort = "none";
-    return openAiMove(this.call.url, model, patch);
+    return openAiMove(this.call, this.body, model, patch);
   }
 
   protected capAt(tokens: number, model: ModelTraits): Patch {

@@ -15,7 +15,12 @@ interface ResponseUsage extends GatewayUsage {
   output_tokens_details?: Record<string, Count> | null;
 }
 
-interface Item {
+interface Picture {
+  quality?: string | undefined;
+  size?: string | undefined;
+}
+
+interface Item extends Picture {
   type?: string;
   call_id?: string;
   name?: string;
@@ -53,6 +58,13 @@ const LAST_EVENT = /^response\.(completed|incomplete|failed|done)$/;
 const TEXT_DELTA = "response.output_text.delta";
 /** Calls that the caller runs. */
 const TOOL_CALL = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
+
+/** By quality, the tokens of a square picture from GPT Image 1. Any other shape has up to half as many again. */
+const PICTURE_TOKENS: Record<string, number> = { low: 272, medium: 1056 };
+const BEST_PICTURE_TOKENS = 4160;
+
+export const drawnTokens = ({ quality = "", size }: Picture): number =>
+  (PICTURE_TOKENS[quality] ?? BEST_PICTURE_TOKENS) * (size === "1024x1024" ? 1 : 1.5);
 
 function usageOf(usage: ResponseUsage, uses: Record<string, Count>, serviceTier?: string | null) {
   const input = usage.input_tokens_details;
@@ -116,13 +128,15 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
     const searches = output.filter(
       ({ type, action }) => type === "web_search_call" && (action?.type ?? "search") === "search",
     );
+    const drawn = hosted?.image_gen?.output_tokens && usageOf(hosted.image_gen, {});
+    const uncounted = drawn ? [] : output.filter(({ type }) => type === "image_generation_call");
     const uses = {
+      drawn_tokens: uncounted.reduce((sum, picture) => sum + drawnTokens(picture), 0),
       web_searches: hosted?.web_search?.num_requests || gatewaySearches(usage) || searches.length,
       storage_searches: output.filter(({ type }) => type === "file_search_call").length,
     };
     this.usage = usageOf(usage, uses, tier);
     this.reportedCost = gatewayCost(usage) ?? this.reportedCost;
-    const drawn = hosted?.image_gen?.output_tokens && usageOf(hosted.image_gen, {});
     if (drawn) this.sideCalls = [{ model: this.imageModel, usage: drawn }];
   }
 

@@ -1,8 +1,8 @@
 import { exactly, type Patch } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
 import { type ModelTraits, traitsOf } from "./models.ts";
-import { ResponsesReply } from "./openai-responses-reply.ts";
-import { NO_SAMPLING, openAiModel, openAiMove, TOP_LOGPROBS } from "./openai-shared.ts";
+import { drawnTokens, ResponsesReply } from "./openai-responses-reply.ts";
+import { OPTIONS_SINCE, openAiModel, openAiMove, standIns, TOP_LOGPROBS } from "./openai-shared.ts";
 import { jsonReply } from "./reply/reply-reader.ts";
 import { eventStream } from "./reply/server-sent-events.ts";
 import type { Speaker } from "./request/history.ts";
@@ -14,6 +14,8 @@ import type { ToolResult, WireCall } from "./wire-format.ts";
 const LEAST_CAP = 16;
 /** What this API may write around tools, beyond what Chat Completions does. */
 const TOOL_PROMPT_TOKENS = 200;
+/** The allowance for the summary that a compaction writes. */
+const SUMMARY_TOKENS = 4096;
 const ENCRYPTED_REASONING = "reasoning.encrypted_content";
 const LOGPROBS = "message.output_text.logprobs";
 
@@ -51,7 +53,11 @@ class ResponsesRequest extends JsonRequest {
       if (name) this.tools.push(name);
       else allowFor(this.allowance, type, countOf(body.get("max_tool_calls")));
       if (DEFINED_TOOL.test(type)) this.allowance.tokens += DEFINED_TOOL_TOKENS;
-      if (type === "image_generation") this.imageModel = tool.text("model") ?? this.imageModel;
+      if (type === "image_generation") {
+        this.imageModel = tool.text("model") ?? this.imageModel;
+        const drawn = drawnTokens({ quality: tool.text("quality"), size: tool.text("size") });
+        this.allowance.uses = { ...this.allowance.uses, drawn_tokens: drawn };
+      }
     }
     if (this.tools.length > 0) this.allowance.tokens += TOOL_PROMPT_TOKENS;
     this.forcesTool = /^(function|custom)$/.test(body.get("tool_choice")?.text("type") ?? "");
@@ -60,6 +66,16 @@ class ResponsesRequest extends JsonRequest {
   private get conversationId(): string | undefined {
     const conversation = this.body.get("conversation");
     return conversation?.string ?? conversation?.text("id");
+  }
+
+  /** A compaction is billed like any call, but takes no cap. */
+  private get compacts(): boolean {
+    return this.call.url.includes("/responses/compact");
+  }
+
+  extraWork() {
+    const summarises = this.compacts || this.body.get("context_management");
+    return summarises ? { outputTokens: SUMMARY_TOKENS } : standIns(this.body.get("models"));
   }
 
   protected conversation() {
@@ -88,16 +104,15 @@ class ResponsesRequest extends JsonRequest {
     return [replyId, this.conversationId ?? ""];
   }
 
-  protected moveTo(model: string): Moved {
+  protected moveTo(model: string): Moved | undefined {
     const { body } = this;
-    const target = traitsOf(model);
-    if (!target.reasons) {
-      const include = body.get("include") && this.included(ENCRYPTED_REASONING);
-      return openAiMove(this.call.url, model, { reasoning: null, text: { verbosity: null }, include });
-    }
-    const sampling = target.openAiReasoning && !this.traits.openAiReasoning ? NO_SAMPLING : {};
+    const { reasons, gpt } = traitsOf(model);
     const effort = commonEffort(body.get("reasoning")?.text("effort"));
-    return openAiMove(this.call.url, model, { ...sampling, reasoning: { effort } });
+    return openAiMove(this.call, body, model, {
+      reasoning: reasons ? { effort, mode: null, context: gpt < OPTIONS_SINCE ? null : undefined } : null,
+      include: body.get("include") && this.included(reasons ? LOGPROBS : ENCRYPTED_REASONING),
+      ...(gpt < 5 && { text: { verbosity: null } }),
+    });
   }
 
   private included(except: string): Json[] {
@@ -105,10 +120,7 @@ class ResponsesRequest extends JsonRequest {
   }
 
   protected capAt(tokens: number): Patch | undefined {
-    // A compaction is billed like any call, but takes no cap.
-    return this.call.url.includes("/responses/compact")
-      ? undefined
-      : { max_output_tokens: Math.max(tokens, LEAST_CAP) };
+    return this.compacts ? undefined : { max_output_tokens: Math.max(tokens, LEAST_CAP) };
   }
 
   protected toolsOff(): Patch {

@@ -59,6 +59,9 @@ describe("reading a request", () => {
       { contents: [], generation_config: { max_output_tokens: 7 } },
       { model: "gemini-2.5-pro", stream: true, maxOutputTokens: 7 },
     ],
+    [URLS.chat.replace("api.", "eu.api."), { model: "gpt-5.4", messages }, { exposure: { regional: true } }],
+    [URLS.gemini.replace("generativelanguage", "us-east5-aiplatform"), {}, { regional: true }],
+    [`${vertex}/google/models/gemini-3.5-flash:generateContent`, {}, { regional: undefined }],
     [URLS.bedrock, { messages: [] }, { model: "us.anthropic.claude-sonnet-4-5-20250929-v1:0" }],
     [
       URLS.ollama,
@@ -166,7 +169,7 @@ describe("asking for usage", () => {
   const stream = { model: "m", messages, stream: true };
 
   test("is the only change to an unedited request", () => {
-    expect(readRequest(URLS.chat, { model: "m", messages }).rewrite({})).toEqual({ skipped: [] });
+    expect(readRequest(URLS.chat, { model: "m", messages }).rewrite({})).toEqual({});
     expect(edit(URLS.chat, { ...stream, stream_options: { include_obfuscation: false } }, {}).body).toEqual({
       ...stream,
       stream_options: { include_obfuscation: false, include_usage: true },
@@ -220,7 +223,6 @@ describe("limiting tools", () => {
   ])("off at %s", (url, body, changed) => {
     expect(edit(url, body, { toolsOff: true, oneTool: true })).toEqual({
       body: { ...body, ...changed },
-      skipped: [],
     });
   });
 
@@ -270,7 +272,7 @@ describe("limiting tools", () => {
       ...responses,
       tool_choice: { type: "allowed_tools", mode: "auto", tools: [responses.tools[1]] },
     });
-    expect(edit(URLS.anthropic, claude, edits)).toEqual({ body: claude, skipped: ["dropTools"] });
+    expect(edit(URLS.anthropic, claude, edits)).toEqual({ body: claude });
   });
 
   test("signed thinking keeps its tools", () => {
@@ -278,14 +280,13 @@ describe("limiting tools", () => {
       ...messages,
       { role: "assistant", content: [{ type: "thinking", thinking: "Hm", signature: "c2lnbmVk" }] },
     ];
-    expect(edit(URLS.anthropic, { ...claude, messages: signed }, { dropTools: ["search"] }).skipped).toEqual([
-      "dropTools",
-    ]);
+    const request = readRequest(URLS.anthropic, { ...claude, messages: signed });
+    expect(request.rewrite({ dropTools: ["search"] })).toEqual({});
   });
 
   test("a forced tool is the answer, and stays", () => {
     const body = { ...chat, tool_choice: chat.tools[0] };
-    expect(edit(URLS.chat, body, { toolsOff: true })).toEqual({ body, skipped: ["toolsOff"] });
+    expect(edit(URLS.chat, body, { toolsOff: true })).toEqual({ body });
   });
 
   test("one at a time, where the model has the switch and the request has tools", () => {
@@ -295,7 +296,7 @@ describe("limiting tools", () => {
       type: "auto",
       disable_parallel_tool_use: true,
     });
-    expect(edit(URLS.chat, { ...chat, model: "o3" }, one).skipped).toEqual(["oneTool"]);
+    expect(readRequest(URLS.chat, { ...chat, model: "o3" }).rewrite(one)).toEqual({});
     expect(
       readRequest(URLS.chat, { model: "gpt-4o", messages }).rewrite({ ...one, toolsOff: true }).body,
     ).toBeUndefined();
@@ -371,6 +372,68 @@ describe("moving to another model", () => {
     expect(edit(URLS.anthropic, written, { model }).body).toEqual({ ...body, model });
   });
 
+  test("leaves out what Haiku 4.5 rejects", () => {
+    const clearTools = { type: "clear_tool_uses_20250919" };
+    const body = { messages, max_tokens: 900, temperature: 1 };
+    const written = {
+      ...body,
+      model: "claude-opus-4-6",
+      top_p: 0.99,
+      inference_geo: "global",
+      thinking: { type: "adaptive" },
+      output_config: { effort: "max", task_budget: { type: "tokens", total: 64_000 } },
+      context_management: { edits: [{ type: "clear_thinking_20251015" }, clearTools] },
+    };
+    const model = "claude-haiku-4-5";
+    expect(edit(URLS.anthropic, written, { model }).body).toEqual({
+      ...body,
+      model,
+      output_config: {},
+      context_management: { edits: [clearTools] },
+    });
+  });
+
+  test.each([
+    { inference_geo: "us" },
+    { context_management: { edits: [{ type: "compact_20260112" }] } },
+    { messages: [{ role: "assistant", content: [{ type: "compaction", content: "So far" }] }, ...messages] },
+    { messages: [...messages, { role: "system", content: "Be brief" }] },
+    { tools: [{ type: "web_search_20260209", name: "web_search" }] },
+  ])("is offered only on a Claude model that has %j", (needs) => {
+    const request = readRequest(URLS.anthropic, { model: "claude-opus-5-5", messages, ...needs });
+    expect(request.on("claude-haiku-4-5")).toBeUndefined();
+    expect(request.on("claude-haiku-5-5")).toBeDefined();
+  });
+
+  test("is not offered where a reply that the caller began would be rejected", () => {
+    const begun = [...messages, { role: "assistant", content: "{" }];
+    const request = readRequest(URLS.anthropic, { model: "claude-opus-4-5", messages: begun });
+    expect(request.on("claude-sonnet-4-6")).toBeUndefined();
+    expect(request.on("claude-haiku-4-5")).toBeDefined();
+  });
+
+  test("leaves out what an older GPT rejects, and is not offered with a tool that it lacks", () => {
+    const written = {
+      model: "gpt-5.6-sol",
+      temperature: 0,
+      reasoning: { effort: "none", mode: "standard", context: "all_turns" },
+      prompt_cache_options: { ttl: "12h" },
+      service_tier: "flex",
+    };
+    expect(edit(URLS.responses, written, { model: "gpt-5-mini" }).body).toEqual({
+      model: "gpt-5-mini",
+      reasoning: { effort: "low" },
+      service_tier: "flex",
+    });
+    expect(edit(URLS.responses, written, { model: "gpt-4.1" }).body).toEqual({
+      model: "gpt-4.1",
+      temperature: 0,
+    });
+    const patching = readRequest(URLS.responses, { ...written, tools: [{ type: "apply_patch" }] });
+    expect(patching.on("gpt-4.1")).toBeUndefined();
+    expect(patching.on("gpt-5.6-luna")).toBeDefined();
+  });
+
   test("is not offered for a request that names a cache", () => {
     expect(
       readRequest(URLS.gemini, { cachedContent: "cachedContents/1" }).on("gemini-2.5-flash-lite"),
@@ -402,5 +465,5 @@ test("log probabilities are asked for only of models that give them", () => {
     logprobs: true,
     top_logprobs: 3,
   });
-  expect(edit(URLS.chat, { model: "gpt-5", messages }, { logprobs: true }).skipped).toEqual(["logprobs"]);
+  expect(readRequest(URLS.chat, { model: "gpt-5", messages }).rewrite({ logprobs: true })).toEqual({});
 });

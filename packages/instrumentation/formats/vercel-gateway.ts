@@ -1,6 +1,7 @@
 import { exactly, type Patch } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
 import type { ModelTraits } from "./models.ts";
+import { standIns } from "./openai-shared.ts";
 import { jsonReply } from "./reply/reply-reader.ts";
 import { eventStream } from "./reply/server-sent-events.ts";
 import { allowFor } from "./request/input-estimate.ts";
@@ -35,6 +36,10 @@ class GatewayRequest extends JsonRequest {
       else allowFor(this.allowance, tool.text("id") ?? "", countOf(tool.get("args")?.get("maxUses")));
     }
     this.forcesTool = body.get("toolChoice")?.text("type") === "tool";
+  }
+
+  extraWork() {
+    return standIns(this.body.get("providerOptions")?.get("gateway")?.get("models"));
   }
 
   protected conversation() {

@@ -38,8 +38,6 @@ export interface Rewritten {
   url?: string;
   headers?: Record<string, string>;
   body?: string;
-  /** The names of the `Edits` that it could not make. */
-  skipped: readonly (keyof Edits)[];
 }
 
 /** An earlier turn of the same conversation, with what it really used. */
@@ -48,6 +46,16 @@ export interface MeasuredTurn {
   mark: unknown;
   inputTokens: number;
   outputTokens: number;
+}
+
+/** What a request lets the provider bill beyond one capped reply from its model. */
+export interface ExtraWork {
+  /** An allowance for output that the cap does not bound. */
+  outputTokens?: number;
+  /** Other models that may work on it, such as fallbacks. */
+  models?: readonly string[];
+  /** They stand in for a model that fails, and only the one that answers is billed. */
+  instead?: boolean;
 }
 
 export interface ModelRequest {
@@ -65,6 +73,10 @@ export interface ModelRequest {
   /** The lowest cap that the provider accepts for this request. */
   readonly leastOutputTokens: number;
   readonly exposure: Exposure;
+  /** Its address keeps it in one region. */
+  readonly regional?: boolean | undefined;
+  /** When it is sent to this model: its own, or one that it is moved to. */
+  extraWork?(model: string): ExtraWork | undefined;
   /** The tools, run by the caller, that the model may call. */
   readonly tools: readonly string[];
   /** The request forces one named tool, as structured output does. That call is the answer, not a step. */
@@ -85,7 +97,7 @@ export interface ModelRequest {
   /** A conservative count of all input tokens, with an allowance for what the provider adds unseen. */
   estimateInput(previous?: MeasuredTurn): number;
 
-  /** The request as it would be on another model. Undefined where `rewrite` would skip that edit. */
+  /** The request as it would be on another model. Undefined where `rewrite` would leave out that edit. */
   on(model: string): { reasons: boolean } | undefined;
   /** Also asks for usage where a stream would carry none. Call it once, before `readReply`. */
   rewrite(edits: Edits): Rewritten;

@@ -1,7 +1,8 @@
 import { type ModelCall, Pace } from "../../core/index.ts";
 import { now } from "../clock.ts";
-import { type ModelRequest, outputLimit } from "../formats/index.ts";
+import { type ModelRequest, outputLimit, safeCap } from "../formats/index.ts";
 import type { Run } from "../runs/run.ts";
+import { extraWorkOf } from "./extra-work.ts";
 import type { Turn } from "./turns.ts";
 
 /** By outermost run and model: input that was billed and not sent, such as a gateway's own system prompt. */
@@ -17,16 +18,17 @@ export function noteUnseenInput({ root }: Run, request: ModelRequest, billed: nu
 /** Prices a request: everything that admission needs to know of it. */
 export function describeCall(
   request: ModelRequest,
-  { policy: { prices }, root }: Run,
+  run: Run,
   before: Turn | undefined,
   retry: boolean,
 ): ModelCall {
+  const { policy, root } = run;
   const { provider, exposure, maxOutputTokens, leastOutputTokens, choices } = request;
   const added = before?.measured ? 0 : (unseenInput.get(root)?.get(request.model) ?? 0);
   const inputTokens = request.estimateInput(before?.measured) + added;
   const pace = before?.pace ?? new Pace();
   const on = (model: string, reasons: boolean): ModelCall => {
-    const price = prices.find({ model, provider, at: now() });
+    const price = policy.prices.find({ model, provider, at: now() });
     return {
       model,
       price,
@@ -35,12 +37,14 @@ export function describeCall(
       exposure,
       maxOutputTokens,
       outputLimit: price?.maxOutputTokens ?? outputLimit(model) ?? (price && outputLimit(price.model)),
+      safeCap: safeCap(provider),
       leastOutputTokens,
       choices,
       reasons,
       tools: request.forcesTool ? [] : request.tools,
       retry,
       pace,
+      extra: extraWorkOf(request, model, reasons, run),
     };
   };
   const written = on(request.model, request.reasons);

@@ -24,6 +24,7 @@ import { endpointOf } from "./endpoint.ts";
 import { Flight } from "./flight.ts";
 import { recoverText } from "./latest-text.ts";
 import { type ModelStart, ModelStep } from "./model-step.ts";
+import { isOrdinaryPost } from "./ordinary-post.ts";
 import { relayStream, relayWhole } from "./relay.ts";
 import { type Turn, turnBefore } from "./turns.ts";
 
@@ -34,10 +35,7 @@ export interface GatedCall extends WireCall {
 }
 
 /** Sends the attempt with these changes, under this signal in place of the caller's. */
-export type Send = (
-  changes: Omit<Rewritten, "skipped">,
-  signal: AbortSignal | undefined,
-) => Promise<Response>;
+export type Send = (changes: Rewritten, signal: AbortSignal | undefined) => Promise<Response>;
 
 /** Whether the call is from an SDK that Stainless generates, as OpenAI's and Anthropic's are. */
 export const isStainless = (wire: WireCall): boolean => wire.header("x-stainless-lang") !== undefined;
@@ -99,7 +97,7 @@ async function gateHere(wire: GatedCall, send: Send): Promise<Response> {
 /** Finds the call's run and its worst case. Undefined if it is no model call. */
 function price(wire: WireCall): { step: ModelStep; call: ModelCall } | undefined {
   const request = endpointOf(wire.url).format?.read(wire);
-  if (!request) return undefined;
+  if (!request || isOrdinaryPost(wire, request)) return undefined;
   const context = activeContext();
   const scope = scopeOf(context);
   const before = turnBefore(request);

@@ -125,6 +125,7 @@ export class ModelStep extends OpenStep {
     const price = this.#priceServed(call, model);
     if (!price) return { cost: 0, basis: "unpriced", tokens };
     if (price.match !== "exact") this.attributes[ATTR.priceMatch] = price.match;
+    if (this.start.request.regional) usage.regional = true;
     let cost = price.cost(usage);
     for (const side of sideCalls) {
       const more = (this.#priceServed(call, side.model) ?? price).cost(side.usage);

@@ -88,6 +88,8 @@ export abstract class JsonRequest implements ModelRequest {
   protected readonly allowance: Allowance = { tokens: 0, readings: 1, uses: undefined };
   /** The reply or conversation that the provider prepends from its store. */
   protected storedHistory: string | undefined;
+  /** Set if it only asks for more of the stored reply: the most that this may have come to. */
+  protected resumedTokens: number | undefined;
 
   #survey: Survey | undefined;
   #history: History | undefined;
@@ -152,10 +154,15 @@ export abstract class JsonRequest implements ModelRequest {
     return this.#history;
   }
 
+  get regional(): boolean | undefined {
+    return this.host.regional;
+  }
+
   get exposure(): Exposure {
     const { attachments, cacheWrite } = this.survey;
     return {
       serviceTier: this.serviceTier,
+      regional: this.regional,
       cacheWrite,
       inputMedia: attachments.length > 0 ? mediaOf(attachments) : undefined,
       outputMedia: this.outputMedia,
@@ -219,8 +226,9 @@ export abstract class JsonRequest implements ModelRequest {
     const mark = previous?.mark instanceof Mark ? previous.mark : undefined;
     if (this.storedHistory) {
       const measured = previous && mark?.stored?.includes(nameOfId(this.storedHistory));
+      if (!measured) return this.bodyTokens() + (this.resumedTokens ?? STORED_HISTORY_TOKENS);
       return (
-        this.bodyTokens() + (measured ? previous.inputTokens + previous.outputTokens : STORED_HISTORY_TOKENS)
+        previous.inputTokens + previous.outputTokens + (this.resumedTokens ? TURN_TOKENS : this.bodyTokens())
       );
     }
     if (!previous || !mark || mark.turnsKey !== this.history.turnsKey(mark.turns)) return this.bodyTokens();
@@ -248,29 +256,27 @@ export abstract class JsonRequest implements ModelRequest {
   }
 
   rewrite(edits: Edits): Rewritten {
-    const skipped: (keyof Edits)[] = [];
-    const rewritten: Rewritten = { skipped };
+    const rewritten: Rewritten = {};
     let patch = this.askForUsage();
-    const make = (edit: keyof Edits, change: Patch | undefined): boolean => {
+    const make = (change: Patch | undefined): void => {
       if (change) patch = patch ? combine(patch, change) : change;
-      else skipped.push(edit);
-      return change !== undefined;
     };
 
     let model = this.traits;
     let cap = edits.maxOutputTokens;
     if (edits.model !== undefined && edits.model !== this.model) {
       const moved = this.moveTo(edits.model);
-      if (make("model", moved && (moved.patch ?? {}))) {
-        if (moved?.url) rewritten.url = moved.url;
-        if (moved?.headers) rewritten.headers = moved.headers;
+      if (moved) {
+        make(moved.patch);
+        if (moved.url) rewritten.url = moved.url;
+        if (moved.headers) rewritten.headers = moved.headers;
         model = traitsOf(edits.model);
         cap ??= this.maxOutputTokens;
         cap &&= Math.min(cap, model.outputLimit ?? cap);
         this.mark.altered = true;
       }
     }
-    if (cap !== undefined) make("maxOutputTokens", this.capAt(cap, model));
+    if (cap !== undefined) make(this.capAt(cap, model));
 
     const { dropTools } = edits;
     const kept = dropTools ? this.tools.filter((name) => !dropTools.includes(name)) : this.tools;
@@ -278,10 +284,11 @@ export abstract class JsonRequest implements ModelRequest {
     if (off || kept.length < this.tools.length) {
       const keepCache = edits.keepCache ?? false;
       const change = this.forcesTool ? undefined : off ? this.toolsOff() : this.keepTools(kept, keepCache);
-      if (make(edits.toolsOff ? "toolsOff" : "dropTools", change)) this.mark.altered = true;
+      make(change);
+      if (change) this.mark.altered = true;
     }
-    if (edits.oneTool && !off && kept.length > 0) make("oneTool", this.oneTool(model));
-    if (edits.logprobs) make("logprobs", this.logprobs(model));
+    if (edits.oneTool && !off && kept.length > 0) make(this.oneTool(model));
+    if (edits.logprobs) make(this.logprobs(model));
 
     if (patch && Object.keys(patch).length > 0) rewritten.body = patched(this.body, patch).raw;
     return rewritten;

@@ -48,11 +48,16 @@ const source: Finder = (node, survey) => {
   attach(survey, kind, node, node.get("data") ?? node.get("bytes"));
 };
 
-/** The AI SDK's files, and Anthropic's redacted thinking. */
+/** The files of the AI SDK and of Gemini's Interactions, and Anthropic's redacted thinking. */
 const data: Finder = (node, survey) => {
-  const mediaType = node.parent?.text("mediaType");
+  const mediaType = node.parent?.text("mediaType") ?? node.parent?.text("mime_type");
   if (!mediaType) return sealed(node, survey);
   if (!node.get("text")) attach(survey, kindOf(mediaType), node, node.isString ? node : node.get("data"));
+};
+
+const uri: Finder = (node, survey) => {
+  const type = node.parent?.text("type");
+  if (type === "document" || kindOf(type) !== "document") attach(survey, kindOf(type), node);
 };
 
 /** An item of OpenAI's Responses that the provider looks up. */
@@ -84,7 +89,9 @@ const FINDERS = new Map<string, Finder>([
   ...named(typedFile, "inlineData inline_data fileData file_data"),
   ...named(source, "source"),
   ...named(data, "data"),
+  ...named(uri, "uri"),
   ...named(id, "id"),
+  ...named(sealed, "continuationToken continuation_token"),
   ...named(sealed, "signature thoughtSignature thought_signature encrypted_content redactedContent"),
   ...named(cacheMarker, "cache_control cacheControl cachePoint prompt_cache_breakpoint prompt_cache_options"),
   ...named(freeForm, "args arguments response json metadata parameters input_schema inputSchema schema"),

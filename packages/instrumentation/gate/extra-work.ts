@@ -1,0 +1,26 @@
+import type { ModelCall } from "../../core/index.ts";
+import { now } from "../clock.ts";
+import { type ModelRequest, uncappedOutput } from "../formats/index.ts";
+import type { Run } from "../runs/run.ts";
+
+/** Prices what the request may be billed for on this model, beyond one capped reply. */
+export function extraWorkOf(
+  request: ModelRequest,
+  model: string,
+  reasons: boolean,
+  run: Run,
+): ModelCall["extra"] {
+  const asked = request.extraWork?.(model);
+  const uncapped = uncappedOutput(model, reasons) + (asked?.outputTokens ?? 0);
+  if (!asked && uncapped === 0) return undefined;
+  const { provider } = request;
+  return {
+    // Only an allowance, so it grows to the longest reply that the run has had.
+    outputTokens: uncapped && Math.max(uncapped, run.ledger.pace.longestOutput),
+    models: (asked?.models ?? []).map((model) => ({
+      model,
+      price: run.policy.prices.find({ model, provider, at: now() }),
+    })),
+    instead: asked?.instead ?? false,
+  };
+}
