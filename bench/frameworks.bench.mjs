@@ -29,9 +29,9 @@ const env = {
 };
 
 /** `code` prints its own figure. */
-async function compare(work, code, { cwd = at(".."), unit = "µs" } = {}) {
+async function compare(work, code, { cwd = at(".."), unit = "µs", flags: both = [] } = {}) {
   const sample = (flags) => async () => {
-    const args = [...flags, "--input-type=module", "-e", code];
+    const args = [...both, ...flags, "--input-type=module", "-e", code];
     return Number((await promisify(execFile)(process.execPath, args, { cwd, env })).stdout);
   };
   const preload = new URL("../dist/instrumentation/preload.js", import.meta.url).href;
@@ -47,6 +47,10 @@ const startUp = (load) =>
 await compare("Start-up, no framework installed", startUp(""), { cwd: elsewhere, unit: "ms" });
 await compare("Start-up, frameworks installed but not imported", startUp(""), { unit: "ms" });
 await compare("Start-up, importing LangChain", startUp('import "langchain"'), { unit: "ms" });
+await compare("The same, after another preload", startUp('import "langchain"'), {
+  unit: "ms",
+  flags: ["--require", "node:os"],
+});
 
 const measure = JSON.stringify(new URL("measure.mjs", import.meta.url));
 for (const name of ["ai-sdk", "langchain", "openai-agents", "mcp", "bedrock"]) {

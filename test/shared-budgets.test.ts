@@ -70,6 +70,16 @@ describe("in one process", () => {
     expect((await withRun({ tenant: "late" }, () => spend(0.4))).exceeded).toBe("limits.tenant");
   });
 
+  test("so do the steps that were under way as it learnt it", async () => {
+    register({ limits: [{ per: "tenant", usd: 1, window: "3650d" }] });
+    await withRun({}, async (run) => {
+      await spend(0.1);
+      await meteredTool("log_in", () => run.set({ tenant: "midway" }), { usd: 0.4 })();
+      await spend(0.2);
+    });
+    expect((await withRun({ tenant: "midway" }, (run) => run.remaining.usd)).value).toBe(0.3);
+  });
+
   test("a retried job resumes its budget", async () => {
     const job = () => withRun({ id: "job-7", ceilings: { usd: 1, toolCalls: 9 } }, () => spend(0.4));
     expect([(await job()).status, (await job()).status, (await job()).exceeded]).toEqual(["ok", "ok", "usd"]);

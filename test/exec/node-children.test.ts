@@ -157,6 +157,26 @@ test("the calls of one step in a child are one round of a decaying kind", async 
   expect((await runExec(["--config", config], node(source))).stdout).toBe("ran\n".repeat(3));
 });
 
+test("attempts that a child's own code counts are held to the command's ceiling on retries", async () => {
+  const { env } = await testProvider();
+  const config = `${tempFolder({ "policy.yaml": "defaults: { ceilings: { retries: 2 } }" })}/policy.yaml`;
+  const source = `${sdkClient()} import { retry } from "runledger";
+    const unhappy = (n) => ask({ messages: [{ role: "user", content: "Try " + n }] }).then(() => Promise.reject(new Error()));
+    await retry(unhappy, { attempts: 9, delayMs: 1 }).catch((error) => console.log(error.exceeded));`;
+  const { stdout, summary } = await runExec(["--config", config], node(source), { env });
+  expect([stdout, summary.modelCalls]).toEqual(["retries\n", 3]);
+});
+
+test("a process that the command left behind is refused once exec has ended", async () => {
+  const { env } = await testProvider();
+  const orphan = `${sdkClient()} await ask(); process.send("asked");
+    const { setTimeout } = await import("node:timers/promises");
+    while (await ask().catch((error) => console.log(error.exceeded))) await setTimeout(50);`;
+  const source = `import { spawn } from "node:child_process";
+    spawn(process.execPath, ${JSON.stringify(node(orphan).slice(1))}, { stdio: [0, 1, 2, "ipc"] }).on("message", () => process.exit());`;
+  expect((await runExec([], node(source), { env })).stdout).toBe("exec\n");
+});
+
 test("retries, aborts and unreachable providers look to a child as they do without exec", async () => {
   const provider = await testProvider(({ index }) => [{ status: 500 }, {}, { hang: "midway" }][index]);
   const source = `${sdkClient()}

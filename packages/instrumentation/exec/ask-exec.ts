@@ -40,9 +40,9 @@ export function askExec(
 const roundNumbers = new WeakMap<object, number>();
 let rounds = 0;
 
-function shared({ kind, round, branch, optional, hooked, runTools }: Scope): SharedScope {
+function shared({ kind, round, branch, optional, hooked, runTools, retry }: Scope): SharedScope {
   if (round && !roundNumbers.has(round)) roundNumbers.set(round, ++rounds);
-  return { kind, round: round && roundNumbers.get(round), branch, optional, hooked, runTools };
+  return { kind, round: round && roundNumbers.get(round), branch, optional, hooked, runTools, retry };
 }
 
 function failuresIn(run: Run): Failures {

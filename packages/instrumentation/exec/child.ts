@@ -3,7 +3,7 @@ import { definePolicy } from "../../core/index.ts";
 import { activePolicy } from "../active-policy.ts";
 import { BudgetExceededError } from "../budget-error.ts";
 import { now } from "../clock.ts";
-import type { GatedCall, Send } from "../gate/gate.ts";
+import type { Gate, GatedCall, Send } from "../gate/gate.ts";
 import { isLight, sourceOf } from "../gate/light-response.ts";
 import { paymentRequired } from "../gate/refusal-response.ts";
 import { type Labels, Run } from "../runs/run.ts";
@@ -14,8 +14,6 @@ import { recordNothing } from "../telemetry/index.ts";
 import { askExec } from "./ask-exec.ts";
 import type { CallMessage } from "./messages.ts";
 import { type Routes, upstreamOf } from "./routes.ts";
-
-type Gate = (wire: GatedCall, send: Send) => Promise<Response>;
 
 /** What `RUNLEDGER_EXEC` holds, as JSON. */
 export interface ExecLink extends Routes {
@@ -65,7 +63,9 @@ export function gateUnderExec(here: Gate): Gate {
 }
 
 async function gateTwice(link: ExecLink, here: Gate, wire: GatedCall, send: Send): Promise<Response> {
-  const scope = currentScope();
+  const around = currentScope();
+  // The gate here uses up the attempt's number.
+  const scope = { ...around, retry: around.retry && { ...around.retry } };
   const direct = upstreamOf(wire.url, link);
   const url = direct ?? wire.url;
   const read: CallMessage["headers"] = {};
@@ -113,11 +113,12 @@ async function gateTwice(link: ExecLink, here: Gate, wire: GatedCall, send: Send
 export function toolUnderExec<T>(
   run: Run,
   tool: ToolRun<T>,
+  attempt: number,
   execute: () => T | PromiseLike<T>,
 ): typeof execute {
   const link = exec;
   if (!link) return execute;
-  const scope = { ...currentScope(), run };
+  const scope = { ...currentScope(), run, retry: { attempt } };
   const { name, callId, price, kind } = tool;
   return async () => {
     const described = { name, callId, price, kind, args: run.fingerprints.of(tool.args) };

@@ -4,7 +4,7 @@ import type { Send } from "../gate/gate.ts";
 import type { Scope } from "../runs/scope.ts";
 
 /** The part of a child's scope that admission looks at. A round is known by its number. */
-export type SharedScope = Pick<Scope, "kind" | "branch" | "optional" | "hooked" | "runTools"> & {
+export type SharedScope = Pick<Scope, "kind" | "branch" | "optional" | "hooked" | "runTools" | "retry"> & {
   round: number | undefined;
 };
 

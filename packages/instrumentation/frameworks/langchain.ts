@@ -17,7 +17,7 @@ type Call = (
   config?: { toolCall?: ToolCall },
   ...rest: unknown[]
 ) => Promise<Output>;
-type Queued = (this: { maxConcurrency: number }, ...args: unknown[]) => unknown;
+type Queued = (this: unknown, ...args: unknown[]) => unknown;
 
 const meterTool = (call: Call): Call =>
   async function (input, config, ...rest) {
@@ -58,8 +58,10 @@ const keepContext =
   (position: number) =>
   (queue: Queued): Queued =>
     function (...args) {
-      if (this.maxConcurrency !== Infinity)
-        args[position] = AsyncResource.bind(args[position] as () => unknown);
+      // Several times cheaper than `AsyncResource.bind`.
+      const caller = new AsyncResource("runledger");
+      const queued = args[position] as (...given: unknown[]) => unknown;
+      args[position] = (...given: unknown[]) => caller.runInAsyncScope(queued, undefined, ...given);
       return queue.apply(this, args);
     };
 

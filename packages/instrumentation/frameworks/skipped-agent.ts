@@ -1,6 +1,7 @@
 import { REFLECTION } from "../../core/index.ts";
 import { budgetErrorIn } from "../budget-error.ts";
 import { formatFor, type ModelRequest, type WireCall } from "../formats/index.ts";
+import type { Gate } from "../gate/gate.ts";
 import { currentScope, inScope } from "../runs/scope.ts";
 import { REQUIRES_TOOL } from "./answer-tools.ts";
 
@@ -26,13 +27,11 @@ const takesText = (request: ModelRequest, { body }: WireCall): boolean =>
   !REQUIRES_TOOL.test(body) &&
   !REQUIRES_JSON.test(body);
 
-type Gate<Wire, Send> = (wire: Wire, send: Send) => Promise<Response>;
-
 /**
  * Whoever called an agent waits for its reply and has no way to do without it. So when the ladder skips a
  * reflection agent, its model call gets a stand-in for a reply. If none would do, it is an ordinary call.
  */
-export function skippingAgents<Wire extends WireCall, Send>(gate: Gate<Wire, Send>): Gate<Wire, Send> {
+export function skippingAgents(gate: Gate): Gate {
   return (wire, send) => {
     const { round } = currentScope();
     const standIn = round && standIns.get(round);

@@ -37,6 +37,8 @@ export interface GatedCall extends WireCall {
 /** Sends the attempt with these changes, under this signal in place of the caller's. */
 export type Send = (changes: Rewritten, signal: AbortSignal | undefined) => Promise<Response>;
 
+export type Gate = (wire: GatedCall, send: Send) => Promise<Response>;
+
 /** Whether the call is from an SDK that Stainless generates, as OpenAI's and Anthropic's are. */
 export const isStainless = (wire: WireCall): boolean => wire.header("x-stainless-lang") !== undefined;
 

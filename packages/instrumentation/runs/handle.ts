@@ -2,7 +2,7 @@ import { currentRung, type Rung } from "../../core/index.ts";
 import { now } from "../clock.ts";
 import { extraPasses, type PassOptions } from "../planning/extra-passes.ts";
 import { type Candidate, chooseFrom, type PlannedAction, priceOf, type Quote } from "../planning/quotes.ts";
-import { relabel } from "../pools/limits.ts";
+import { relabel } from "../pools/relabel.ts";
 import { type Bid, placeBid } from "../swarm/bids.ts";
 import { type Lease, type LeaseOptions, leaseFrom } from "../swarm/carrier.ts";
 import { type Remaining, remainingOn, type Spent, type TrajectoryStep, trajectoryOf } from "./result.ts";

@@ -84,7 +84,7 @@ export async function runTool<T>(run: Run, tool: ToolRun<T>, execute: () => T | 
   };
   await admitAs(tool);
 
-  const admitted = toolUnderExec(run, tool, execute);
+  const admitted = toolUnderExec(run, tool, attempt, execute);
   const inside = {
     run,
     kind: scope.kind ?? tool.kind ?? run.ledger.policy.tools.get(name)?.kind,

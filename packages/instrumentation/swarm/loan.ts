@@ -10,9 +10,10 @@ import {
   writeLease,
 } from "../../core/index.ts";
 import { now } from "../clock.ts";
-import { OpenStep } from "../runs/open-step.ts";
+import type { OpenStep } from "../runs/open-step.ts";
 import type { Run } from "../runs/run.ts";
 import { withoutLedgerEntries } from "../telemetry/index.ts";
+import { leaseStep } from "./lease-step.ts";
 import type { Pot } from "./pot.ts";
 import { waveOf } from "./wave.ts";
 
@@ -56,14 +57,7 @@ export class Loan {
     const { run, to, kind, context, limit, hold, pot } = terms;
     const { root, ledger } = run;
     this.#terms = terms;
-    this.#step = new OpenStep(run, {
-      type: "lease",
-      operation: "lease",
-      name: to,
-      kind,
-      attempt: 1,
-      context,
-    });
+    this.#step = leaseStep(run, to, kind, context);
     this.#step.held = hold.amount[USD];
     this.context = this.#step.context;
     const { spanId, traceId, traceFlags } = trace.getSpanContext(this.context) ?? run.span.spanContext();

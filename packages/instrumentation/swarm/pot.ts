@@ -12,8 +12,8 @@ import {
 import { now } from "../clock.ts";
 import type { Supply } from "../pools/drawn-account.ts";
 import { type Pool, type Redis, redisAt } from "../pools/redis.ts";
-import { OpenStep } from "../runs/open-step.ts";
 import type { Run } from "../runs/run.ts";
+import { leaseStep } from "./lease-step.ts";
 
 const KEEP_MS = 24 * 3_600_000;
 const EMPTY_MS = 250;
@@ -116,16 +116,8 @@ export class Pot implements Supply {
     const { run, kind } = this;
     if (!run.root.pots?.delete(this)) return;
     this.#hold.settle(usdAmount(lost));
-    if (lost === 0) return;
-    const step = new OpenStep(run, {
-      type: "lease",
-      operation: "lease",
-      name: "pool",
-      kind,
-      attempt: 1,
-      context: run.context,
-    });
-    step.end({ cost: lost, basis: "estimated", error: "unsettled" });
+    if (lost > 0)
+      leaseStep(run, "pool", kind, run.context).end({ cost: lost, basis: "estimated", error: "unsettled" });
   }
 
   #inTurn(work: () => Promise<void>): Promise<unknown> {
