@@ -6,15 +6,16 @@ import { contenders, startHostSdk } from "./contenders.mjs";
 import { installProvider, ORIGIN, provider } from "./provider.mjs";
 import { workloads } from "./workloads.mjs";
 
-const [name, sdk] = process.argv.slice(2);
+/** With an origin, calls go there over the real `fetch`. */
+const [name, sdk, origin] = process.argv.slice(2);
 let dropped = 0;
 
-installProvider();
+if (!origin) installProvider();
 const flushSdk =
   sdk === "no-sdk" ? undefined : await startHostSdk(sdk === "dropping" ? () => dropped++ : undefined);
 const { around = (job) => job(), flush = flushSdk } = await contenders[name]();
 const { OpenAI } = requirePeer("openai");
-const openai = new OpenAI({ apiKey: "bench", baseURL: `${ORIGIN}/v1`, maxRetries: 0 });
+const openai = new OpenAI({ apiKey: "bench", baseURL: `${origin ?? ORIGIN}/v1`, maxRetries: 0 });
 
 const made = new Map();
 

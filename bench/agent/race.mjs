@@ -36,11 +36,14 @@ export async function startSink() {
   return sink;
 }
 
-/** @param {Record<string, "no-sdk" | "exporting" | "dropping">} entrants The host's SDK under each contender. */
-export async function startRace(entrants) {
+/**
+ * @param {Record<string, "no-sdk" | "exporting" | "dropping">} entrants The host's SDK under each contender.
+ * @param {string} [origin] A provider on loopback, in place of the stub.
+ */
+export async function startRace(entrants, origin) {
   const sink = await startSink();
   const children = Object.entries(entrants).map(([name, sdk]) => {
-    const child = fork(new URL("main.mjs", import.meta.url), [name, sdk]);
+    const child = fork(new URL("main.mjs", import.meta.url), origin ? [name, sdk, origin] : [name, sdk]);
     child.on("exit", (code) => code && process.exit(code));
     return { name, child, ready: once(child, "message") };
   });

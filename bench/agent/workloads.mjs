@@ -12,6 +12,8 @@ let serial = 0;
 /** No two requests are equal, as no two jobs of a queue are. */
 const fresh = ([first, ...rest]) => [{ ...first, content: `${++serial} ${first.content}` }, ...rest];
 
+const together = (calls, call) => ({ calls, job: () => Promise.all(Array.from({ length: calls }, call)) });
+
 const repeat = (calls, call) => ({
   calls,
   async job() {
@@ -27,11 +29,11 @@ function chat(openai, { count = 1, bytes, cap, calls = 10 }) {
   });
 }
 
-function stream(openai, { count = 1, bytes, chunks, cap, calls = 10 }) {
+function stream(openai, { count = 1, bytes, chunks, cap, calls = 10, atOnce }) {
   const history = turns(count, bytes - 350);
   const withUsage = chatStream(chunks);
   const without = withUsage.toSpliced(-2, 1);
-  return repeat(calls, async () => {
+  return (atOnce ? together : repeat)(calls, async () => {
     provider.reply = (body) => (body.includes("include_usage", body.length - 40) ? withUsage : without);
     const messages = [system, ...fresh(history)];
     let seen = 0;

@@ -68,10 +68,13 @@ export class Outlet {
     const { chunks, reads } = this.#shortcut;
     // A stream desires one chunk, less those that it holds.
     let earlier = 1 - (this.#controller.desiredSize ?? 1);
+    // `shift` would move all the others, for each chunk of a reply that came at once.
+    let taken = 0;
     const iterator = {
       next: (): Promise<Read> => {
         if (earlier-- > 0) return native.next();
-        const value = chunks.shift();
+        const value = chunks[taken++];
+        if (taken >= chunks.length) taken = chunks.length = 0;
         if (value) return Promise.resolve({ done: false, value });
         return this.#controller ? new Promise((resolve) => reads.push(resolve)) : native.next();
       },
