@@ -36,6 +36,8 @@ services:
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${RUNLEDGER_TOKEN}
       GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/runledger.json
     volumes:
       - ./grafana/prometheus.yaml:/etc/grafana/provisioning/datasources/prometheus.yaml:ro

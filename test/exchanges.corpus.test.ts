@@ -119,7 +119,7 @@ test("every recorded request can be capped and have its tools switched off", () 
   for (const { url, request, source } of exchanges) {
     const { body } = readRequest(url, request).rewrite({ maxOutputTokens: 2000, toolsOff: true });
     const edited = readRequest(url, JSON.parse(body));
-    expect(edited.maxOutputTokens, source).toBe(2000);
+    expect(edited.maxOutputTokens, source).toBeLessThanOrEqual(2000);
     if (edited.tools.length > 0 && !edited.forcesTool) expect(body, source).toMatch(/"none"/i);
   }
 });

@@ -4,10 +4,12 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { cli, run, serve, stopAll, telemetry } from "../processes.mjs";
 import { startProvider } from "../scripted-provider/index.mjs";
-import { fileAt, report, run, serve, stopAll } from "./processes.mjs";
 import { jobs, script } from "./workload.mjs";
 
+const fileAt = (path) => fileURLToPath(new URL(path, import.meta.url));
 const policy = fileAt("runledger.yaml");
 const usd = (amount) => `$${amount.toFixed(amount < 1 ? 3 : 2)}`;
 const count = (items, holds) => items.filter(holds).length;
@@ -32,22 +34,16 @@ async function runsStored() {
 async function runJobs(version, env) {
   provider.reset();
   const earlier = await runsStored();
-  const telemetry = {
-    RUNLEDGER_ENDPOINT: `http://${addresses.http}`,
-    OTEL_TRACES_EXPORTER: "none",
-    OTEL_NODE_RESOURCE_DETECTORS: "env",
-    OTEL_RESOURCE_ATTRIBUTES: `service.name=demo-agent,service.version=${version}`,
-  };
   const endings = await run(
     [fileAt("agent.mjs")],
-    { cwd: folder, env: { ...provider.env, ...telemetry, ...env } },
+    { cwd: folder, env: { ...provider.env, ...telemetry(addresses, "demo-agent", version), ...env } },
     jobs,
   );
   const billed = jobs.map(({ question }) => provider.bill(({ prompt }) => prompt === question).usd);
   if (!(await within(30, async () => (await runsStored()) === earlier + jobs.length))) {
     throw new Error("not every run reached runledger serve");
   }
-  const stored = await report(folder, version);
+  const stored = await run([cli, "report", "--json", "--service-version", version], { cwd: folder });
   printClasses(stored.classes);
   const research = stored.classes.find(({ taskClass }) => taskClass === "research");
   return { ...stored, research, endings, bill: provider.bill().usd, dearest: Math.max(...billed) };
@@ -103,7 +99,7 @@ const provider = await startProvider({ script });
 const interrupted = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
 let addresses;
 try {
-  addresses = await serve(folder, policy);
+  addresses = await serve(folder, "--config", policy);
   await Promise.race([show(), interrupted]);
 } finally {
   await Promise.all([stopAll(), provider.close()]);

@@ -1,14 +1,11 @@
 // From no policy to an enforced one, on a scripted provider: node examples/tuning/main.mjs
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { cli, serve, show, stopAll, telemetry } from "../processes.mjs";
 import { startProvider } from "../scripted-provider/index.mjs";
 
-const cli = fileURLToPath(new URL("../../dist/cli/index.js", import.meta.url));
 const agent = fileURLToPath(new URL("agent.mjs", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "runledger-tuning-"));
 
@@ -23,43 +20,18 @@ const provider = await startProvider({
   },
 });
 
-// Your own telemetry and policy settings stay out of the example.
-const inherited = Object.entries(process.env).filter(([name]) => !/^(OTEL|RUNLEDGER)_/.test(name));
-
-function start(args, env, stdio) {
-  const all = { ...Object.fromEntries(inherited), ...provider.env, ...env };
-  return spawn(process.execPath, args, { cwd: folder, env: all, stdio });
-}
-
-async function run(args, env) {
-  const [code] = await once(start(args, env, "inherit"), "close");
-  if (code !== 0) throw new Error(`node ${args.join(" ")} exited with ${code}`);
-}
-
 async function runledger(line) {
   console.log(`$ runledger ${line}`);
-  await run([cli, ...line.split(" ")]);
+  await show([cli, ...line.split(" ")], { cwd: folder });
 }
 
 /** Runs the agent as one service version, with `runledger serve` taking its spans. */
-async function release(version, env) {
-  const ports = ["--http", "--grpc", "--web"].flatMap((flag) => [flag, "127.0.0.1:0"]);
-  const serve = start([cli, "serve", ...ports], {}, ["ignore", "ignore", "pipe"]);
-  const stopped = once(serve, "close");
-  try {
-    const [listening] = await once(createInterface(serve.stderr), "line");
-    provider.reset();
-    await run(["--import", import.meta.resolve("runledger/register"), agent], {
-      RUNLEDGER_ENDPOINT: `http://${JSON.parse(listening).http}`,
-      OTEL_RESOURCE_ATTRIBUTES: `service.version=${version}`,
-      OTEL_NODE_RESOURCE_DETECTORS: "env",
-      ...env,
-    });
-    console.log(`The provider's bill: $${provider.bill().usd.toFixed(2)}`);
-  } finally {
-    serve.kill();
-    await stopped;
-  }
+async function release(version, settings) {
+  const env = { ...provider.env, ...telemetry(await serve(folder), "support-agent", version), ...settings };
+  provider.reset();
+  await show(["--import", import.meta.resolve("runledger/register"), agent], { cwd: folder, env });
+  console.log(`The provider's bill: $${provider.bill().usd.toFixed(2)}`);
+  await stopAll();
 }
 
 try {
@@ -81,6 +53,6 @@ try {
   await release("enforce", { RUNLEDGER_CONFIG: "next.yaml" });
   await runledger("compare shadow enforce");
 } finally {
-  await provider.close();
+  await Promise.all([stopAll(), provider.close()]);
   rmSync(folder, { recursive: true });
 }

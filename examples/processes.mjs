@@ -1,15 +1,13 @@
-// Starts the demo's processes: `runledger serve`, the agent and `runledger report`.
+// Starts the processes of the demo and of the tuning example: `runledger serve`, an agent and commands.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 
-export const fileAt = (path) => fileURLToPath(new URL(path, import.meta.url));
+export const cli = fileURLToPath(new URL("../dist/cli/index.js", import.meta.url));
 
-const cli = fileAt("../../dist/cli/index.js");
-
-// Your own keys, telemetry and policy stay out of the demo.
+// Your own keys, telemetry and policy stay out of the examples.
 const inherited = Object.entries(process.env).filter(([name]) => !/^(OTEL|RUNLEDGER|OPENAI)_/.test(name));
 const running = new Map();
 
@@ -28,21 +26,26 @@ export async function stopAll() {
   await Promise.all(running.values());
 }
 
+async function succeeds(child) {
+  const [code] = await running.get(child);
+  if (code !== 0) throw new Error(`${child.spawnargs.join(" ")} exited with ${code}`);
+}
+
+/** Runs a Node program on this terminal. */
+export const show = (args, options) => succeeds(start(args, options, "inherit"));
+
 /** Runs a Node program that reads JSON and prints JSON. */
 export async function run(args, options, input) {
   const child = start(args, options, ["pipe", "pipe", "inherit"]);
   child.stdin.on("error", () => {}).end(JSON.stringify(input));
-  const [output, [code]] = await Promise.all([json(child.stdout).catch(() => {}), running.get(child)]);
-  if (code !== 0) throw new Error(`node ${args.join(" ")} failed`);
+  const [output] = await Promise.all([json(child.stdout).catch(() => {}), succeeds(child)]);
   return output;
 }
 
-export const report = (cwd, version) => run([cli, "report", "--json", "--service-version", version], { cwd });
-
 /** Starts the processor on free ports, and gives its `http` and `web` addresses. */
-export function serve(cwd, config) {
+export function serve(cwd, ...flags) {
   const ports = ["--http", "--grpc", "--web"].flatMap((flag) => [flag, "127.0.0.1:0"]);
-  const child = start([cli, "serve", ...ports, "--config", config], { cwd }, ["ignore", "ignore", "pipe"]);
+  const child = start([cli, "serve", ...ports, ...flags], { cwd }, ["ignore", "ignore", "pipe"]);
   const log = [];
   return new Promise((resolve, reject) => {
     createInterface(child.stderr).on("line", (line) => {
@@ -52,3 +55,11 @@ export function serve(cwd, config) {
     child.once("close", () => reject(new Error(`runledger serve did not start:\n${log.join("\n")}`)));
   });
 }
+
+/** Variables that send an agent's spans to that processor alone, as one version of a service. */
+export const telemetry = ({ http }, name, version) => ({
+  RUNLEDGER_ENDPOINT: `http://${http}`,
+  OTEL_TRACES_EXPORTER: "none",
+  OTEL_NODE_RESOURCE_DETECTORS: "env",
+  OTEL_RESOURCE_ATTRIBUTES: `service.name=${name},service.version=${version}`,
+});
