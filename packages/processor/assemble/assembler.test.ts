@@ -123,20 +123,26 @@ test("a long run in many small batches is finished promptly and whole", () => {
   expect(finished).toMatchObject([{ revised: false, run: { cost, modelCalls: 5000 } }]);
 });
 
-test("under load a run that is still going is assembled later, and one that ends at once", () => {
+test("under load a run that is still going is assembled every 10 s or when the load ends, and one that ends at once", () => {
   const random = seeded(3);
   const [going, ending] = [1, 2].map(() => agentRun(random, { dialect: "gen_ai", start: T0 }));
   const p = processor();
   const noise = readBatch(toProtobuf([span("db", [0, 1])]), "protobuf").spans;
   const sendUnderLoad = (spans) => {
-    p.assembler.add({ spans: Array(40_001).fill(noise[0]) }, 0, p.now);
+    p.assembler.add({ spans: Array(5001).fill(noise[0]) }, 0, p.now);
     return p.send(spans);
   };
   expect(sendUnderLoad([...going.spans.slice(0, 5), ...ending.spans.slice(0, 5)])).toEqual([]);
   expect(sendUnderLoad(ending.spans.slice(5))).toMatchObject([{ run: { cost: ending.cost } }]);
   expect(p.open()).toEqual([]);
-  p.wait(10_000);
+  p.now += 10_000;
+  sendUnderLoad([]);
   expect(p.open()).toMatchObject([{ traceId: going.spans[0].traceId, modelCalls: 3 }]);
+
+  sendUnderLoad(going.spans.slice(5, 9));
+  expect(p.open()).toMatchObject([{ modelCalls: 3 }]);
+  p.wait(250);
+  expect(p.open()).toMatchObject([{ modelCalls: 5 }]);
 });
 
 const names = ["a", "b", "c", "d", "e", "f", "g", "h"];

@@ -1,67 +1,32 @@
 import type { Policy, RunRecord, RunSummary } from "../../core/index.ts";
-import type { Span } from "../dialects/index.ts";
 import type { SpanBatch } from "../read/index.ts";
 import type { Store } from "../store/index.ts";
 import { type Arrival, Inbox } from "./inbox.ts";
+import { loosenShapes } from "./loosen-shapes.ts";
 import { packSpans } from "./pack-spans.ts";
 import type { PackedSpans } from "./packed-spans.ts";
 import { CUT_SHORT, type FinishedRun, RunKeeper, SEALED, withoutSteps } from "./run-keeper.ts";
 import { runsOfTrace } from "./runs-of-trace.ts";
 import { holdsWork, SpanLog } from "./span-log.ts";
 import { unpackSpans } from "./unpack-spans.ts";
+import { IDLE_MS, MAX_TRACE_SPANS, Watchlist } from "./watchlist.ts";
+import { withoutCopies } from "./without-copies.ts";
 
 /** A trace's spans are gathered until it has been quiet this long, but no longer than the second. */
 const QUIET_MS = 700;
 const GATHER_MS = 1500;
 /** A run that has ended waits this long after its trace's last span for a parent in the same process. */
 const PARENT_WAIT_MS = 30_000;
-/** A run whose trace has had no span for this long is stored as incomplete. A later span opens it again. */
-const IDLE_MS = 15 * 60_000;
 const EXPIRE_EVERY_MS = 60_000;
 
-const MAX_GATHERED_SPANS = 40_000;
-/** A crowded inbox is relieved by this much at a time, so that a flush's runs are garbage while still young. */
-const RELIEF_SPANS = 5000;
-/** While the inbox is crowded, a run that is still going is assembled only this often. Many end sooner. */
-const BUSY_PAUSE_MS = 10_000;
-/** A reader of the store is not kept waiting for more spans than this. */
-const MAX_HURRIED_SPANS = 5000;
-const MAX_OPEN_TRACES = 250_000;
-/** A longer trace is stored as it stands and continued as a new one. */
-const MAX_TRACE_SPANS = 200_000;
+const MAX_GATHERED_SPANS = 48_000;
+/** A crowded inbox is relieved by this much at a time, which shares out the cost of a commit. */
+const RELIEF_SPANS = 12_000;
+/** With more spans than this in memory, the assembler is busy, and does not keep a reader of the store waiting. */
+const BUSY_SPANS = 5000;
 const LARGE_TRACE_SPANS = 1000;
-/** Keeps a flush short when many traces fall due at once, as after a restart. */
-const MAX_REVISITS = 5000;
 /** Enough of the log to recognise a reply whose twin arrives just after a restart. */
 const RECALLED_ENTRIES = 2000;
-
-/** A trace that has open runs, or is large. Its spans are in the log. */
-interface Watched {
-  runs: RunSummary[];
-  /** How many spans it had when it was last assembled, and how many have come since. */
-  size: number;
-  unread: number;
-  assembledAt: number;
-  lastSpanAt: number;
-  dueAt: number;
-}
-
-/** A trace that is watched before it has been assembled. */
-const unassembled = (at: number, dueAt: number): Watched => ({
-  runs: [],
-  size: 0,
-  unread: 0,
-  assembledAt: at,
-  lastSpanAt: at,
-  dueAt,
-});
-
-/** Assembling a trace takes time in proportion to its size, so the larger it is, the less often that is done. */
-function pauseFor({ size, unread }: Watched, { mayEndRun }: Arrival, busy: boolean): number {
-  if (size + unread > MAX_TRACE_SPANS) return 0;
-  if (mayEndRun) return unread >= size ? 0 : size / 10;
-  return Math.max(busy ? BUSY_PAUSE_MS : 0, unread >= size ? 0 : Math.min(size ** 2 / 100, IDLE_MS / 3));
-}
 
 /**
  * Turns batches of spans into runs in the store. Spans are in memory for a second or so, and from then on in
@@ -73,23 +38,17 @@ export class Assembler {
   readonly #log: SpanLog;
   readonly #keeper: RunKeeper;
   readonly #inbox = new Inbox();
-  readonly #watched = new Map<string, Watched>();
-  /** Whether each trace that has changed in this flush is now watched. */
-  readonly #changed = new Map<string, boolean>();
-  /** No watched trace is due before this. */
-  #nextDueAt = 0;
-  #openRuns = 0;
+  readonly #watchlist: Watchlist;
   #storedOpenRuns = -1;
   #expiredAt = Number.NEGATIVE_INFINITY;
 
   constructor({ store, policy }: { store: Store; policy: Policy }) {
+    loosenShapes(policy);
     this.#store = store;
     this.#policy = policy;
     this.#log = new SpanLog(store);
     this.#keeper = new RunKeeper(store, policy);
-    for (const traceId of this.#log.openTraces()) {
-      this.#watched.set(traceId, unassembled(0, 0));
-    }
+    this.#watchlist = new Watchlist(this.#log.openTraces());
     for (const span of this.#log.newestSpans(RECALLED_ENTRIES)) this.#inbox.replies.see(span);
   }
 
@@ -106,7 +65,7 @@ export class Assembler {
   /** Makes the spans in memory due at the next `flush`, if they are few. Returns whether it did. */
   hurry(): boolean {
     const { size, arrivals } = this.#inbox;
-    if (size === 0 || size > MAX_HURRIED_SPANS) return false;
+    if (size === 0 || size > BUSY_SPANS) return false;
     for (const arrival of arrivals.values()) arrival.firstAt = Number.NEGATIVE_INFINITY;
     return true;
   }
@@ -116,18 +75,18 @@ export class Assembler {
     return this.#inbox.arrivals.values().next().value?.sequence ?? Number.POSITIVE_INFINITY;
   }
 
-  *openRuns(): Iterable<RunSummary> {
-    for (const { runs } of this.#watched.values()) yield* runs;
+  openRuns(): Iterable<RunSummary> {
+    return this.#watchlist.runs();
   }
 
   /** A trace's open runs with their steps, which are read from the log. */
   openRunsOf(traceId: string): RunRecord[] {
-    if (!this.#watched.has(traceId)) return [];
+    if (!this.#watchlist.has(traceId)) return [];
     const [chunks = []] = this.#log.find([traceId]);
     const { spans, versions } = this.#log.load(traceId, chunks);
     const { runs } = runsOfTrace(spans, this.#policy);
     return runs
-      .filter(({ run }) => (versions.get(run.spanId) ?? CUT_SHORT) === CUT_SHORT)
+      .filter(({ run }) => (versions?.get(run.spanId) ?? CUT_SHORT) === CUT_SHORT)
       .map((open) => this.#keeper.asOpen(open));
   }
 
@@ -137,17 +96,15 @@ export class Assembler {
    */
   flush(now: number, { all = false }: { all?: boolean } = {}): FinishedRun[] {
     return this.#store.transaction(() => {
-      const busy = this.crowded && !all;
-      const due = this.#takeDue(now, all);
-      const logged = this.#log.find(due.map(({ traceId }) => traceId));
-      for (const [i, arrival] of due.entries()) this.#receive(arrival, logged[i] as number[], busy, now);
+      const watchlist = this.#watchlist;
+      watchlist.busy = this.#inbox.size > BUSY_SPANS && !all;
+      this.#receive(this.#takeDue(now, all), now);
       this.#log.write(now);
       this.#revisit(now, all);
       this.#log.write(now);
-      this.#log.setOpen(this.#changed);
-      this.#changed.clear();
-      if (this.#openRuns !== this.#storedOpenRuns) this.#store.openRuns = this.#openRuns;
-      this.#storedOpenRuns = this.#openRuns;
+      this.#log.setOpen(watchlist.takeChanges());
+      if (watchlist.openRuns !== this.#storedOpenRuns) this.#store.openRuns = watchlist.openRuns;
+      this.#storedOpenRuns = watchlist.openRuns;
       if (now - this.#expiredAt >= EXPIRE_EVERY_MS) {
         // A run's spans outlive it a little, so that a repeated batch never finds the run without them.
         this.#log.expire(now - IDLE_MS, now - this.#policy.retentionMs - IDLE_MS);
@@ -171,39 +128,31 @@ export class Assembler {
     return due;
   }
 
-  #receive(arrival: Arrival, chunks: number[], busy: boolean, now: number): void {
-    const { traceId, parts } = arrival;
-    if (busy && arrival.hasWork && !arrival.mayEndRun && chunks.length === 0) {
-      this.#watch(traceId, unassembled(now, now + BUSY_PAUSE_MS));
+  #receive(arrivals: Arrival[], now: number): void {
+    const pressing: Arrival[] = [];
+    for (const arrival of arrivals) {
+      if (this.#watchlist.postpones(arrival, now)) this.#log.appendSpans(arrival, true, now);
+      else pressing.push(arrival);
     }
-    const watched = this.#watched.get(traceId);
-    if (watched) {
-      watched.unread += arrival.size;
-      watched.lastSpanAt = now;
-      watched.dueAt = Math.min(watched.dueAt, watched.assembledAt + pauseFor(watched, arrival, busy));
-      this.#nextDueAt = Math.min(this.#nextDueAt, watched.dueAt);
-    }
-    const hasWork = arrival.hasWork || watched !== undefined || chunks.some(holdsWork);
-    if (!hasWork || (watched && watched.dueAt > now)) {
-      this.#log.append({ traceId, parts, versions: [], restarts: false }, hasWork, now);
-    } else this.#assemble(traceId, { parts, chunks, lastSpanAt: now }, now);
+    const logged = this.#log.find(pressing.map(({ traceId }) => traceId));
+    for (let i = 0; i < pressing.length; i++) this.#place(pressing[i] as Arrival, logged[i] as number[], now);
+  }
+
+  #place(arrival: Arrival, chunks: number[], now: number): void {
+    const { traceId, parts, hasWork, mayEndRun, size } = arrival;
+    const watchlist = this.#watchlist;
+    if (!mayEndRun && hasWork && watchlist.busy && chunks.length === 0 && size <= MAX_TRACE_SPANS) {
+      watchlist.putOff(arrival, now);
+      this.#log.appendSpans(arrival, true, now);
+    } else if (hasWork || chunks.some(holdsWork) || watchlist.has(traceId)) {
+      this.#assemble(traceId, { parts, chunks, lastSpanAt: now }, now);
+    } else this.#log.appendSpans(arrival, false, now);
   }
 
   #revisit(now: number, all: boolean): void {
-    let revisits = all ? Number.POSITIVE_INFINITY : MAX_REVISITS;
-    let excess = this.#watched.size - MAX_OPEN_TRACES;
-    if (!all && excess <= 0 && now < this.#nextDueAt) return;
-    this.#nextDueAt = Number.POSITIVE_INFINITY;
-    const visits: [traceId: string, lastSpanAt: number][] = [];
-    this.#watched.forEach((watched, traceId) => {
-      const due = watched.dueAt <= now || (all && watched.unread > 0);
-      if (excess-- > 0) visits.push([traceId, Number.NEGATIVE_INFINITY]);
-      // After a restart, senders get the whole idle time to deliver what they held back.
-      else if (due && revisits-- > 0) visits.push([traceId, watched.lastSpanAt || now]);
-      else this.#nextDueAt = Math.min(this.#nextDueAt, watched.dueAt);
-    });
-    const logged = this.#log.find(visits.map(([traceId]) => traceId));
-    for (const [i, [traceId, lastSpanAt]] of visits.entries()) {
+    const visits = this.#watchlist.takeDue(now, all);
+    const logged = this.#log.find(visits.map(({ traceId }) => traceId));
+    for (const [i, { traceId, lastSpanAt }] of visits.entries()) {
       this.#assemble(traceId, { parts: [], chunks: logged[i] as number[], lastSpanAt }, now);
     }
   }
@@ -217,7 +166,7 @@ export class Assembler {
     const fresh = unpackSpans(traceId, given.parts);
     const history = chunks.length > 0 ? this.#log.load(traceId, chunks) : undefined;
     const unseen = history ? withoutCopies(fresh, history.spans) : fresh;
-    if (fresh.length > 0 && unseen.length === 0 && !this.#watched.has(traceId)) return;
+    if (fresh.length > 0 && unseen.length === 0 && !this.#watchlist.has(traceId)) return;
     const { runs, size } = runsOfTrace(history ? history.spans.concat(unseen) : fresh, this.#policy);
 
     const overlong = size > MAX_TRACE_SPANS;
@@ -236,7 +185,7 @@ export class Assembler {
       this.#log.append({ traceId, parts: [], versions: sealed, restarts: true }, true, now);
     } else if (unseen.length + versions.length > 0) {
       if (history?.passing.length) {
-        this.#log.append({ traceId, parts: history.passing, versions: [], restarts: false }, true, now);
+        this.#log.appendSpans({ traceId, parts: history.passing }, true, now);
       }
       const parts = unseen.length === fresh.length ? given.parts : packSpans([unseen]);
       this.#log.append({ traceId, parts, versions, restarts: false }, true, now);
@@ -245,31 +194,14 @@ export class Assembler {
     if (open.length > 0 || (size > LARGE_TRACE_SPANS && quietMs < IDLE_MS)) {
       const dueAt = lastSpanAt + open.reduce((wait, run) => Math.min(wait, waitOf(run)), IDLE_MS);
       const summaries = open.map((run) => withoutSteps(this.#keeper.asOpen(run)));
-      this.#watch(traceId, { runs: summaries, size, unread: 0, assembledAt: now, lastSpanAt, dueAt });
-    } else this.#unwatch(traceId);
+      this.#watchlist.watch(traceId, {
+        runs: summaries,
+        size,
+        unread: 0,
+        assembledAt: now,
+        lastSpanAt,
+        dueAt,
+      });
+    } else this.#watchlist.unwatch(traceId);
   }
-
-  #watch(traceId: string, watched: Watched): void {
-    const before = this.#watched.get(traceId);
-    if (!before) this.#changed.set(traceId, true);
-    this.#watched.set(traceId, watched);
-    this.#openRuns += watched.runs.length - (before?.runs.length ?? 0);
-    this.#nextDueAt = Math.min(this.#nextDueAt, watched.dueAt);
-  }
-
-  #unwatch(traceId: string): void {
-    const watched = this.#watched.get(traceId);
-    if (!watched) return;
-    this.#watched.delete(traceId);
-    this.#changed.set(traceId, false);
-    this.#openRuns -= watched.runs.length;
-  }
-}
-
-/** A batch that is sent again must not make the log grow, nor open a run again. */
-function withoutCopies(fresh: Span[], known: Span[]): Span[] {
-  if (fresh.length === 0) return fresh;
-  const keyOf = ({ role, id, parentId }: Span): string => (role === "echo" ? `${id} ${parentId}` : id);
-  const ends = new Map(known.map((span) => [keyOf(span), span.end]));
-  return fresh.filter((span) => span.end > (ends.get(keyOf(span)) ?? -1));
 }

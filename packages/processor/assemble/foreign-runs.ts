@@ -19,10 +19,11 @@ export function groupForeignSteps(steps: Node[], tree: Tree): Group[] {
     }
     return group;
   };
-  const workflows = new Set<Node>();
-  for (const { agent, chain } of steps) if (agent && chain) workflows.add(chain);
+  let workflows: Set<Node> | undefined;
+  for (const { agent, chain } of steps)
+    if (agent && chain) workflows = (workflows ?? new Set<Node>()).add(chain);
   const agentOf = ({ agent, chain }: Node): Node | undefined =>
-    chain && workflows.has(chain) ? chain : agent;
+    chain && workflows?.has(chain) ? chain : agent;
   for (const node of steps) {
     const around = node.job ?? node.request;
     if (around && !agentOf(node)) groupAt(around);

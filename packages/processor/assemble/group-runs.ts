@@ -4,16 +4,32 @@ import { type Node, sortByStart, type Tree } from "./tree.ts";
 
 /** Sorts a trace's steps into runs. Our own spans name their run; the others' runs are worked out. */
 export function groupRuns(tree: Tree): Group[] {
-  const byRoot = new Map<string, Group>();
-  let foreign: Node[] = [];
-  let group: Group | undefined;
+  const named: Node[] = [];
+  const foreign: Node[] = [];
   for (const node of tree.byStart) {
+    const { span } = node;
+    if (span.role === "run" || (span.call && !node.repeats)) (node.rootId ? named : foreign).push(node);
+  }
+  if (named.length === 0) return foreign.length > 0 ? groupForeignSteps(foreign, tree) : [];
+
+  const byRoot = groupByRoot(named);
+  const groups = [...byRoot.values()];
+  const left = foreign.length > 0 ? adoptSteps(groups, foreign) : foreign;
+  if (left.length === 0) return groups;
+  for (const theirs of groupForeignSteps(left, tree)) {
+    // A span stands for one run at most.
+    const same = byRoot.get(theirs.id);
+    if (same) same.members = sortByStart(same.members.concat(theirs.members));
+    else groups.push(theirs);
+  }
+  return groups;
+}
+
+function groupByRoot(nodes: Node[]): Map<string, Group> {
+  const byRoot = new Map<string, Group>();
+  let group: Group | undefined;
+  for (const node of nodes) {
     const { span, rootId } = node;
-    if (span.role !== "run" && (!span.call || node.repeats)) continue;
-    if (!rootId) {
-      foreign.push(node);
-      continue;
-    }
     if (group?.id !== rootId) group = byRoot.get(rootId);
     if (!group) {
       group = { id: rootId, ours: true, anchor: undefined, ended: "no", members: [] };
@@ -24,17 +40,7 @@ export function groupRuns(tree: Tree): Group[] {
       group.ended = "yes";
     } else group.members.push(node);
   }
-  const ours = [...byRoot.values()];
-  if (ours.length > 0 && foreign.length > 0) foreign = adoptSteps(ours, foreign);
-  if (foreign.length === 0) return ours;
-  const groups = [...ours];
-  for (const theirs of groupForeignSteps(foreign, tree)) {
-    // A span stands for one run at most.
-    const same = ours.length > 0 ? byRoot.get(theirs.id) : undefined;
-    if (same) same.members = sortByStart(same.members.concat(theirs.members));
-    else groups.push(theirs);
-  }
-  return groups;
+  return byRoot;
 }
 
 /** A step that another instrumentation saw in a service while a run of ours went on there is that run's. */

@@ -1,4 +1,4 @@
-import { hexWord, putHex } from "../binary/index.ts";
+import { hexWord, putHex, Writer } from "../binary/index.ts";
 import { Digest } from "../dialects/index.ts";
 import type { PackedSpans } from "./packed-spans.ts";
 
@@ -41,47 +41,44 @@ function sizeOf({ parts, versions }: Entry): number {
 
 /** The entries of one row of the log, until it is written. A row for each would cost more than assembling it. */
 export class OpenChunk {
-  #entries: Entry[] = [];
-  #size = 0;
+  #keys: number[] = [];
+  readonly #out = new Writer();
 
   get empty(): boolean {
-    return this.#entries.length === 0;
+    return this.#keys.length === 0;
   }
 
   fits(entry: Entry): boolean {
-    return this.#size + sizeOf(entry) + KEY_BYTES * this.#entries.length <= CHUNK_BYTES;
+    return this.#out.pos + sizeOf(entry) + KEY_BYTES * this.#keys.length <= CHUNK_BYTES;
   }
 
   add(entry: Entry): void {
-    this.#entries.push(entry);
-    this.#size += sizeOf(entry);
+    const out = this.#out;
+    const start = out.pos;
+    const size = sizeOf(entry);
+    const view = out.room(size);
+    const key = keyOf(entry.traceId);
+    view.setUint32(start, size, true);
+    view.setFloat64(start + KEY_AT, key, true);
+    putHex(view, start + TRACE_AT, entry.traceId);
+    view.setUint8(start + RESTARTS_AT, Number(entry.restarts));
+    view.setUint32(start + VERSIONS_AT, entry.versions.length, true);
+    let at = start + HEAD_BYTES;
+    for (const [runId, version] of entry.versions) {
+      view.setFloat64(at, version, true);
+      putHex(view, at + 8, runId);
+      at += VERSION_BYTES;
+    }
+    for (const part of entry.parts) at += part.bytes.copy(out.buf, at, part.start, part.end);
+    out.pos = at;
+    this.#keys.push(key);
   }
 
-  /** Empties it, and gives each entry's key. */
+  /** Empties it, and gives each entry's key. The bytes are valid until the next `add`. */
   take(): { keys: number[]; bytes: Buffer } {
-    const bytes = Buffer.alloc(this.#size);
-    const view = viewOf(bytes);
-    let at = 0;
-    const keys = this.#entries.map((entry) => {
-      const start = at;
-      const key = keyOf(entry.traceId);
-      view.setFloat64(start + KEY_AT, key, true);
-      putHex(view, start + TRACE_AT, entry.traceId);
-      view.setUint8(start + RESTARTS_AT, Number(entry.restarts));
-      view.setUint32(start + VERSIONS_AT, entry.versions.length, true);
-      at += HEAD_BYTES;
-      for (const [runId, version] of entry.versions) {
-        view.setFloat64(at, version, true);
-        putHex(view, at + 8, runId);
-        at += VERSION_BYTES;
-      }
-      for (const part of entry.parts) at += part.bytes.copy(bytes, at, part.start, part.end);
-      view.setUint32(start, at - start, true);
-      return key;
-    });
-    this.#entries = [];
-    this.#size = 0;
-    return { keys, bytes };
+    const keys = this.#keys;
+    this.#keys = [];
+    return { keys, bytes: this.#out.take() };
   }
 }
 
@@ -89,29 +86,45 @@ export class OpenChunk {
 export class Chunk {
   readonly #bytes: Buffer;
   readonly #view: DataView;
+  /** Where each entry starts, and its key. */
+  readonly #starts: number[] = [];
+  readonly #keys: number[] = [];
 
   constructor(bytes: Buffer) {
+    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.#bytes = bytes;
-    this.#view = viewOf(bytes);
+    this.#view = view;
+    for (let at = 0; at < bytes.length; at += view.getUint32(at, true)) {
+      this.#starts.push(at);
+      this.#keys.push(view.getFloat64(at + KEY_AT, true));
+    }
   }
 
   entries(): Entry[] {
-    return this.#entriesWhere(() => true);
+    return this.#starts.map((at) => this.#entryAt(at));
   }
 
   entriesWithKey(key: number): Entry[] {
-    return this.#entriesWhere((at) => this.#view.getFloat64(at + KEY_AT, true) === key);
+    return this.#startsOf(key).map((at) => this.#entryAt(at));
   }
 
-  #entriesWhere(test: (at: number) => boolean): Entry[] {
+  entriesOf(traceId: string): Entry[] {
     const entries: Entry[] = [];
-    for (let at = 0; at < this.#bytes.length; at += this.#view.getUint32(at, true)) {
-      if (test(at)) entries.push(this.#entryAt(at));
+    for (const at of this.#startsOf(keyOf(traceId))) {
+      if (isHexOf(this.#view, at + TRACE_AT, traceId)) entries.push(this.#entryAt(at, traceId));
     }
     return entries;
   }
 
-  #entryAt(at: number): Entry {
+  #startsOf(key: number): number[] {
+    const keys = this.#keys;
+    const starts: number[] = [];
+    for (let i = keys.indexOf(key); i >= 0; i = keys.indexOf(key, i + 1))
+      starts.push(this.#starts[i] as number);
+    return starts;
+  }
+
+  #entryAt(at: number, traceId = this.#bytes.toString("hex", at + TRACE_AT, at + RESTARTS_AT)): Entry {
     const bytes = this.#bytes;
     const view = this.#view;
     const versions: Entry["versions"] = [];
@@ -121,7 +134,7 @@ export class Chunk {
       versions.push([runId, view.getFloat64(start, true)]);
     }
     return {
-      traceId: bytes.toString("hex", at + TRACE_AT, at + RESTARTS_AT),
+      traceId,
       parts: [{ bytes, view, start, end: at + view.getUint32(at, true) }],
       versions,
       restarts: view.getUint8(at + RESTARTS_AT) === 1,
@@ -129,4 +142,7 @@ export class Chunk {
   }
 }
 
-const viewOf = (bytes: Buffer): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+function isHexOf(view: DataView, at: number, hex: string): boolean {
+  for (let i = 0; i < hex.length; i += 8) if (view.getInt32(at + (i >> 1)) !== hexWord(hex, i)) return false;
+  return true;
+}

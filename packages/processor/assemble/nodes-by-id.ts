@@ -2,7 +2,7 @@ import { hashOfSpanId, type SpanId } from "../binary/index.ts";
 import type { Node } from "./tree.ts";
 
 /** Ids that were made to collide go to a `Map` after this many tries, so they cannot slow a search. */
-const MAX_PROBES = 8;
+const MAX_PROBES = 32;
 
 /** A trace's nodes by span id. A `Map` would hash each new id in the runtime, at four times the cost. */
 export class NodesById {

@@ -19,7 +19,8 @@ const out = new Writer();
 
 /** Packs each list of spans, all into one new buffer. `unpackSpans` reads the same parts in the same order. */
 export function packSpans(lists: readonly (readonly Span[])[]): format.PackedSpans[] {
-  const ends = lists.map(writeSpans);
+  const ends: number[] = [];
+  for (const spans of lists) ends.push(writeSpans(spans));
   const bytes = Buffer.from(out.take());
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   return ends.map((end, i) => ({ bytes, view, start: i > 0 ? (ends[i - 1] as number) : 0, end }));

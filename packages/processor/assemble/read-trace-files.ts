@@ -64,7 +64,7 @@ export async function* readTraceFiles(
 function spill(inbox: Inbox, log: SpanLog, store: Store): void {
   store.transaction(() => {
     for (const arrival of inbox.arrivals.values()) {
-      log.append({ traceId: arrival.traceId, parts: arrival.parts, versions: [], restarts: false }, true, 0);
+      log.appendSpans(arrival, true, 0);
       inbox.remove(arrival);
     }
     log.write(0);

@@ -8,19 +8,43 @@ import type { Child, Children } from "./workers.ts";
 const add = (a: number, b: number): number => a + b;
 
 /**
- * Adds up a run whose steps are `steps`, made from `nodes`. Our runs also report their own totals, which hold
- * when steps are missing. The estimate on a lease that was never settled gives way to what its worker
+ * Adds up a run, whose `steps` are those of its members that have a call. Our runs also report their own totals,
+ * which hold when steps are missing. The estimate on a lease that was never settled gives way to what its worker
  * is seen to have spent, so this lowers the cost of lease steps.
  */
-export function reconcile(group: Group, children: Children, nodes: Node[], steps: Step[]): Totals {
-  const own = group.ours ? group.anchor?.span.report : undefined;
-  const reported = noTotals();
-  if (own) combine(reported, own.totals, add);
+export function reconcile(group: Group, children: Children, steps: Step[]): Totals {
+  const own = group.ours ? group.anchor?.span.report?.totals : undefined;
+  const shared = children.list.length > 0 || steps.some(isUnsettled);
+  const reported = shared ? withWorkers(own, group, children, steps) : own && copyOf(own);
+  const seen = noTotals();
+  for (const step of steps) addStep(seen, step);
+  if (!reported) return seen;
 
+  // Another instrumentation's spans may stand in for ours that were not sampled. Our ledger priced those calls.
+  const standIns =
+    own &&
+    seen.modelCalls <= reported.modelCalls &&
+    group.members.some(({ span }) => span.call && !isOurs(span));
+  combine(reported, standIns ? { ...noTotals(), toolCalls: seen.toolCalls } : seen, Math.max);
+  return reported;
+}
+
+const isUnsettled = ({ type, cost, outcome }: Step): boolean =>
+  type === "lease" && (cost > 0 || outcome === "error");
+
+function copyOf(totals: Totals): Totals {
+  const copy = noTotals();
+  combine(copy, totals, add);
+  return copy;
+}
+
+/** The reports of a run and of its workers, each spend once, and the steps that are in no report. */
+function withWorkers(own: Totals | undefined, { members }: Group, children: Children, steps: Step[]): Totals {
+  const reported = own ? copyOf(own) : noTotals();
+  const nodes = members.filter(({ span }) => span.call);
   const leases = new Map<string, Step>();
   steps.forEach((step, i) => {
-    const unsettled = step.type === "lease" && (step.cost > 0 || step.outcome === "error");
-    if (unsettled) leases.set((nodes[i] as Node).span.id, step);
+    if (isUnsettled(step)) leases.set((nodes[i] as Node).span.id, step);
   });
   // For each worker, whether its spend is in a report that has been added.
   const covered: boolean[] = [];
@@ -62,15 +86,7 @@ export function reconcile(group: Group, children: Children, nodes: Node[], steps
     // A worker that died sent steps but no span of its own. They were paid from a lease that stays spent.
     release(leases.values(), costOfLostWorkers(steps, children), false);
   }
-
-  const seen = noTotals();
-  for (const step of steps) {
-    addStep(seen, step);
-    if (!isCovered(step.worker)) addStep(reported, step);
-  }
-  // Another instrumentation's spans may stand in for ours that were not sampled. Our ledger priced those calls.
-  const standIns = own && seen.modelCalls <= reported.modelCalls && nodes.some(({ span }) => !isOurs(span));
-  combine(reported, standIns ? { ...noTotals(), toolCalls: seen.toolCalls } : seen, Math.max);
+  for (const step of steps) if (!isCovered(step.worker)) addStep(reported, step);
   return reported;
 }
 

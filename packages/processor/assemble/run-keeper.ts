@@ -1,8 +1,8 @@
 import type { Policy, RunRecord, RunSummary } from "../../core/index.ts";
 import { createBaselines } from "../analyse/index.ts";
-import { Digest } from "../dialects/index.ts";
 import type { Store } from "../store/index.ts";
 import type { Entry } from "./log-chunk.ts";
+import { versionOf } from "./run-version.ts";
 import { type AssembledRun, detect } from "./runs-of-trace.ts";
 
 export interface FinishedRun {
@@ -16,36 +16,6 @@ export const SEALED = -1;
 export const CUT_SHORT = -2;
 
 const NONE: never[] = [];
-const digest = new Digest();
-
-/** Changes whenever late spans change anything that is reported of the run. Its findings follow from these. */
-function versionOf(run: RunRecord): number {
-  const { steps, workers, tokens } = run;
-  digest.reset().add(run.cost).add(run.estimatedCost).add(run.startedAt).add(run.durationMs).add(run.fanOut);
-  digest
-    .add(tokens.input)
-    .add(tokens.cacheRead)
-    .add(tokens.cacheWrite)
-    .add(tokens.output)
-    .add(tokens.reasoning);
-  digest.addText(run.status).addText(run.taskClass).addText(run.tenant).addText(run.user);
-  digest.addText(run.entryPoint).addText(run.service).add(run.modelCalls).add(run.toolCalls);
-  digest.add((run.success ?? -1) * 1e6).add(run.ceilings.usd ?? -1);
-  for (const step of steps) {
-    digest
-      .add(step.startMs * 1000)
-      .add(step.durationMs * 1000)
-      .add(step.cost)
-      .add(step.worker);
-    digest.add(step.name.length).add(step.kind.length).add(step.outcome.length).add(step.args.length);
-  }
-  for (const worker of workers)
-    digest
-      .addText(worker.name)
-      .add(worker.parent)
-      .add(worker.durationMs * 1000);
-  return digest.toNumber();
-}
 
 /** Lets go of a run's steps, which are most of its memory. */
 export function withoutSteps(run: RunRecord): RunSummary {
@@ -58,12 +28,14 @@ export class RunKeeper {
   readonly #store: Store;
   readonly #policy: Policy;
   readonly #baselineOf: ReturnType<typeof createBaselines>;
-  #priceVersion: string | undefined;
+  readonly #priceVersion: string;
   #finished: FinishedRun[] = [];
 
   constructor(store: Store, policy: Policy) {
     this.#store = store;
     this.#policy = policy;
+    // This loads the catalogue, which would else hold up the first batch.
+    this.#priceVersion = policy.prices.version;
     this.#baselineOf = createBaselines(store);
   }
 
@@ -82,7 +54,7 @@ export class RunKeeper {
       if (version === before || before === SEALED) continue;
       detect(assembled, this.#policy, this.#baselineOf(run.taskClass));
       if (before !== undefined) this.#store.remove(run);
-      this.#store.add(run, report?.priceVersion || this.#ownPriceVersion());
+      this.#store.add(run, report?.priceVersion || this.#priceVersion);
       this.#finished.push({ run: withoutSteps(run), revised: before !== undefined });
       changes.push([run.spanId, version]);
     }
@@ -103,10 +75,5 @@ export class RunKeeper {
 
   takeFinished(): FinishedRun[] {
     return this.#finished.splice(0);
-  }
-
-  #ownPriceVersion(): string {
-    this.#priceVersion ??= this.#policy.prices.version;
-    return this.#priceVersion;
   }
 }

@@ -5,7 +5,9 @@ import {
   findPathologies,
   PATHOLOGY_KINDS,
   type Policy,
+  type RunEvent,
   type RunRecord,
+  type Step,
   type Worker,
 } from "../../core/index.ts";
 import { hexOf } from "../binary/index.ts";
@@ -33,7 +35,9 @@ export function runsOfTrace(spans: readonly Span[], policy: Policy): { runs: Ass
     markNestedRepeats(tree);
     markTwinRepeats(tree);
   }
-  const runs = groupRuns(tree).map((group) => assemble(group, tree, policy));
+  // Lists are filled in loops: `map` makes another kind of array once it is compiled, which undoes its readers' code.
+  const runs: AssembledRun[] = [];
+  for (const group of groupRuns(tree)) runs.push(assemble(group, tree, policy));
   return { runs, size: tree.byStart.length + tree.echoes.length };
 }
 
@@ -46,20 +50,25 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
   const start = span.start;
   const end = anchor ? span.end : members.reduce((last, node) => Math.max(last, node.span.end), start);
 
-  const nodes = members.filter((node) => node.span.call !== undefined);
   const context = { prices: policy.prices, rules: policy.forClass(name.taskClass), origin: start };
-  const all = nodes.map((node) => stepOf(node, children.of(node)?.index ?? -1, context));
+  const all: Step[] = [];
+  for (const node of members) {
+    if (node.span.call) all.push(stepOf(node, children.of(node)?.index ?? -1, context));
+  }
   numberAttempts(all);
-  const totals = reconcile(group, children, nodes, all);
-  const steps = all.filter((step) => step.type !== "lease" || step.cost > 0);
-  const workers = children.list.map(
-    (child): Worker => ({
+  const totals = reconcile(group, children, all);
+  const steps = all.some(isReturnedLease) ? all.filter((step) => !isReturnedLease(step)) : all;
+  const workers: Worker[] = [];
+  for (const child of children.list) {
+    workers.push({
       name: child.name,
       parent: child.parent?.index ?? -1,
       startMs: msBetween(start, child.start),
       durationMs: msBetween(child.start, child.end),
-    }),
-  );
+    });
+  }
+  const events: RunEvent[] = [];
+  if (report) for (const { name, atMs } of report.events) events.push({ name, atMs: msBetween(start, atMs) });
 
   const run: RunRecord = {
     traceId: span.traceId,
@@ -91,10 +100,12 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
     pathologies: [],
     steps,
     workers,
-    events: report?.events.map((event) => ({ name: event.name, atMs: msBetween(start, event.atMs) })) ?? [],
+    events,
   };
   return { run, report, ended, ours };
 }
+
+const isReturnedLease = ({ type, cost }: Step): boolean => type === "lease" && cost <= 0;
 
 /** A score is set on whichever span is at hand when it becomes known. */
 const reportNear = ({ anchor, members }: Group): RunReport | undefined =>

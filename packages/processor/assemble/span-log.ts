@@ -18,8 +18,8 @@ const EXPIRED = `SELECT id FROM span_log WHERE id % 2 = 0 AND at < ?1 UNION ALL
 /** Everything that has been logged of one trace. */
 export interface History {
   spans: Span[];
-  /** The version of each of its runs that is in the store. */
-  versions: Map<string, number>;
+  /** The version of each of its runs that is in the store, if any ever was. */
+  versions: Map<string, number> | undefined;
   /** Spans from before it had any agent work, which must be logged again if they are to be kept. */
   passing: PackedSpans[];
 }
@@ -56,6 +56,11 @@ export class SpanLog {
     chunk.add(entry);
   }
 
+  /** Appends spans that have changed no run. */
+  appendSpans({ traceId, parts }: Pick<Entry, "traceId" | "parts">, hasWork: boolean, now: number): void {
+    this.append({ traceId, parts, versions: [], restarts: false }, hasWork, now);
+  }
+
   write(now: number): void {
     this.#writeChunk(this.#withoutWork, now);
     this.#writeChunk(this.#withWork, now);
@@ -69,10 +74,12 @@ export class SpanLog {
   load(traceId: string, chunks: readonly number[]): History {
     const kept = this.#entriesOf(traceId, chunks.filter(holdsWork));
     const entries = kept.length > 0 ? kept : this.#entriesOf(traceId, chunks);
-    const parts = entries.flatMap((entry) => entry.parts);
-    const versions = new Map<string, number>();
+    const parts: PackedSpans[] = [];
+    let versions: History["versions"];
     for (const entry of entries) {
+      for (const part of entry.parts) parts.push(part);
       for (const [runId, version] of entry.versions) {
+        versions ??= new Map();
         if (version === 0) versions.delete(runId);
         else versions.set(runId, version);
       }
@@ -135,11 +142,10 @@ export class SpanLog {
 
   /** Those since the trace last restarted, oldest first. */
   #entriesOf(traceId: string, chunks: readonly number[]): Entry[] {
-    const key = keyOf(traceId);
     const entries: Entry[] = [];
-    for (const id of chunks.toReversed()) {
-      for (const entry of this.#chunk(id).entriesWithKey(key).reverse()) {
-        if (entry.traceId !== traceId) continue;
+    for (let i = chunks.length - 1; i >= 0; i--) {
+      const own = this.#chunk(chunks[i] as number).entriesOf(traceId);
+      for (let entry = own.pop(); entry; entry = own.pop()) {
         entries.push(entry);
         if (entry.restarts) return entries.reverse();
       }

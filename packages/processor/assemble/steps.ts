@@ -10,7 +10,7 @@ import { type Call, isOurs, spellFingerprint } from "../dialects/index.ts";
 import type { Node } from "./tree.ts";
 
 /** Shared by every step that has no usage. */
-const NO_TOKENS: Tokens = Object.freeze(noTokens());
+const NO_TOKENS: Tokens = noTokens();
 
 interface StepContext {
   prices: PriceBook;

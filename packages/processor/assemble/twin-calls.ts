@@ -1,5 +1,5 @@
 import { allInput, allOutput } from "../../core/index.ts";
-import { isOurs, type Span } from "../dialects/index.ts";
+import { isOurs, type Role, type Span } from "../dialects/index.ts";
 import { haveOtherIds, isFuller, isSameSource, usageOf } from "./compare-calls.ts";
 import type { Node, Tree } from "./tree.ts";
 
@@ -17,8 +17,18 @@ interface Twins {
 /** Marks the calls that a second instrumentation recorded beside the first, not inside or around it. */
 export function markTwinRepeats(tree: Tree): void {
   if (tree.echoes.length > 0) markEchoed(tree);
-  markTwins(tree.byStart, "model");
-  markTwins(tree.byStart, "tool");
+  if (hasTwoSources(tree.byStart, "model")) markTwins(tree.byStart, "model");
+  if (hasTwoSources(tree.byStart, "tool")) markTwins(tree.byStart, "tool");
+}
+
+function hasTwoSources(nodes: Node[], role: Role): boolean {
+  let first: Span | undefined;
+  for (const { span } of nodes) {
+    if (span.role !== role) continue;
+    first ??= span;
+    if (!isSameSource(span, first)) return true;
+  }
+  return false;
 }
 
 function markEchoed({ echoes, topDown }: Tree): void {
@@ -33,9 +43,7 @@ function markEchoed({ echoes, topDown }: Tree): void {
   }
 }
 
-function markTwins(byStart: Node[], role: "model" | "tool"): void {
-  const first = byStart.find(({ span }) => span.role === role)?.span;
-  if (!first || byStart.every(({ span }) => span.role !== role || isSameSource(span, first))) return;
+function markTwins(byStart: Node[], role: Role): void {
   const calls = byStart.filter((node) => node.span.role === role && !node.repeats);
 
   // Ids go first, so that a guess from times and counts never takes a call whose twin is certain.

@@ -25,6 +25,11 @@ const HEX_VALUES = Int8Array.from({ length: 256 }, (_, code) =>
   "0123456789abcdef".indexOf(String.fromCharCode(code).toLowerCase()),
 );
 
+export function isHexAt(bytes: Uint8Array, start: number, end: number): boolean {
+  for (let at = start; at < end; at++) if ((HEX_VALUES[bytes[at] ?? 0] as number) < 0) return false;
+  return true;
+}
+
 /** From the 16 hex digits at `at`; none if any is not one. */
 export function spanIdOfHexAt(bytes: Uint8Array, at: number): SpanId {
   let high = 0;

@@ -3,6 +3,7 @@ export {
   hashOfSpanId,
   hexOf,
   hexWord,
+  isHexAt,
   NO_SPAN,
   putHex,
   putSpanId,

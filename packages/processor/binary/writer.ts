@@ -1,6 +1,6 @@
 import { PbfWriter } from "pbf";
 
-const FIRST_BYTES = 1 << 16;
+const FIRST_BYTES = 1 << 20;
 /** Room that one very large batch needed is not kept. */
 const KEPT_BYTES = 1 << 22;
 

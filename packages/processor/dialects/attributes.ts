@@ -9,10 +9,10 @@ const ROLE_SLOT = SLOTS;
 const RANKS = 2 * KEYS.size + 2;
 
 /** Text, its bytes, or a way to decode it. Most content is a prompt, which is never looked at. */
-export type Content = string | Bytes | (() => string);
+export type Content = string | Bytes | (() => string | Bytes);
 
 export function textOf(content: Content): string {
-  if (typeof content !== "object") return typeof content === "string" ? content : content();
+  if (typeof content !== "object") return typeof content === "string" ? content : textOf(content());
   const { view, start, end } = content;
   return Buffer.from(view.buffer, view.byteOffset + start, end - start).toString();
 }

@@ -1,3 +1,4 @@
+export type { Bytes } from "./bytes.ts";
 export { MAX_NAME_LENGTH } from "./dialect.ts";
 export { Digest } from "./digest.ts";
 export { spellFingerprint } from "./fingerprint.ts";

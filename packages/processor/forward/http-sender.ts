@@ -5,6 +5,8 @@ import { CONTENT_TYPES, decodeReply, decodeStatus, VIA_HEADER } from "../otlp/in
 import type { Destination } from "./destination.ts";
 import { collectReply, connectionFailure, httpFailure, type Outcome, type Sender } from "./sender.ts";
 
+const OWN_HEADERS = ["content-type", "content-length", VIA_HEADER];
+
 function outcomeOf({ statusCode = 0, headers }: IncomingMessage, body: Buffer): Outcome {
   const protobuf = headers["content-type"]?.includes("protobuf");
   if (statusCode >= 200 && statusCode < 300) {
@@ -22,19 +24,33 @@ export function httpSender({ url, headers, gzip, tls, timeoutMs }: Destination):
   const client = url.protocol === "https:" ? https : http;
   // With a timeout, the agent closes an idle connection before the server says that it will.
   const agent = new client.Agent({ ...tls, keepAlive: true, timeout: 60_000 });
-  const target = { ...urlToHttpOptions(url), method: "POST", agent };
-  const fixedHeaders = gzip ? { ...headers, "content-encoding": "gzip" } : headers;
+  const { hostname, port, path } = urlToHttpOptions(url);
+  // Headers in a list are written as they are, which is much of the cost of a request.
+  const fixedHeaders = Object.entries({
+    host: url.host,
+    ...headers,
+    ...(gzip && { "content-encoding": "gzip" }),
+  })
+    .filter(([name]) => !OWN_HEADERS.includes(name))
+    .flat();
   return {
     send: ({ body, encoding, via }) =>
       new Promise((resolve) => {
+        const own = [
+          "content-type",
+          CONTENT_TYPES[encoding],
+          "content-length",
+          `${body.length}`,
+          VIA_HEADER,
+          via,
+        ];
         const request = client.request({
-          ...target,
-          headers: {
-            ...fixedHeaders,
-            "content-type": CONTENT_TYPES[encoding],
-            "content-length": body.length,
-            [VIA_HEADER]: via,
-          },
+          hostname,
+          port,
+          path,
+          method: "POST",
+          agent,
+          headers: fixedHeaders.concat(own),
         });
         const timer = setTimeout(() => request.destroy(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
         request.on("close", () => clearTimeout(timer));

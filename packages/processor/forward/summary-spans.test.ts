@@ -8,6 +8,7 @@ const run = {
   traceId: "0af7651916cd43dd8448eb211c80319c",
   spanId: "b7ad6b7169203331",
   service: "agent",
+  ...{ taskClass: "", tenant: "", user: "", entryPoint: "", status: "ok", exceeded: "" },
   startedAt: 1_700_000_000_000,
   durationMs: 2000,
   cost: 2_000_000_000,

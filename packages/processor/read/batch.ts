@@ -32,7 +32,8 @@ export class SpanBatch {
     }
     const span = draft.toSpan(origin);
     if (!span) return;
-    this.spans.push(span);
+    // `push` would have V8 compile the reader again, on meeting the second batch's empty list.
+    this.spans[this.spans.length] = span;
     const echo = draft.echoOf(span);
     if (echo) this.spans.push(echo);
   }

@@ -1,86 +1,59 @@
 import { toSpanId } from "../binary/index.ts";
 import { Digest, KEYS, type Key, type SpanDraft } from "../dialects/index.ts";
 import { ByteCache } from "./byte-cache.ts";
-import { ARRAY, type JsonCursor, literal, OBJECT, STRING, textAt } from "./json-cursor.ts";
+import { ARRAY, type JsonCursor, OBJECT, STRING, textAt, unescapedAt } from "./json-cursor.ts";
 import { asObject, asObjects, asText, type JsonObject } from "./json-shape.ts";
-import { mayBeKey } from "./may-be-key.ts";
-import { MAX_VALUE_DEPTH, setAttribute, toId, toName } from "./values.ts";
+import { cached, names, passedNumber, passIsString, readFieldName } from "./json-values.ts";
+import { Phrases } from "./phrases.ts";
+import { MAX_VALUE_DEPTH, setAttribute, toId } from "./values.ts";
 
-const fieldNames = new ByteCache((bytes, start, end) => {
-  const name = toName(textAt(bytes, start, end)).replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
-  // As a property key it is the same string as a literal, and is compared with one by address.
-  return Object.keys({ [name]: 0 })[0] as string;
-});
+/** What an attribute says before its value. */
+interface Opening {
+  key: Key | undefined;
+  type: string;
+}
+
 const keys = new ByteCache((bytes, start, end) => KEYS.get(textAt(bytes, start, end)));
-const names = new ByteCache((bytes, start, end) => toName(textAt(bytes, start, end)));
 const traceIds = new ByteCache((bytes, start, end) => toId(textAt(bytes, start, end), 32));
 const spanIds = new ByteCache((bytes, start, end) => toSpanId(toId(textAt(bytes, start, end), 16)));
+const openings = new Phrases<Opening>();
 const digest = new Digest();
-
-const passKeyName = literal('{"key":');
-const passStringName = literal(',"value":{"stringValue":');
-const passIntName = literal(',"value":{"intValue":');
-const passDoubleName = literal(',"value":{"doubleValue":');
-
-const cached = <T>(cache: ByteCache<T>, { bytes, view, start, end }: JsonCursor): T =>
-  cache.get(bytes, view, start, end);
-
-/** Reads a member's name, in camel case even if it is written in snake case. */
-export function readFieldName(json: JsonCursor): string {
-  json.passKey();
-  return cached(fieldNames, json);
-}
-
-/** Reads a value that should be a string and is likely to recur. Anything else gives "". */
-export function readRecurring(json: JsonCursor, cache = names): string {
-  const isString = json.peek() === STRING;
-  json.pass();
-  return isString ? cached(cache, json) : "";
-}
-
-/** Reads a whole number, which may be in quotes; NaN for anything else. */
-export function readWhole(json: JsonCursor): number {
-  const first = json.peek();
-  json.pass();
-  return first === OBJECT || first === ARRAY ? Number.NaN : passedNumber(json);
-}
-
-function passedNumber({ bytes, start, end }: JsonCursor): number {
-  // In two parts, so that a time in nanoseconds is rounded only once.
-  let billions = 0;
-  let rest = 0;
-  for (let at = start; at < end; at++) {
-    const digit = (bytes[at] as number) - 0x30;
-    if (digit < 0 || digit > 9) return Number(bytes.toString("latin1", start, end));
-    if (end - at > 9) billions = billions * 10 + digit;
-    else rest = rest * 10 + digit;
-  }
-  return billions * 1e9 + rest;
-}
 
 export function readAttributes(json: JsonCursor, draft: SpanDraft): void {
   for (let more = json.enter(ARRAY, "attributes"); more; more = json.more(ARRAY)) {
     const start = json.pos;
-    if (readCompact(json, draft)) continue;
+    const opening = openings.passExpected(json) ?? readOpening(json);
+    if (opening && readUsualValue(json, opening, draft)) continue;
     json.pos = start;
     readAnyAttribute(json, draft);
   }
 }
 
-/** Reads a string or a number that is laid out as exporters lay it out. False for anything else. */
-function readCompact(json: JsonCursor, draft: SpanDraft): boolean {
-  if (!passKeyName(json) || json.peek() !== STRING) return false;
-  json.passString();
-  const key = json.escaped || mayBeKey(json.bytes, json.start, json.end) ? cached(keys, json) : undefined;
-  const isString = passStringName(json);
-  if (!isString && !passIntName(json) && !passDoubleName(json)) return false;
+/** Reads `{"key":"…","value":{"…Value":`, which is how exporters begin an attribute. Undefined for anything else. */
+function readOpening(json: JsonCursor): Opening | undefined {
+  const start = json.pos;
+  if (!json.enter(OBJECT, "attributes") || readFieldName(json) !== "key" || !passIsString(json))
+    return undefined;
+  const key = cached(keys, json);
+  if (!json.more(OBJECT) || readFieldName(json) !== "value") return undefined;
+  if (json.peek() !== OBJECT || !json.enter(OBJECT, "value")) return undefined;
+  const opening = { key, type: readFieldName(json) };
+  openings.learn(json, start, opening);
+  return opening;
+}
+
+/** Reads a string, a number or a value that no dialect wants, and the attribute's end. False for anything else. */
+function readUsualValue(json: JsonCursor, { key, type }: Opening, draft: SpanDraft): boolean {
   const first = json.peek();
-  if (first === STRING) json.passString();
-  else if (!isString && first <= 0x39) json.passScalar();
-  else return false;
+  const isNumber = type === "intValue" || type === "doubleValue";
+  if (key && !(first === STRING ? isNumber || type === "stringValue" : isNumber && first <= 0x39))
+    return false;
+  passIsString(json);
   if (json.more(OBJECT) || json.more(OBJECT)) return false;
-  if (key && isString) setString(json, key, draft);
-  else if (key) setAttribute(draft, key, passedNumber(json));
+  if (!key) return true;
+  if (!isNumber) setString(json, key, draft);
+  else if (key.type === "number") draft.setNumber(key, passedNumber(json));
+  else setAttribute(draft, key, passedNumber(json));
   return true;
 }
 
@@ -92,7 +65,7 @@ function setString(json: JsonCursor, key: Key, draft: SpanDraft): void {
   else if (type === "traceId") draft.setText(key, cached(traceIds, json));
   else if (type === "spanId") draft.setText(key, cached(spanIds, json));
   else if (type === "content")
-    draft.setText(key, escaped ? () => textAt(bytes, start, end) : { view, start, end });
+    draft.setText(key, escaped ? () => unescapedAt(bytes, start, end) : { view, start, end });
   else if (type === "digest" && !escaped) draft.setNumber(key, digest.ofBytes(view, start, end).toNumber());
   else setAttribute(draft, key, textAt(bytes, start, end));
 }

@@ -1,7 +1,10 @@
+import { isHexAt } from "../binary/index.ts";
+import type { Bytes } from "../dialects/index.ts";
 import { MalformedBatchError } from "./batch.ts";
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
+const POINT = 0x2e;
 const COLON = 0x3a;
 const BACKSLASH = 0x5c;
 export const OBJECT = 0x7b;
@@ -12,7 +15,10 @@ const TO_CLOSE = 2;
 
 const MAX_DEPTH = 1000;
 
-const ESCAPE = /^(["\\/bfnrt]|u[0-9a-fA-F]{4})/;
+/** The byte that each escape of one letter stands for; 0 for none. */
+const ESCAPED = new Uint8Array(256);
+for (const letter of '"\\/bfnrt') ESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
+
 const SCALAR = /^(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)$/;
 
 /** The input is not JSON, or not of the right shape, at this byte. */
@@ -84,17 +90,6 @@ export class JsonCursor {
     this.pos++;
   }
 
-  /** Passes these exact bytes, which number at least four, if they come next. */
-  passExactly(words: Int32Array, length: number): boolean {
-    const { view, pos } = this;
-    const last = words.length - 1;
-    if (pos + length > this.bytes.length || view.getInt32(pos + length - 4, true) !== words[last])
-      return false;
-    for (let i = 0; i < last; i++) if (view.getInt32(pos + 4 * i, true) !== words[i]) return false;
-    this.pos += length;
-    return true;
-  }
-
   /** The cursor is on the opening quote. */
   passString(): void {
     const { bytes, view } = this;
@@ -122,15 +117,13 @@ export class JsonCursor {
   passScalar(): void {
     const { bytes } = this;
     const start = this.pos;
-    let digits = bytes[start] !== 0x30;
-    let at = start;
-    for (; at < bytes.length; at++) {
-      const byte = bytes[at] as number;
-      if (byte <= 0x20 || byte === COMMA || byte === OBJECT + TO_CLOSE || byte === ARRAY + TO_CLOSE) break;
-      if (byte < 0x30 || byte > 0x39) digits = false;
+    let at = bytes[start] === 0x30 ? start + 1 : endOfDigits(bytes, start);
+    if (at > start && bytes[at] === POINT && isDigit(bytes[at + 1])) at = endOfDigits(bytes, at + 1);
+    // Nearly all are plain numbers, which have ended here.
+    if (at === start || !endsScalar(bytes[at])) {
+      while (!endsScalar(bytes[at])) at++;
+      if (!SCALAR.test(bytes.toString("latin1", start, at))) throw this.unexpected("a value");
     }
-    const plain = at > start && (digits || (at === start + 1 && bytes[start] === 0x30));
-    if (!plain && !SCALAR.test(bytes.toString("latin1", start, at))) throw this.unexpected("a value");
     this.start = start;
     this.end = this.pos = at;
     this.escaped = false;
@@ -172,12 +165,21 @@ export class JsonCursor {
 
   #escapeLength(at: number): number {
     this.escaped = true;
-    const next = this.bytes[at + 1];
-    if (next === QUOTE || next === BACKSLASH || next === 0x6e) return 2;
-    const length = ESCAPE.exec(this.bytes.toString("latin1", at + 1, at + 6))?.[0].length;
-    if (!length) throw new JsonError("a string has an unknown escape", at);
-    return length + 1;
+    if (ESCAPED[this.bytes[at + 1] ?? 0] !== 0) return 2;
+    if (this.bytes[at + 1] === 0x75 && isHexAt(this.bytes, at + 2, at + 6)) return 6;
+    throw new JsonError("a string has an unknown escape", at);
   }
+}
+
+const isDigit = (byte = 0): boolean => byte >= 0x30 && byte <= 0x39;
+
+const endsScalar = (byte = 0): boolean =>
+  byte <= 0x20 || byte === COMMA || byte === OBJECT + TO_CLOSE || byte === ARRAY + TO_CLOSE;
+
+function endOfDigits(bytes: Buffer, start: number): number {
+  let at = start;
+  while (isDigit(bytes[at])) at++;
+  return at;
 }
 
 /** Of four bytes, the top bit of the first that is a quote, a backslash or a control byte, if any is. */
@@ -199,12 +201,20 @@ export function spellByte(byte: number | undefined): string {
 export const textAt = (bytes: Buffer, start: number, end: number): string =>
   JSON.parse(`"${bytes.toString("utf8", start, end)}"`);
 
-/** A test for text that nearly every encoder writes alike, and that passes it. */
-export function literal(text: string): (cursor: JsonCursor) => boolean {
-  const bytes = Buffer.from(text);
-  const { length } = bytes;
-  const words = Int32Array.from({ length: Math.ceil(length / 4) }, (_, i) =>
-    bytes.readInt32LE(Math.min(4 * i, length - 4)),
-  );
-  return (cursor) => cursor.passExactly(words, length);
+/** `JSON.parse` is the quicker for longer text. */
+const MAX_UNESCAPED = 1024;
+const unescaped = Buffer.alloc(MAX_UNESCAPED);
+const unescapedView = new DataView(unescaped.buffer, unescaped.byteOffset, unescaped.length);
+
+/** As `textAt`, but mostly in UTF-8 and with no string made. The bytes are valid until the next call. */
+export function unescapedAt(bytes: Buffer, start: number, end: number): Bytes | string {
+  if (end - start > MAX_UNESCAPED) return textAt(bytes, start, end);
+  let length = 0;
+  for (let at = start; at < end; at++) {
+    let byte = bytes[at] as number;
+    if (byte === BACKSLASH) byte = ESCAPED[bytes[++at] as number] as number;
+    if (byte === 0) return textAt(bytes, start, end);
+    unescaped[length++] = byte;
+  }
+  return { view: unescapedView, start: 0, end: length };
 }

@@ -2,9 +2,10 @@ import { NO_SPAN, type SpanId, spanIdOfHexAt, toSpanId } from "../binary/index.t
 import { NO_LABELS, type Origin, SpanDraft } from "../dialects/index.ts";
 import type { SpanBatch } from "./batch.ts";
 import { ByteCache } from "./byte-cache.ts";
-import { readAttributes, readFieldName, readRecurring, readWhole } from "./json-attributes.ts";
+import { readAttributes } from "./json-attributes.ts";
 import { ARRAY, type JsonCursor, OBJECT, STRING, textAt } from "./json-cursor.ts";
 import { asTime } from "./json-shape.ts";
+import { passIsString, readFieldName, readRecurring, readWhole } from "./json-values.ts";
 import { toId } from "./values.ts";
 
 const KINDS = ["UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"].map(
@@ -103,15 +104,13 @@ function readSpan(json: JsonCursor): void {
     else if (field === "attributes") readAttributes(json, draft);
     else if (field === "status") readStatus(json);
     else if (field === "flags") draft.flags = readWhole(json) & 0xffff;
-    else if (field === "events") items(json, field, () => readEvent(json));
+    else if (field === "events") readEvents(json);
     else json.pass();
   }
 }
 
 function readSpanId(json: JsonCursor): SpanId {
-  const isString = json.peek() === STRING;
-  json.pass();
-  if (!isString) return NO_SPAN;
+  if (!passIsString(json)) return NO_SPAN;
   const { bytes, start, end } = json;
   return (
     (end - start === 16 && spanIdOfHexAt(bytes, start)) || toSpanId(decodeId(textAt(bytes, start, end), 16))
@@ -129,6 +128,10 @@ function readStatus(json: JsonCursor): void {
     if (readFieldName(json) === "code") draft.failed = readEnum(json, STATUS_CODES) === STATUS_ERROR;
     else json.pass();
   }
+}
+
+function readEvents(json: JsonCursor): void {
+  for (let more = json.enter(ARRAY, "events"); more; more = json.more(ARRAY)) readEvent(json);
 }
 
 function readEvent(json: JsonCursor): void {

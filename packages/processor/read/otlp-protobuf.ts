@@ -3,7 +3,6 @@ import { type Origin, SpanDraft } from "../dialects/index.ts";
 import { MalformedBatchError, type SpanBatch } from "./batch.ts";
 import { ByteCache } from "./byte-cache.ts";
 import { readAttribute, readName } from "./protobuf-attributes.ts";
-import { toId } from "./values.ts";
 import { BYTES, FIXED32, FIXED64, tag, VARINT, Wire } from "./wire.ts";
 
 // The first and second fields of the envelopes: a request's ResourceSpans, their Resource and ScopeSpans,
@@ -30,7 +29,12 @@ const STATUS_ERROR = 2;
 
 const draft = new SpanDraft();
 const lastParent = { bits: Number.NaN, id: NO_SPAN };
-const traceIds = new ByteCache((bytes, start, end) => toId(bytes.toString("hex", start, end), 32));
+const lastTrace = { high: Number.NaN, low: Number.NaN, id: "" };
+const NO_TRACE = "0".repeat(32);
+const traceIds = new ByteCache((bytes, start, end) => {
+  const hex = bytes.toString("hex", start, end);
+  return hex === NO_TRACE ? "" : hex;
+});
 
 /** Reads an `ExportTraceServiceRequest`, or the `TracesData` of a file, which is laid out alike. */
 export function readOtlpProtobuf(bytes: Buffer, batch: SpanBatch): void {
@@ -63,8 +67,10 @@ function readResourceSpans(wire: Wire, end: number, batch: SpanBatch): void {
       else wire.pass(field, resourceEnd);
     }
   });
-  const resource = draft.toOrigin();
-  each(wire, SECOND, start, end, (scopeEnd) => readScopeSpans(wire, scopeEnd, { ...resource }, batch));
+  const { service, serviceVersion, labels } = draft.toOrigin();
+  each(wire, SECOND, start, end, (scopeEnd) =>
+    readScopeSpans(wire, scopeEnd, { service, serviceVersion, scope: "", labels }, batch),
+  );
 }
 
 function readScopeSpans(wire: Wire, end: number, origin: Origin, batch: SpanBatch): void {
@@ -107,11 +113,20 @@ function readSpan(wire: Wire, end: number): void {
   }
 }
 
+/** Neighbours are mostly of one trace. Equal doubles have equal bytes, zeros aside. */
 function readTraceId(wire: Wire, limit: number): string {
   const end = wire.endOfBytes(limit);
   const start = wire.pos;
   wire.pos = end;
-  return traceIds.get(wire.bytes, wire.dataView, start, end);
+  if (end - start !== 16) return "";
+  const high = wire.dataView.getFloat64(start, true);
+  const low = wire.dataView.getFloat64(start + 8, true);
+  if (high !== lastTrace.high || low !== lastTrace.low || high === 0 || low === 0) {
+    lastTrace.id = traceIds.get(wire.bytes, wire.dataView, start, end);
+    lastTrace.high = high;
+    lastTrace.low = low;
+  }
+  return lastTrace.id;
 }
 
 function readSpanId(wire: Wire, limit: number): SpanId {
@@ -121,7 +136,7 @@ function readSpanId(wire: Wire, limit: number): SpanId {
   return end - start === 8 ? spanIdAt(wire.dataView, start) : NO_SPAN;
 }
 
-/** Siblings then share one string. Equal doubles have equal bytes, zeros aside. */
+/** Likewise, siblings share one string. */
 function readParentId(wire: Wire, limit: number): SpanId {
   const { pos } = wire;
   const bits = wire.bytes[pos] === 8 && pos + 9 <= limit ? wire.dataView.getFloat64(pos + 1, true) : 0;

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { anySpan } from "../../../test/support/any-span.ts";
 import { ExportRequest } from "../../../test/support/otlp-schema.ts";
-import { agentRun, seeded, toJson, toProtobuf } from "../../../test/support/spans.ts";
+import { agentRun, seeded, shuffled, toJson, toProtobuf } from "../../../test/support/spans.ts";
 import { chat, span, T0, TRACE, tool } from "../../../test/support/trace.ts";
 import { toSpanId } from "../binary/index.ts";
 import { MalformedBatchError, readBatch } from "./index.ts";
@@ -21,6 +21,18 @@ test("protobuf from protobufjs and JSON give the same spans", () => {
     );
   });
   fc.assert(property, { seed: 3, numRuns: 300 });
+});
+
+test("JSON is read alike whatever order, names and escapes the spans before it had", () => {
+  const random = seeded(2);
+  const texts = ['{"a":"b\\n\\"c"}', "tab\t/\\\b\f\r", "\u0001é😀", `"${"long ".repeat(300)}`];
+  const spans = Array.from({ length: 3000 }, (_, i) => {
+    const known = i % 2 ? chat(i) : tool("t", texts[(i >> 1) % 4], texts[(i >> 3) % 4]);
+    const unread = { [`gen_ai.usage.${i}`]: 0.5, [`${"k".repeat(i % 150)}`]: [true] };
+    const entries = Object.entries({ ...known, ...unread });
+    return span("a", [0, 1], Object.fromEntries(i % 3 ? entries : shuffled(entries, random)));
+  });
+  expect(readBatch(toJson(spans), "json")).toEqual(readBatch(toProtobuf(spans), "protobuf"));
 });
 
 test("damaged protobuf is refused or read, and read as protobufjs reads it", () => {

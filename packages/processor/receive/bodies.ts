@@ -52,7 +52,9 @@ export class Bodies {
       };
       const onEnd = () => {
         stop();
-        resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, length));
+        // Emptied, since the tables that `#arriving` has outgrown hold on to this call until a full collection.
+        const parts = chunks.splice(0);
+        resolve(parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts, length));
       };
       const onClose = () => refuse(new Refusal("malformed", `The sender hung up after ${length} bytes.`));
       const timer = setTimeout(() => {

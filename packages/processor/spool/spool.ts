@@ -13,6 +13,7 @@ export interface Spooled extends Payload {
 
 /** The newest batches stay in memory, so a destination that keeps up never reads the file. */
 const RECENT_BYTES = 16 * 2 ** 20;
+const RECENT_BATCHES = 1000;
 
 /** A queue of batches that survives `kill -9`, with named marks for how far each consumer has come. */
 export class Spool {
@@ -31,8 +32,8 @@ export class Spool {
   readonly #oldest: Database.Statement;
   readonly #delete: Database.Statement;
   readonly #mark: Database.Statement;
-  /** By the sequence before each. */
-  readonly #recent = new Map<number, Spooled>();
+  /** Oldest first. A `Map` would keep the bodies that it had held alive until a full collection. */
+  readonly #recent: Spooled[] = [];
   #flushing = false;
 
   constructor(dataDir: string) {
@@ -91,10 +92,8 @@ export class Spool {
     if (batches.length + (marks?.size ?? 0) === 1) write();
     else this.#transaction(write);
     for (const [name, value] of marks ?? []) (this.marks as Map<string, number>).set(name, value);
-    for (const batch of batches) {
-      this.#recent.set(this.head, batch);
-      this.head = batch.sequence;
-    }
+    for (const batch of batches) if (this.#recent.push(batch) > RECENT_BATCHES) this.#recent.shift();
+    this.head = sequence;
     this.forget(this.head - RECENT_BYTES);
     return batches;
   }
@@ -102,7 +101,7 @@ export class Spool {
   /** The first batch after `sequence`. */
   after(sequence: number): Spooled | undefined {
     if (sequence >= this.head) return undefined;
-    const recent = this.#recent.get(sequence);
+    const recent = this.#recent.find((batch) => batch.sequence - batch.body.length === sequence);
     if (recent) return recent;
     const row = this.#select.get([sequence]) as
       | [number, Payload["encoding"], string, number, number]
@@ -114,10 +113,7 @@ export class Spool {
 
   /** Frees the memory of the batches up to `sequence`. They stay in the file. */
   forget(sequence: number): void {
-    for (const [before, batch] of this.#recent) {
-      if (batch.sequence > sequence) return;
-      this.#recent.delete(before);
-    }
+    while (this.#recent[0] && this.#recent[0].sequence <= sequence) this.#recent.shift();
   }
 
   /** Deletes the batches up to `sequence`, and says if it went further than before. `erase` removes the last of their bytes. */

@@ -30,45 +30,43 @@ const RUN_COLUMNS: readonly string[] = [...NUMBERS, ...LABELS];
 const MODEL_COLUMNS = [...AMOUNTS, "run", "name"].map((name) => `model.${name}`);
 const DICTIONARIES = [...LABELS, "model.name"];
 
-/** Rows of numbers, which are quick to add, turned into columns when asked. */
+/** A block is sealed only at the end of a chunk, so it gets a few more rows than it must have. */
+const FIRST_ROWS = RUNS_PER_BLOCK + 1000;
+
+/** Columns of numbers, end to end in one array, filled a row at a time. */
 class Table {
   readonly #columns: readonly string[];
   #cells: Float64Array;
-  #length = 0;
+  #capacity = FIRST_ROWS;
+  #rows = 0;
 
   constructor(columns: readonly string[]) {
     this.#columns = columns;
-    this.#cells = new Float64Array(columns.length * RUNS_PER_BLOCK);
+    this.#cells = new Float64Array(columns.length * FIRST_ROWS);
   }
 
-  push(value: number): void {
-    this.#reserve(1);
-    this.#cells[this.#length++] = value;
+  /** Adds a row that starts with these values. `set` fills the rest of it. */
+  add(values: number[]): void {
+    if (this.#rows === this.#capacity) this.#grow();
+    this.#rows++;
+    for (let i = 0; i < values.length; i++) this.set(i, values[i] as number);
   }
 
-  pushAll(values: number[]): void {
-    this.#reserve(values.length);
-    const cells = this.#cells;
-    const start = this.#length;
-    for (let i = 0; i < values.length; i++) cells[start + i] = values[i] as number;
-    this.#length += values.length;
-  }
-
-  #reserve(more: number): void {
-    if (this.#length + more <= this.#cells.length) return;
-    const cells = new Float64Array(this.#cells.length * 2);
-    cells.set(this.#cells);
-    this.#cells = cells;
+  set(column: number, value: number): void {
+    this.#cells[column * this.#capacity + this.#rows - 1] = value;
   }
 
   column(name: string): Float64Array {
-    const width = this.#columns.length;
-    const cells = this.#cells;
-    const column = new Float64Array(this.#length / width);
-    for (let row = 0, at = this.#columns.indexOf(name); row < column.length; row++, at += width) {
-      column[row] = cells[at] as number;
-    }
-    return column;
+    const start = this.#columns.indexOf(name) * this.#capacity;
+    return this.#cells.subarray(start, start + this.#rows);
+  }
+
+  #grow(): void {
+    const capacity = 2 * this.#capacity;
+    const cells = new Float64Array(this.#columns.length * capacity);
+    for (const [i, name] of this.#columns.entries()) cells.set(this.column(name), i * capacity);
+    this.#cells = cells;
+    this.#capacity = capacity;
   }
 }
 
@@ -86,13 +84,14 @@ export class OpenBlock implements Block {
   }
 
   add(run: RunRecord, priceVersion: string, storedAt: number): void {
-    this.#runs.pushAll(numbersOf(run, storedAt));
+    this.#runs.add(numbersOf(run, storedAt));
     const labels = labelsOf(run, priceVersion);
-    for (let i = 0; i < labels.length; i++) this.#runs.push(this.#code(i, labels[i] as string));
+    for (let i = 0; i < labels.length; i++)
+      this.#runs.set(NUMBERS.length + i, this.#code(i, labels[i] as string));
     for (const share of modelShares(run)) {
-      this.#models.pushAll(amountsOf(share));
-      this.#models.push(this.size);
-      this.#models.push(this.#code(LABELS.length, share.model));
+      this.#models.add(amountsOf(share));
+      this.#models.set(AMOUNTS.length, this.size);
+      this.#models.set(AMOUNTS.length + 1, this.#code(LABELS.length, share.model));
     }
     this.size++;
     this.#steps += run.steps.length;

@@ -1,7 +1,7 @@
 import type { Block } from "./block.ts";
 import type { ChunkReader, StoredRun, StoredSummary } from "./chunk-reader.ts";
 import { AMOUNTS, type Clock, hashId, LABELS, type Label, type NumberColumn } from "./columns.ts";
-import { Dictionary } from "./dictionary.ts";
+import { NameTable } from "./name-table.ts";
 
 export interface Filter extends Partial<Record<Label, string | undefined>> {
   /** Epoch milliseconds, inclusive. */
@@ -182,23 +182,27 @@ function gatherNumbers(parts: Part[], name: string): Float64Array {
   let at = 0;
   for (const { block, rows } of parts) {
     const column = block.column(name);
-    for (let i = 0; i < rows.length; i++) values[at++] = column[rows[i] as number] as number;
+    const first = rows[0] ?? 0;
+    // Rows that nothing has filtered follow one another, and are copied at once.
+    if (rows.buffer === counting.buffer) values.set(column.subarray(first, first + rows.length), at);
+    else for (let i = 0; i < rows.length; i++) values[at + i] = column[rows[i] as number] as number;
+    at += rows.length;
   }
   return values;
 }
 
 function gatherLabels(parts: Part[], label: string, rename = (name: string) => name): Labels {
-  const dictionary = new Dictionary();
-  const codes = new Uint32Array(sizeOf(parts));
+  const owns = gatherNumbers(parts, label);
+  const codes = new Uint32Array(owns.length);
+  const dictionary = new NameTable(codes.length);
   let at = 0;
   for (const { block, rows } of parts) {
-    const column = block.column(label);
     const names = block.names(label);
     const shared = new Int32Array(names.length).fill(-1);
-    for (let i = 0; i < rows.length; i++) {
-      const own = column[rows[i] as number] as number;
+    for (const end = at + rows.length; at < end; at++) {
+      const own = (owns[at] as number) | 0;
       if (shared[own] === -1) shared[own] = dictionary.codeOf(rename(names[own] as string));
-      codes[at++] = shared[own] as number;
+      codes[at] = shared[own] as number;
     }
   }
   return { names: dictionary.names, codes };
