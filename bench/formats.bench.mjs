@@ -1,4 +1,4 @@
-// The CPU that Runledger adds to a call in other providers' formats, posted with plain fetch inside withRun.
+// The CPU that Runledger adds to a call inside withRun: in other providers' formats with plain fetch, and on openai 7.
 import { startRace } from "./agent/race.mjs";
 import { printRow } from "./measure.mjs";
 import { installPeers } from "./peers/load.mjs";
@@ -19,4 +19,9 @@ for (const format of ["anthropic", "responses", "gemini"]) {
     printRow({ work: `Added to a call of ${bytes / 1000} KB, ${format}`, ours: us.withRun - us.none });
   }
 }
+const us = await race.measure(
+  { type: "chat", bytes: 1000, cap: 1024, newest: true },
+  { jobs: 100, warmUpRounds: 8 },
+);
+printRow({ work: "Added to a call of 1 KB through openai 7", ours: us.withRun - us.none });
 race.stop();

@@ -14,14 +14,18 @@ if (!origin) installProvider();
 const flushSdk =
   sdk === "no-sdk" ? undefined : await startHostSdk(sdk === "dropping" ? () => dropped++ : undefined);
 const { around = (job) => job(), flush = flushSdk } = await contenders[name]();
-const { OpenAI } = requirePeer("openai");
-const openai = new OpenAI({ apiKey: "bench", baseURL: `${origin ?? ORIGIN}/v1`, maxRetries: 0 });
+
+/** The peers need openai 6. */
+async function clientFor({ newest }) {
+  const { OpenAI } = newest ? await import("openai") : requirePeer("openai");
+  return new OpenAI({ apiKey: "bench", baseURL: `${origin ?? ORIGIN}/v1`, maxRetries: 0 });
+}
 
 const made = new Map();
 
 process.on("message", async ({ workload, jobs }) => {
   const key = JSON.stringify(workload);
-  if (!made.has(key)) made.set(key, workloads[workload.type](openai, workload));
+  if (!made.has(key)) made.set(key, workloads[workload.type](await clientFor(workload), workload));
   const { calls, job } = made.get(key);
   dropped = 0;
   const us = await cpuPerCall(async () => {

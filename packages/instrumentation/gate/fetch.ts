@@ -1,8 +1,9 @@
 import { BudgetExceededError } from "../budget-error.ts";
 import { fetchWithLease } from "../swarm/over-fetch.ts";
 import { withoutLedgerEntries } from "../telemetry/index.ts";
+import { isStainless } from "./client.ts";
 import { endpointOf } from "./endpoint.ts";
-import { gate, isStainless, type Send } from "./gate.ts";
+import { gate, type Send } from "./gate.ts";
 import { refusalResponse } from "./refusal-response.ts";
 import { whileGated } from "./ungated.ts";
 

@@ -7,12 +7,18 @@ import { atDeadline } from "../runs/deadline.ts";
 import { errorType } from "../runs/run-span.ts";
 import type { AskedTool } from "../runs/wire-tools.ts";
 import { guarded } from "../warn.ts";
-import { estimatedCharge } from "./estimated-charge.ts";
-import type { ModelEnding, ModelStep } from "./model-step.ts";
+import { estimatedCharge, type ModelEnding } from "./charge.ts";
+import type { ModelStep } from "./model-step.ts";
 import { neverSent } from "./never-sent.ts";
 
 /** A proxy gave up waiting, while the provider behind it may have gone on to write and bill the reply. */
 const PROXY_GAVE_UP = [504, 524];
+
+/** A reply whose usage was read has come far enough to be billed exactly, whatever happened after. */
+const endingOf = (reply: Reply | undefined, error: string | undefined): ModelEnding =>
+  reply?.usage
+    ? { type: "replied", error: reply.error, reply, usage: reply.usage }
+    : { type: "lost", error, reply };
 
 /** An admitted model call, from sending until it has settled and its tool calls are held. */
 export class Flight implements CallInFlight {
@@ -67,8 +73,7 @@ export class Flight implements CallInFlight {
   lost(error: unknown, reply: Reply | undefined): void {
     const code = neverSent(error);
     if (code) this.#settle({ type: "rejected", error: code });
-    else if (reply?.usage) this.#settle({ type: "replied", reply: { ...reply, usage: reply.usage } });
-    else this.#settle({ type: "lost", error: errorType(error), reply });
+    else this.#settle(endingOf(reply, errorType(error)));
     this.#land(true);
   }
 
@@ -93,12 +98,7 @@ export class Flight implements CallInFlight {
     failing?: BudgetExceededError,
   ): Promise<BudgetExceededError | undefined> | undefined {
     if (this.#settled) return undefined;
-    const usage = reply?.usage;
-    this.#settle(
-      reply && usage
-        ? { type: "replied", reply: { ...reply, usage } }
-        : { type: "lost", error: reply?.error, reply },
-    );
+    this.#settle(endingOf(reply, reply?.error));
     const calls = failing || !reply ? [] : reply.toolCalls;
     this.#noteTools(calls);
     if (this.#asked.length === 0 || failing) {

@@ -19,6 +19,7 @@ import type { Run } from "../runs/run.ts";
 import { attemptOf, placeOf, runOf, scopeOf } from "../runs/scope.ts";
 import { activeContext } from "../telemetry/index.ts";
 import { guarded } from "../warn.ts";
+import { isMakersSdk } from "./client.ts";
 import { describeCall } from "./describe-call.ts";
 import { endpointOf } from "./endpoint.ts";
 import { Flight } from "./flight.ts";
@@ -38,9 +39,6 @@ export interface GatedCall extends WireCall {
 export type Send = (changes: Rewritten, signal: AbortSignal | undefined) => Promise<Response>;
 
 export type Gate = (wire: GatedCall, send: Send) => Promise<Response>;
-
-/** Whether the call is from an SDK that Stainless generates, as OpenAI's and Anthropic's are. */
-export const isStainless = (wire: WireCall): boolean => wire.header("x-stainless-lang") !== undefined;
 
 /**
  * The gate: one POST from request to response. A model call is priced, admitted, sent and settled as a
@@ -93,7 +91,7 @@ async function gateHere(wire: GatedCall, send: Send): Promise<Response> {
   const header = (name: string) => headers.get(name) ?? undefined;
   const openReader = () => request.readReply({ contentType: header("content-type") ?? "", header });
   const relayed = { response, body, model: step.name, flight, openReader };
-  return request.stream ? relayStream(relayed) : await relayWhole(relayed, isStainless(wire));
+  return request.stream ? relayStream(relayed) : await relayWhole(relayed, isMakersSdk(wire));
 }
 
 /** Finds the call's run and its worst case. Undefined if it is no model call. */

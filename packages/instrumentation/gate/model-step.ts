@@ -1,13 +1,11 @@
 import type { Context } from "@opentelemetry/api";
 import {
   ATTR,
-  addTokens,
   allInput,
   allOutput,
   type Cost,
   GEN_AI,
   type ModelAdmission,
-  noTokens,
   type Place,
   settleModel,
   type Tokens,
@@ -21,8 +19,8 @@ import { observeLatency } from "../runs/latencies.ts";
 import { OpenStep } from "../runs/open-step.ts";
 import type { Run } from "../runs/run.ts";
 import type { Scope } from "../runs/scope.ts";
+import { chargeFor, type ModelEnding } from "./charge.ts";
 import { noteUnseenInput } from "./describe-call.ts";
-import { type Charge, estimatedCharge } from "./estimated-charge.ts";
 import { keepText } from "./latest-text.ts";
 import { rememberFailure, rememberReply, type Turn } from "./turns.ts";
 
@@ -37,14 +35,6 @@ export interface ModelStart {
   /** False when the reply's tool call is structured output. */
   toolsAreSteps: boolean;
 }
-
-/** How an attempt ended. */
-export type ModelEnding =
-  /** The provider did no work: it was not reached, or it rejected the request. */
-  | { type: "rejected"; error: string }
-  /** The provider may have done all the work, but its usage never came. */
-  | { type: "lost"; error: string | undefined; reply: Reply | undefined }
-  | { type: "replied"; reply: Reply & { usage: NonNullable<Reply["usage"]> } };
 
 /** One HTTP attempt at a model call. */
 export class ModelStep extends OpenStep {
@@ -80,11 +70,10 @@ export class ModelStep extends OpenStep {
 
   settle(admission: ModelAdmission, ending: ModelEnding): void {
     const { run, attributes } = this;
-    const { place } = this.start;
+    const { request, place, attempt, listener } = this.start;
     const time = now();
-    const reply = ending.type === "rejected" ? undefined : ending.reply;
-    const error = ending.type === "replied" ? reply?.error : ending.error;
-    const { cost, basis, tokens } = this.#charge(admission, ending);
+    const { reply, error } = ending;
+    const { cost, basis, tokens, match, parts } = chargeFor(admission, ending, request, run.policy.prices);
     const durationMs = time - this.startedAt;
     const answered = reply !== undefined && error === undefined;
 
@@ -102,49 +91,14 @@ export class ModelStep extends OpenStep {
     if (reply?.id) attributes[GEN_AI.responseId] = reply.id;
     if (reply?.model) attributes[GEN_AI.responseModel] = reply.model;
     if (ending.type !== "rejected") this.#writeTokens(tokens);
+    if (match && match !== "exact") attributes[ATTR.priceMatch] = match;
+    if (parts) this.#writeCosts(parts);
+    if (error !== undefined) run.attempts.failed(request.key, attempt);
     if (answered) observeLatency(this.name, durationMs);
-    if (reply) keepText(run, this.start.request, reply);
-    if (answered) this.start.listener?.hear(reply);
-    this.#remember(admission, ending, error);
+    if (reply) keepText(run, request, reply);
+    if (answered) listener?.hear(reply);
+    this.#remember(admission, ending);
     this.end({ cost, basis, tokens, error }, time);
-  }
-
-  #charge(admission: ModelAdmission, ending: ModelEnding): Charge {
-    if (ending.type === "rejected") return { cost: 0, basis: "measured", tokens: noTokens() };
-    const reported = ending.reply?.reportedCost;
-    if (reported !== undefined) this.attributes[ATTR.priceMatch] = "reported";
-    if (ending.type === "lost") {
-      const held = estimatedCharge(admission, ending.error === undefined ? ending.reply : undefined);
-      return reported === undefined ? held : { ...held, cost: reported, basis: "estimated" };
-    }
-    const { call } = admission;
-    const { usage, model, sideCalls = [] } = ending.reply;
-    const tokens = { ...usage.tokens };
-    for (const side of sideCalls) addTokens(tokens, side.usage.tokens);
-    if (reported !== undefined) return { cost: reported, basis: "measured", tokens };
-    const price = this.#priceServed(call, model);
-    if (!price) return { cost: 0, basis: "unpriced", tokens };
-    if (price.match !== "exact") this.attributes[ATTR.priceMatch] = price.match;
-    if (this.start.request.regional) usage.regional = true;
-    let cost = price.cost(usage);
-    for (const side of sideCalls) {
-      const more = (this.#priceServed(call, side.model) ?? price).cost(side.usage);
-      cost = { ...cost };
-      for (const part of Object.keys(cost) as (keyof Cost)[]) cost[part] += more[part];
-    }
-    this.#writeCosts(cost);
-    return { cost: cost.total, basis: "measured", tokens };
-  }
-
-  /** The model that the reply names is the one that is billed, unless the policy prices the requested one. */
-  #priceServed({ model, price }: ModelAdmission["call"], served: string) {
-    if (!served || served === model || price?.match === "override") return price;
-    const found = this.run.policy.prices.find({
-      model: served,
-      provider: this.start.request.provider,
-      at: now(),
-    });
-    return found && (found.match !== "loose" || !price) ? found : price;
   }
 
   #writeTokens(tokens: Tokens): void {
@@ -165,8 +119,8 @@ export class ModelStep extends OpenStep {
     if (cost.reasoning > 0) attributes[ATTR.costReasoningUsd] = toUsd(cost.reasoning);
   }
 
-  #remember({ call }: ModelAdmission, ending: ModelEnding, error: string | undefined): void {
-    const { request, conversation, before, attempt } = this.start;
+  #remember({ call }: ModelAdmission, ending: ModelEnding): void {
+    const { request, conversation, before } = this.start;
     const turn: Turn = {
       conversation,
       measured: undefined,
@@ -174,13 +128,10 @@ export class ModelStep extends OpenStep {
       cachedTokens: 0,
       pace: call.pace,
     };
-    if (error !== undefined) {
-      this.run.attempts.failed(request.key, attempt);
-      rememberFailure(request, { ...turn, ...before, conversation });
-    }
+    if (ending.error !== undefined) rememberFailure(request, { ...turn, ...before, conversation });
     if (ending.type === "rejected") return;
     if (ending.type === "replied") {
-      const { tokens } = ending.reply.usage;
+      const { tokens } = ending.usage;
       turn.measured = { mark: request.mark, inputTokens: allInput(tokens), outputTokens: allOutput(tokens) };
       turn.cachedTokens = tokens.cacheRead + tokens.cacheWrite > 0 ? allInput(tokens) : 0;
       if (allInput(tokens) > call.inputTokens && !before?.measured)

@@ -16,15 +16,29 @@ function rebuilt(response: Refilled): Response {
   return body.rebuilt;
 }
 
-async function json(this: Refilled): Promise<unknown> {
-  const body = this[BODY];
-  if (body.value === undefined || body.taken || body.rebuilt) return rebuilt(this).json();
+/** Whether the bytes can be handed over directly. They then count as read. */
+function take({ [BODY]: body }: Refilled): boolean {
+  if (body.taken || body.rebuilt) return false;
   body.taken = true;
-  return body.value;
+  return true;
 }
 
-const MEMBERS: PropertyDescriptorMap = { json: { value: json, configurable: true, writable: true } };
-for (const name of ["body", "bodyUsed", "arrayBuffer", "blob", "bytes", "clone", "formData", "text"]) {
+async function json(this: Refilled): Promise<unknown> {
+  const { value } = this[BODY];
+  return value !== undefined && take(this) ? value : rebuilt(this).json();
+}
+
+const decoder = new TextDecoder();
+
+async function text(this: Refilled): Promise<string> {
+  return take(this) ? decoder.decode(this[BODY].bytes) : rebuilt(this).text();
+}
+
+const MEMBERS: PropertyDescriptorMap = {
+  json: { value: json, configurable: true, writable: true },
+  text: { value: text, configurable: true, writable: true },
+};
+for (const name of ["body", "bodyUsed", "arrayBuffer", "blob", "bytes", "clone", "formData"]) {
   MEMBERS[name] = {
     configurable: true,
     get(this: Refilled) {
@@ -39,7 +53,7 @@ const prototypes = new WeakMap<object, object>();
 
 /**
  * Makes a response that has been read readable again, with these bytes and their `value` as JSON, if that is
- * known. A caller that only wants `json()` is spared a second stream, which costs as much as the rest of the gate.
+ * known. A caller that only wants `json()` or `text()` is spared a second stream, which costs half as much as the gate.
  */
 export function refilled(response: Response, bytes: Uint8Array, value: unknown): Response {
   const base = Object.getPrototypeOf(response);
