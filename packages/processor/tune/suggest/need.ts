@@ -62,6 +62,8 @@ export class Need {
 }
 
 const MOST_DOUBLINGS = 40;
+/** A trial on each side of a sample's answer settles nearly every need, which bisection takes many trials to do. */
+const PILOT = { fewestNeeds: 100, every: 10, around: [0.95, 1.05] };
 
 /** The lowest round ceiling that meets `count` of the needs. Only the needs that are near it are narrowed down. */
 export function leastCeiling(needs: Need[], count: number, trialAt: (limit: number) => Trial): number {
@@ -69,6 +71,11 @@ export function leastCeiling(needs: Need[], count: number, trialAt: (limit: numb
     const trial = trialAt(limit);
     return needs.reduce((met, need) => met + Number(need.isMetBy(trial)), 0) >= count;
   };
+  if (needs.length >= PILOT.fewestNeeds) {
+    const some = needs.filter((_, at) => at % PILOT.every === 0);
+    const guess = leastCeiling(some, Math.ceil(count / PILOT.every), trialAt);
+    for (const factor of PILOT.around) meets(roundUp(guess * factor));
+  }
   const ranked = (bound: "tooLow" | "enough") =>
     Float64Array.from(needs, (need) => need[bound]).sort()[count - 1] as number;
   let tooLow = ranked("tooLow");

@@ -3,7 +3,7 @@ import { formatCount } from "../../analyse/index.ts";
 import type { Selection } from "../../store/index.ts";
 import { type ClassSuggestion, suggestForClass } from "./suggest.ts";
 
-/** Enough to place a 95% ceiling within a point. Each run is replayed some ten times. */
+/** Enough to place a 95% ceiling within a point. Each run is replayed some seven times. */
 const SAMPLE_RUNS = 2000;
 const MOST_RUNS = 20_000;
 

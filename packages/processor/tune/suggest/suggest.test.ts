@@ -27,6 +27,17 @@ it("writes a policy whose replay keeps the chosen share, and no more than it nee
   expect(saved).toEqual(saved.toSorted((a, b) => b - a));
 });
 
+it("finds the lowest round ceiling among many runs, and each row of its curve is what replay gives", () => {
+  const runs = Array.from({ length: 120 }, (_, n) =>
+    recordedRun([...toolLoop(n % 3), modelStep(1000 + ((n * 7919) % 50_000))], { success: 1 }),
+  );
+  const under = (limit) => replayed(runs, `defaults: { ceilings: { usd: ${limit / 1e9} } }`);
+  const { chosen, curve } = suggest(runs);
+  expect(under(chosen.limit).verdicts.untouched).toBe(109);
+  expect(under(chosen.limit - 1e6).verdicts.untouched).toBeLessThan(109);
+  for (const { limit, totals } of curve) expect(totals).toEqual(under(limit));
+});
+
 it("leaves more room where the policy reserves a tail", () => {
   const runs = history(20).map((run) =>
     recordedRun([...toolLoop(run.toolCalls), modelStep(10, 10, { kind: "verification" })], { success: 1 }),

@@ -9,8 +9,6 @@ import { type CeilingName, leastCeiling, Need, roundUp, type Trial, trialOf } fr
 const CURVE_SHARES = [0.5, 0.8, 0.9, 0.95, 0.99, 1];
 /** Stands in for the tail that a small sample has not shown yet. */
 const SMALL_SAMPLE_FACTOR = 2;
-/** A run is not replayed under a ceiling this many times one that left it unchanged. */
-const ROOMY = 2;
 
 /** One ceiling, and what replaying the class's runs under it gives. */
 export interface CurvePoint {
@@ -60,7 +58,7 @@ export function suggestForClass(
 
   const rankOf = (share: number) => Math.min(toKeep.length, Math.ceil(share * (toKeep.length + 1) - 1e-9));
   const needOf = (share: number) => leastCeiling(toKeep, rankOf(share), trialAt);
-  const pointAt = (limit: number) => replayAll(all, new Set(toKeep), trialAt(limit));
+  const pointAt = (limit: number, skip = false) => replayAll(all, new Set(toKeep), trialAt(limit), skip);
 
   const tooFew = toKeep.length < fewest;
   if (tooFew) {
@@ -77,7 +75,7 @@ export function suggestForClass(
   const limits = new Set([chosen.limit, ...CURVE_SHARES.map(needOf)]);
   const curve = [...limits]
     .sort((a, b) => a - b)
-    .map((limit) => (limit === chosen.limit ? chosen : pointAt(limit)));
+    .map((limit) => (limit === chosen.limit ? chosen : pointAt(limit, true)));
   notes.push(...historyNotes(all, toKeep));
   return { ...facts, chosen, curve };
 }
@@ -117,11 +115,12 @@ function chooseBasis(all: Need[], fewest: number, notes: string[]) {
   return { toKeep: all, name: "runs" as const };
 }
 
-function replayAll(all: Need[], toKeep: Set<Need>, { limit, policy }: Trial): CurvePoint {
+/** With `skip`, a run that a lower ceiling left unchanged is taken to be so under this one too. */
+function replayAll(all: Need[], toKeep: Set<Need>, { limit, policy }: Trial, skip: boolean): CurvePoint {
   const totals = new ReplayTotals();
   let kept = 0;
   for (const need of all) {
-    const replay = limit >= ROOMY * need.enough ? need.free : replayRun(need.recording, policy);
+    const replay = skip && limit >= need.enough ? need.free : replayRun(need.recording, policy);
     totals.add(replay, successOf(need));
     if (toKeep.has(need) && need.isUnchangedIn(replay)) kept++;
   }
