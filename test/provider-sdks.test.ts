@@ -161,6 +161,22 @@ describe("Bedrock", () => {
     expect(value).toMatchObject([{ $metadata: { attempts: 3 } }, { $metadata: { httpStatusCode: 400 } }]);
   });
 
+  test("reports another maker's InvokeModel, which it cannot read", async () => {
+    const client = bedrock(await testProvider());
+    const invoke = () =>
+      client.invokeModel({ modelId: "meta.llama3-8b-instruct-v1:0", body: '{"prompt":"Hi"}' });
+    expect((await withRun({}, () => invoke().catch(() => {}))).reasons).toEqual(["ungated"]);
+  });
+
+  test("asks a model whose limit is unknown for no more than any of its models takes", async () => {
+    const modelId = "meta.llama3-3-70b-instruct-v1:0";
+    const provider = await testProvider(undefined, {
+      models: { [modelId]: { input: 1, output: 1, maxOutputTokens: 4096 } },
+    });
+    await withRun({ ceilings: { usd: 0.03 } }, () => bedrock(provider).converse({ ...converse, modelId }));
+    expect(provider.requests).toMatchObject([{ cap: 4096, status: 200 }]);
+  });
+
   test("prices Claude through InvokeModel", async () => {
     const reply = {
       type: "message",

@@ -30,7 +30,7 @@ export function hopOf(cap: number | undefined, continuation: string | undefined)
 type Medium = "image" | "video" | "audio";
 
 /** A reply's counts, as both of Gemini's APIs give them. */
-export interface GeminiCounts {
+interface GeminiCounts {
   /** With the cached tokens, and without what hosted tools added. */
   prompt: Count;
   cached: Count;

@@ -1,8 +1,9 @@
 import { exactly, type Patch } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
 import { type ModelTraits, traitsOf } from "./models.ts";
+import { OPTIONS_SINCE, openAiModel, openAiMove, standIns } from "./openai-model.ts";
 import { drawnTokens, ResponsesReply } from "./openai-responses-reply.ts";
-import { OPTIONS_SINCE, openAiModel, openAiMove, standIns, TOP_LOGPROBS } from "./openai-shared.ts";
+import { TOP_LOGPROBS } from "./openai-shared.ts";
 import { jsonReply } from "./reply/reply-reader.ts";
 import { eventStream } from "./reply/server-sent-events.ts";
 import type { Speaker } from "./request/history.ts";

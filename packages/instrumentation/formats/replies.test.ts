@@ -379,3 +379,24 @@ test("log probabilities come best first", () => {
   const content = [{ logprob: -2, top_logprobs: [{ logprob: -2 }, { logprob: -0.5 }] }, { logprob: -1 }];
   expect(read(URLS.chat, { choices: [{ logprobs: { content } }] }).logprobs()).toEqual([[-0.5, -2], [-1]]);
 });
+
+test.each([
+  ["cyber", 0, true],
+  [null, 0, true],
+  ["bio", 0, false],
+  ["cyber", 7, false],
+])("Claude's refusal as %s after %s tokens is free: %s", (category, output_tokens, free) => {
+  const model = "claude-fable-5";
+  const read = (reply) => readReply(readRequest(URLS.anthropic, { model, messages: [] }), reply);
+  const declined = { type: "message", model, input_tokens: 500, output_tokens };
+  const refusal = read({ stop_reason: "refusal", stop_details: { category }, usage: declined });
+  expect(refusal.reportedCost).toBe(free ? 0 : undefined);
+
+  const answered = { type: "fallback_message", model: "claude-opus-5", input_tokens: 500, output_tokens: 9 };
+  const content = [{ type: "fallback", from: { model }, trigger: { category } }];
+  const { sideCalls, reportedCost } = read({
+    content,
+    usage: { ...answered, iterations: [declined, answered] },
+  });
+  expect([sideCalls.length, reportedCost]).toEqual([free ? 0 : 1, undefined]);
+});

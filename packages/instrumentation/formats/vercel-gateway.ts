@@ -1,7 +1,7 @@
 import { exactly, type Patch } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
 import type { ModelTraits } from "./models.ts";
-import { standIns } from "./openai-shared.ts";
+import { standIns } from "./openai-model.ts";
 import { jsonReply } from "./reply/reply-reader.ts";
 import { eventStream } from "./reply/server-sent-events.ts";
 import { allowFor } from "./request/input-estimate.ts";

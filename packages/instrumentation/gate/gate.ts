@@ -28,6 +28,7 @@ import { type ModelStart, ModelStep } from "./model-step.ts";
 import { isOrdinaryPost } from "./ordinary-post.ts";
 import { relayStream, relayWhole } from "./relay.ts";
 import { type Turn, turnBefore } from "./turns.ts";
+import { reportUnreadInvoke } from "./ungated.ts";
 
 export interface GatedCall extends WireCall {
   signal?: AbortSignal | undefined;
@@ -50,7 +51,10 @@ export const gate = skippingAgents(gateUnderExec(gateHere));
 
 async function gateHere(wire: GatedCall, send: Send): Promise<Response> {
   const priced = guarded("pricing a request", () => price(wire));
-  if (!priced) return wire.otherwise?.() ?? send({}, wire.signal);
+  if (!priced) {
+    reportUnreadInvoke(wire.url);
+    return wire.otherwise?.() ?? send({}, wire.signal);
+  }
   const { step, call } = priced;
   const { run } = step;
   const { request, place, conversation } = step.start;

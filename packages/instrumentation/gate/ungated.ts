@@ -50,15 +50,29 @@ function check(method: string, host: unknown, target: string, headers: () => str
   if (isBeingGated(path) || leadsToExec(path)) return;
   const isModelCall = formatFor(path) !== undefined;
   // Paths like these are common in other APIs too, so only a provider's own SDK is taken at its word.
-  const isOtherWork =
-    !isModelCall && UNPRICEABLE.test(path) && !currentScope().tool && PROVIDER_SDK.test(headers());
-  if (!isOtherWork && !(isModelCall && CREDENTIAL.test(headers()))) return;
+  if (!isModelCall && UNPRICEABLE.test(path) && PROVIDER_SDK.test(headers())) reportUnpriced(host, path);
+  if (!isModelCall || !CREDENTIAL.test(headers())) return;
   currentScope().run?.ledger.note("ungated", now());
   warnOnce(
-    `ungated ${host} ${isModelCall}`,
-    isModelCall
-      ? `a model call to ${host}${path} went round the gate, so it is neither counted nor capped. Its client ` +
-          "has its own fetch or was made before Runledger loaded: give it the global fetch, or start Node with --import runledger/register."
-      : `a call to ${host}${path} cannot be priced, so it is neither counted nor capped. Wrap it in meteredTool with its price.`,
+    `ungated ${host}`,
+    `a model call to ${host}${path} went round the gate, so it is neither counted nor capped. Its client ` +
+      "has its own fetch or was made before Runledger loaded: give it the global fetch, or start Node with --import runledger/register.",
+  );
+}
+
+/** Bedrock has one path for all its makers' own formats, so it takes the body to tell that none of ours fits. */
+export function reportUnreadInvoke(url: string): void {
+  if (!/\/model\/.+\/invoke(-with-response-stream)?$/.test(url)) return;
+  const { host, pathname } = new URL(url);
+  reportUnpriced(host, pathname);
+}
+
+function reportUnpriced(host: unknown, path: string): void {
+  const { tool, run } = currentScope();
+  if (tool) return;
+  run?.ledger.note("ungated", now());
+  warnOnce(
+    `unpriced ${host}`,
+    `a call to ${host}${path} cannot be priced, so it is neither counted nor capped. Wrap it in meteredTool with its price.`,
   );
 }

@@ -64,6 +64,17 @@ test("an image counts as an image, whatever its size in bytes", () => {
   ).toBeGreaterThan(48_169);
 });
 
+test("so does one in Gemini's Interactions", () => {
+  const url = "https://generativelanguage.googleapis.com/v1beta/interactions";
+  const held = (image) =>
+    readRequest(url, {
+      model: "gemini-2.5-pro",
+      input: [{ type: "image", mime_type: "image/png", ...image }],
+    }).estimateInput();
+  expect(held({ data: noise(300_000).toString("base64") })).toBeCloseTo(held({ uri: "gs://a/b.png" }), -1);
+  expect(held({ uri: "gs://a/b.png" })).toBeGreaterThan(1120);
+});
+
 test("a tool's own JSON is text, whatever its members are called", () => {
   const response = { inlineData: { mimeType: "image/png", data: noise(60_000).toString("base64") } };
   const contents = [{ role: "user", parts: [{ functionResponse: { name: "read", response } }] }];
