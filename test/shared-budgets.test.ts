@@ -121,8 +121,8 @@ describe("a lease in a carrier", () => {
   ])(
     "is a useful share for each of 15 greedy workers that start one by one and %s",
     async (_how, returns) => {
-      const provider = await testProvider(() => ({ outputTokens: 300 }));
-      const { value: spent } = await withRun(dollar, async (run) => {
+      const provider = await testProvider(twoCents);
+      const { value: spent } = await withRun({ ceilings: { usd: 10 } }, async (run) => {
         const spent = [];
         for (let n = 0; n < 15; n++) {
           const lease = await run.lease();
@@ -132,9 +132,9 @@ describe("a lease in a carrier", () => {
         }
         return spent;
       });
-      expect(spent[0]).toBeGreaterThan(0.45);
-      expect(Math.min(...spent)).toBeGreaterThan(0.015);
-      expect(provider.bill().usd).toSatisfy((usd) => usd >= 0.8 && usd <= 1);
+      expect(spent[0]).toBeGreaterThan(4.5);
+      expect(Math.min(...spent)).toBeGreaterThan(0.02);
+      expect(provider.bill().usd).toSatisfy((usd) => usd >= 8 && usd <= 10);
     },
   );
 

@@ -1,8 +1,5 @@
 import type { Run } from "../runs/run.ts";
 
-/** Workers that start one by one are planned for up to about this many. */
-const PLACES = 18;
-
 /**
  * The leases under one outermost run, from when one goes out until all are back. A lease cannot be topped
  * up, so each has to leave something for the workers that may follow it.
@@ -16,8 +13,8 @@ class Wave {
   /** How many shares like their own the leases that start together now should leave. */
   sharesToLeave(together: number): number {
     if (this.#out === 0 || !this.#oneByOne) return together === 1 ? 1 : 0;
-    // Halves would leave the fifteenth worker a 32,768th. These shares level out at a 46th.
-    return Math.min(4 * this.#takers, Math.max(4, PLACES - this.#takers)) - 1;
+    // The kth gets 1/(k + 1) of what is left. Halves would leave the fifteenth a 32,768th, and this a 240th.
+    return this.#takers + 1;
   }
 
   join(together: number): void {
