@@ -117,9 +117,11 @@ test("the input hold covers the real input, and not by too much", () => {
 
 test("every recorded request can be capped and have its tools switched off", () => {
   for (const { url, request, source } of exchanges) {
-    const { body } = readRequest(url, request).rewrite({ maxOutputTokens: 2000, toolsOff: true });
+    const written = readRequest(url, request);
+    const cap = Math.min(2000, written.maxOutputTokens ?? Infinity);
+    const { body } = written.rewrite({ maxOutputTokens: cap, toolsOff: true });
     const edited = readRequest(url, JSON.parse(body));
-    expect(edited.maxOutputTokens, source).toBeLessThanOrEqual(2000);
+    expect(edited.maxOutputTokens, source).toBe(cap);
     if (edited.tools.length > 0 && !edited.forcesTool) expect(body, source).toMatch(/"none"/i);
   }
 });
