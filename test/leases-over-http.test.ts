@@ -62,6 +62,11 @@ describe.each(Object.entries(clients))("a lease over %s", (_name, post) => {
       "sized",
       (response) => spend(0.1).then(() => response.writeHead(200, { "Content-Length": 4 }).end("done")),
     ],
+    [
+      "sized as by Hono",
+      (response) =>
+        spend(0.1).then(() => Object.assign(response, { _contentLength: 4 }).writeHead(200).end("done")),
+    ],
     ["streamed", (response) => response.write("do") && spend(0.1).then(() => response.end("ne"))],
   ])("returns what is unspent from a %s response", async (_how, handle) => {
     const { url } = await serve(handle);
@@ -140,6 +145,16 @@ test("a redirect does not take the lease to a host that is not listed", async ()
     spent: { usd: 0 },
   });
   expect(other.seen).toEqual([undefined]);
+});
+
+test("a response says that it was redirected", async () => {
+  const worker = await serve((response) => response.write("do") && response.end("ne"));
+  const moved = await serve((response) => response.writeHead(307, { location: worker.url }).end());
+  const { value } = await withRun(dollar, async () => {
+    const response = await fetch(moved.url);
+    return [response.redirected, response.url, await response.text()];
+  });
+  expect(value).toEqual([true, worker.url, "done"]);
 });
 
 test("a worker ignores leases unless its policy accepts them", async () => {

@@ -97,6 +97,15 @@ describe("in one process", () => {
   });
 });
 
+test.each([
+  [(run) => run.lease(0.5), 'run.lease takes { usd, to }, not "0.5".'],
+  [(run) => run.lease({ amount: 1 }), 'not "amount"'],
+  [(run) => run.set({ tennant: "acme" }), 'run.set takes { tenant, user, success }, not "tennant".'],
+  [(run) => run.price("search"), "An action names a tool or a model"],
+])("a mistaken argument is named: %#", (use, message) =>
+  expect(withRun(dollar, use)).rejects.toThrow(message),
+);
+
 describe("a lease in a carrier", () => {
   test("is taken out of the parent, holds the worker, and returns with its receipt", async () => {
     const result = await withRun(dollar, async (run) => {

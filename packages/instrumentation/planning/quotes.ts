@@ -72,16 +72,17 @@ export function chooseFrom<T extends Candidate>(run: Run, candidates: readonly T
 }
 
 function actionOf({ ledger, policy }: Run, planned: PlannedAction): Action {
+  const { tool, model } = Object(planned) as Partial<ToolAction & ModelAction>;
+  if (typeof (tool ?? model) !== "string") {
+    throw new TypeError(
+      'An action names a tool or a model, as in { tool: "search" } or { model: "gpt-4.1", prompt }.',
+    );
+  }
   const around = planned.kind ?? currentScope().kind;
   if ("tool" in planned) {
     const { tool: name, usd } = planned;
     const price = usd === undefined ? undefined : toNanos(quantity("usd", usd));
     return { kind: toolKind(ledger, name, around), tool: { name, price, latencyMs: observedLatency(name) } };
-  }
-  if (typeof planned.model !== "string") {
-    throw new TypeError(
-      'An action names a tool or a model, as in { tool: "search" } or { model: "gpt-4.1", prompt }.',
-    );
   }
   const prompt = JSON.stringify(planned.prompt ?? "");
   const inputTokens = Math.ceil(

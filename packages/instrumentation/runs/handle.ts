@@ -125,6 +125,7 @@ export class RunHandle {
    * lease.settle(reply.receipt);
    */
   lease(options: LeaseOptions = {}): Promise<Lease> {
+    checkOptions("lease", options, ["usd", "to"]);
     return leaseFrom(this.#run, options);
   }
 
@@ -140,7 +141,9 @@ export class RunHandle {
    * @example
    * run.set({ tenant: account.id, success: checksPassed });
    */
-  set({ tenant, user, success }: RunUpdate): void {
+  set(update: RunUpdate): void {
+    checkOptions("set", update, ["tenant", "user", "success"]);
+    const { tenant, user, success } = update;
     const run = this.#run;
     if (success !== undefined) {
       const score = Number(success);
@@ -150,6 +153,14 @@ export class RunHandle {
     }
     if (tenant !== undefined || user !== undefined) relabel(run, { tenant, user });
   }
+}
+
+/** A misspelt option would leave a lease at its default size, or a run outside its tenant's limit. */
+function checkOptions(method: string, given: unknown, names: string[]): void {
+  const isObject = typeof given === "object" && given !== null;
+  const stray = isObject ? Object.keys(given).find((name) => !names.includes(name)) : String(given);
+  if (stray !== undefined)
+    throw new TypeError(`run.${method} takes { ${names.join(", ")} }, not "${stray}".`);
 }
 
 export function handleOf(run: Run): RunHandle {

@@ -61,7 +61,7 @@ function from(original: Response, copy: Response): Response {
   return Object.defineProperties(copy, {
     clone: { value: () => from(copy, clone.call(copy)), configurable: true, writable: true },
     url: { value: url },
-    redirected: { value: redirected },
+    redirected: { value: redirected, configurable: true },
     type: { value: type },
   });
 }

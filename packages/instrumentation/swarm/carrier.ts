@@ -38,7 +38,9 @@ export interface Lease {
 
 export async function leaseFrom(run: Run, { usd, to = "worker" }: LeaseOptions): Promise<Lease> {
   if (usd !== undefined && !(Number.isFinite(usd) && usd >= 0)) {
-    throw new RangeError(`A lease must be a number of dollars, 0 or more, not ${usd}.`);
+    throw new RangeError(
+      `A lease's usd must be a number, 0 or more, not ${typeof usd === "string" ? `"${usd}"` : usd}.`,
+    );
   }
   const context = activeContext();
   const loan = await lend(run, to, context, usd === undefined ? undefined : toNanos(usd));
@@ -60,6 +62,8 @@ export async function leaseFrom(run: Run, { usd, to = "worker" }: LeaseOptions):
   return {
     carrier: { baggage: loan.baggage(theirs.join(",")) },
     get env() {
+      // Nothing would remove the folder of a lease that is settled already.
+      if (!loan.isOpen) return { RUNLEDGER_LEASE: "settled" } as Record<string, string>;
       if (!folder) {
         folder = mkdtempSync(join(tmpdir(), "runledger-"));
         writeFileSync(join(folder, "receipt"), "");

@@ -45,13 +45,17 @@ async function follow(inner: typeof fetch, input: Input, init: RequestInit | und
     const response = await (run ? sendLeased(run, url.host, request.headers, send) : send(request.headers));
     const location = response.headers.get("location");
     if (redirect !== "follow" || !location || ![301, 302, 303, 307, 308].includes(response.status))
-      return response;
+      return hops > 0 ? asRedirected(response) : response;
     if (hops === MAX_REDIRECTS)
       throw new TypeError("fetch failed", { cause: new Error("redirect count exceeded") });
     await response.body?.cancel();
     request = await redirected(request, new URL(location, url), response.status);
   }
 }
+
+/** What `fetch` would have said had it followed the redirects itself. */
+const asRedirected = (response: Response): Response =>
+  Object.defineProperty(response, "redirected", { value: true });
 
 /** By the Fetch standard: some redirects make the request a GET, and credentials stay with their origin. */
 async function redirected(request: Request, to: URL, status: number): Promise<Request> {

@@ -24,7 +24,10 @@ export function sendReceiptWith(
     const headers = rest.find((argument) => typeof argument === "object") ?? {};
     const names = Array.isArray(headers) ? headers.flat() : Object.keys(headers);
     const sized =
-      response.hasHeader("content-length") || names.some((name) => /^content-length$/i.test(name));
+      response.hasHeader("content-length") ||
+      // Hono's adapter gives the length in this way.
+      typeof Reflect.get(response, "_contentLength") === "number" ||
+      names.some((name) => /^content-length$/i.test(name));
     // None of these is chunked, so none can have a trailer.
     const whole = sized || status === 204 || status === 304 || response.req.method === "HEAD";
     if (whole && !response.headersSent) inHeader();
