@@ -64,6 +64,14 @@ describe("summarise", () => {
     ]);
   });
 
+  it("gives the first few of many groups as it gives them among all", () => {
+    const more = (n) => ({ user: `${n % 150}`, estimatedCost: n, refusals: n % 7, ceilings: { usd: n } });
+    const runs = times(300, (n) => runCosting((n * 37) % 101, more(n)));
+    const whole = (group) => JSON.stringify([group, group.spreads(), group.tokensByClass()]);
+    const [few, all] = [3, Infinity].map((limit) => groupsOf(runs, { by: ["user"], limit }).map(whole));
+    expect(few).toEqual(all.slice(0, 3));
+  });
+
   it("ranks by spend or by ratio, and counts the groups past its limit", () => {
     const runs = [1, 1, 30].map((usd) => runCosting(usd, { taskClass: "heavy" }));
     runs.push(runCosting(100, { taskClass: "dear" }), runCosting(0, { taskClass: "free" }));

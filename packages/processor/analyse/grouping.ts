@@ -36,6 +36,15 @@ export class Grouping {
     return values;
   }
 
+  /** The rows of a few groups, in order, and those rows grouped by each group's place in `groups`. */
+  only(groups: Uint32Array): { rows: Uint32Array; grouping: Grouping } {
+    const placeOf = new Map(Array.from(groups, (group, place) => [group, place]));
+    const rowsOf = (group: number) => [...this.#rows.subarray(this.#starts[group], this.#starts[group + 1])];
+    const rows = Uint32Array.from([...groups].flatMap(rowsOf)).sort();
+    const places = rows.map((row) => placeOf.get(this.#groupOfRow[row] as number) as number);
+    return { rows, grouping: new Grouping(places, groups.length) };
+  }
+
   /** A column's total for each group. */
   sums(column: Float64Array): Float64Array {
     const sums = new Float64Array(this.count);

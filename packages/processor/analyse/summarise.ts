@@ -43,23 +43,31 @@ export interface Summaries {
   groups: Iterable<GroupSummary>;
 }
 
+const FEW = 0.05;
+
 /** The table behind `report` and the page: `summarise(store.select({ since }), { by: ["taskClass"] })`. */
 export function summarise(selection: Selection, options: SummaryOptions): Summaries {
   const { by, order = "spend", limit = Infinity } = options;
   const groups = groupBy(selection, by);
-  const { rows, grouping } = groups;
-  const costs = rows.numbers("cost");
+  const costs = groups.rows.numbers("cost");
   const ranked = rank(groups, costs, order, limit);
 
+  // A table's few rows, out of a million groups, are no reason to read every run's other columns.
+  const shown = ranked.reduce((runs, group) => runs + groups.grouping.sizeOf(group), 0);
+  const few =
+    !by.includes("model") && shown < FEW * selection.size ? groups.grouping.only(ranked) : undefined;
+  const rows = few ? selection.pick(few.rows) : groups.rows;
+  const { grouping } = few ?? groups;
   const column = once((name: NumberColumn) => rows.numbers(name));
   const sums = once((name: NumberColumn) => grouping.sums(rows.numbers(name)));
 
-  const summaryOf = (group: number): GroupSummary => {
+  const summaryOf = (ofAll: number, place: number): GroupSummary => {
+    const group = few ? place : ofAll;
     const values = (name: NumberColumn) => grouping.valuesOf(column(name), group);
     const total = (name: NumberColumn) => sums(name)[group] as number;
-    const cost = grouping.valuesOf(costs, group);
+    const cost = groups.grouping.valuesOf(costs, ofAll);
     return {
-      key: groups.keyOf(group),
+      key: groups.keyOf(ofAll),
       runs: cost.length,
       cost: spreadOf(cost),
       estimatedCost: total("estimatedCost"),
@@ -90,10 +98,10 @@ export function summarise(selection: Selection, options: SummaryOptions): Summar
     };
   };
   return {
-    count: grouping.count,
+    count: groups.grouping.count,
     groups: {
       *[Symbol.iterator]() {
-        for (const group of ranked) yield summaryOf(group);
+        for (const [place, group] of ranked.entries()) yield summaryOf(group, place);
       },
     },
   };
