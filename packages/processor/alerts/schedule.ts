@@ -5,8 +5,8 @@ import { allSettings } from "./class-windows.ts";
 import type { AlertSources } from "./evaluate.ts";
 
 const TICK_MS = 1000;
-/** A check waits this many times as long as the last one took, so alerts use about 1% of a core at any size. */
-const REST_FACTOR = 100;
+/** A check waits this many times as long as the last one took, so alerts use about 0.3% of a core. */
+const REST_FACTOR = 300;
 const LONGEST_REST_MS = 30_000;
 const CHECKS_PER_WINDOW = 10;
 

@@ -7,6 +7,7 @@ const RECENT_RUNS = 20_000;
 /** Under this, a class has no "usual", and leaving it out keeps endless one-off names from filling memory. */
 const MIN_RUNS = 10;
 const MAX_CLASSES = 10_000;
+const YOUNG_RUNS = 1000;
 const MAX_AGE_MS = 10_000;
 const MAX_RUNS_BETWEEN = 100_000;
 
@@ -54,10 +55,8 @@ export function createBaselines(store: Store): (taskClass: string) => Baseline |
   let last = { added: 0, at: 0 };
   return (taskClass) => {
     const fresh = store.added - last.added;
-    if (
-      fresh > Math.min(last.added / 4, MAX_RUNS_BETWEEN) ||
-      (fresh > 0 && Date.now() - last.at > MAX_AGE_MS)
-    ) {
+    const due = last.added < YOUNG_RUNS ? last.added / 4 : Math.min(last.added, MAX_RUNS_BETWEEN);
+    if (fresh > due || (fresh > 0 && Date.now() - last.at > MAX_AGE_MS)) {
       last = { added: store.added, at: Date.now() };
       // A quiet class keeps its last baseline when busy ones crowd it out of the recent runs.
       if (known.size > MAX_CLASSES) known.clear();
