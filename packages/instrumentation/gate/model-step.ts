@@ -13,7 +13,7 @@ import {
   USD,
 } from "../../core/index.ts";
 import { now } from "../clock.ts";
-import type { ModelRequest, Reply } from "../formats/index.ts";
+import type { ModelRequest } from "../formats/index.ts";
 import type { Conversation } from "../runs/conversation.ts";
 import { observeLatency } from "../runs/latencies.ts";
 import { OpenStep } from "../runs/open-step.ts";
