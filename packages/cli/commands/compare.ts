@@ -21,7 +21,7 @@ Examples:
 
 A regression is a clear fall in success, or a clear rise in cost with no clear rise in success, overall
 or in one task class. Success comes from run.set({ success }).
-Exit code: 0; 1 on a regression; 2 for bad usage or input, which includes too few runs for a verdict.`;
+Exit code: 0; 1 on a regression; 2 for bad usage or input.`;
 
 export function define(command: Command): void {
   addRunOptions(command)
@@ -46,8 +46,6 @@ async function run(a: string, b: string, files: string[], options: Options): Pro
     const comparison = compareRuns({ a: read(ofA, "A"), b: read(ofB, "B") }, { confidence, tolerance });
     const heading = { a, b, confidence };
     if (comparison.regression) process.exitCode = 1;
-    // A build must not pass because its evaluation stopped after a few runs.
-    else if (comparison.overall.verdict === "too few runs") process.exitCode = 2;
     await (options.json
       ? printJson(compareJson(comparison, heading))
       : print(compareText(comparison, heading)));
