@@ -11,6 +11,7 @@ import { startBaseline, startProcessor } from "./processor/servers.mjs";
 const SENDERS = 4;
 const FORMS = {
   protobuf: { batches: 2000, atLeast: 2 },
+  cold: { batches: 600, cold: true },
   prompts: { batches: 200, promptBytes: 4095, atLeast: 1 },
   json: { batches: 400, json: true, atLeast: 1 },
   grpc: { batches: 600, grpc: true, atLeast: 1 },
@@ -57,22 +58,45 @@ async function untilStored(runs) {
   await sleep(1500);
 }
 
+const STARTERS = { ours: startProcessor, beside: startBaseline };
+
+/** Starts one side. `measure` sends it a round of batches, and gives the CPU microseconds that a span took. */
+async function contender(side, form) {
+  const server = await STARTERS[side](form.grpc ? backend.grpc : backend.http);
+  const load = loader(server, form);
+  const measure = async () => {
+    const before = await server.usage();
+    await load(form.batches);
+    if (side === "ours") await untilStored(form.batches * (form.plain ? 1 : RUNS_PER_BATCH));
+    return ((await server.usage()).cpuUs - before.cpuUs) / (form.batches * SPANS_PER_BATCH);
+  };
+  return { measure, stop: server.stop };
+}
+
+/** One process a side, which has had a round to warm up in. */
+async function warm(form) {
+  const [ours, beside] = [await contender("ours", form), await contender("beside", form)];
+  const us = await interleave({ ours: ours.measure, beside: beside.measure }, { rounds: 5 });
+  await Promise.all([ours.stop(), beside.stop()]);
+  return us;
+}
+
+/** A new process for every round, measured from when it listens. V8 compiles as the spans come. */
+function cold(form) {
+  const fresh = (side) => async () => {
+    const { measure, stop } = await contender(side, form);
+    return measure().finally(stop);
+  };
+  return interleave({ ours: fresh("ours"), beside: fresh("beside") }, { rounds: 5, warmUpRounds: 0 });
+}
+
 async function compare(name, form) {
-  const forward = form.grpc ? backend.grpc : backend.http;
-  const servers = [await startProcessor(forward), await startBaseline(forward)];
-  const [ours, beside] = servers.map((server, index) => {
-    const load = loader(server, form);
-    return async () => {
-      const before = await server.usage();
-      await load(form.batches);
-      if (index === 0) await untilStored(form.batches * (form.plain ? 1 : RUNS_PER_BATCH));
-      return ((await server.usage()).cpuUs - before.cpuUs) / (form.batches * SPANS_PER_BATCH);
-    };
-  });
-  const us = await interleave({ ours, beside }, { rounds: 5 });
+  const us = await (form.cold ? cold : warm)(form);
   const spanBytes = Math.round(batchMaker(form)().length / SPANS_PER_BATCH);
-  printRow({ work: `A span, ${name} (${spanBytes} bytes)`, ...us, atLeast: form.atLeast });
-  await Promise.all(servers.map((server) => server.stop()));
+  const what = form.cold
+    ? `first ${(form.batches * SPANS_PER_BATCH).toLocaleString("en-US")} of a process`
+    : name;
+  printRow({ work: `A span, ${what} (${spanBytes} bytes)`, ...us, atLeast: form.atLeast });
 }
 
 const megabytes = async (server) => (await server.usage()).rssBytes / 1e6;

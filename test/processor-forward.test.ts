@@ -99,6 +99,19 @@ describe("over HTTP", () => {
     expect(await processor.metric("runledger_forward_rejected_spans_total")).toBe(1);
   });
 
+  test("a redirect is not followed, and the log says where it leads", async () => {
+    const elsewhere = await startHttpBackend();
+    const location = `${elsewhere.url}/v1/traces`;
+    const backend = await startHttpBackend({
+      answer: () => ({ status: 308, headers: { location: `${location}?key=secret` } }),
+    });
+    const processor = await forwardingTo(backend.url);
+    await processor.send(plain("moved"));
+    const error = `HTTP 308 redirects to ${location}; forward to that URL`;
+    await eventually(() => expect(processor.logs()).toContainEqual(expect.objectContaining({ error })));
+    expect(elsewhere.accepted).toEqual([]);
+  });
+
   test("Retry-After is honoured, and an attempt that hangs is repeated", async () => {
     const times = [];
     const answers = [{ status: 429, headers: { "retry-after": "1" } }, new Promise(() => {})];

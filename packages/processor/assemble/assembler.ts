@@ -19,9 +19,9 @@ const GATHER_MS = 1500;
 const PARENT_WAIT_MS = 30_000;
 const EXPIRE_EVERY_MS = 60_000;
 
-const MAX_GATHERED_SPANS = 48_000;
+const MAX_GATHERED_SPANS = 40_000;
 /** A crowded inbox is relieved by this much at a time, which shares out the cost of a commit. */
-const RELIEF_SPANS = 12_000;
+const RELIEF_SPANS = 8000;
 /** With more spans than this in memory, the assembler is busy, and does not keep a reader of the store waiting. */
 const BUSY_SPANS = 5000;
 const LARGE_TRACE_SPANS = 1000;

@@ -8,16 +8,14 @@ import { isRooted, type Node, sortByStart, type Tree } from "./tree.ts";
  * trace's root.
  */
 export function groupForeignSteps(steps: Node[], tree: Tree): Group[] {
-  const byAnchor = new Map<Node, Group>();
-  let group: Group | undefined;
+  let groups: Group[] = [];
   const groupAt = (anchor: Node): Group => {
-    if (group?.anchor !== anchor) group = byAnchor.get(anchor);
-    if (!group) {
+    if (!anchor.group) {
       const ended = isRooted(anchor, tree) || !expectsParent(anchor.top) ? "yes" : "likely";
-      group = { id: anchor.span.id, ours: false, anchor, ended, members: [] };
-      byAnchor.set(anchor, group);
+      anchor.group = { id: anchor.span.id, ours: false, anchor, ended, members: [] };
+      groups.push(anchor.group);
     }
-    return group;
+    return anchor.group;
   };
   let workflows: Set<Node> | undefined;
   for (const { agent, chain } of steps)
@@ -31,8 +29,8 @@ export function groupForeignSteps(steps: Node[], tree: Tree): Group[] {
   const anchorOf = (node: Node): Node | undefined => {
     const agent = agentOf(node);
     const { request, job, top } = agent ?? node;
-    if (request && byAnchor.has(request)) return request;
-    if (job && byAnchor.has(job)) return job;
+    if (request?.group) return request;
+    if (job?.group) return job;
     return agent ?? (isRooted(node, tree) && (!top.span.call || top.span.role === "chain") ? top : undefined);
   };
 
@@ -41,12 +39,11 @@ export function groupForeignSteps(steps: Node[], tree: Tree): Group[] {
     const anchor = anchorOf(node);
     (anchor ? groupAt(anchor).members : strays).push(node);
   }
-  let groups = [...byAnchor.values()];
   if (strays.length > 0 || groups.some((group) => !isRooted(group.anchor as Node, tree))) {
     // An agent or a root with no steps under it may be the one that the cut-off spans belong to.
     for (const node of tree.byStart) if (node.agent === node) groupAt(anchorOf(node) as Node);
     const root = tree.byStart.find((node) => !node.parent && !node.span.call && isRooted(node, tree));
-    groups = placeCutOff([...byAnchor.values()], strays, root && (() => groupAt(root)), tree);
+    groups = placeCutOff([...groups], strays, root && (() => groupAt(root)), tree);
   }
   return groups.filter((group) => isRun(group, tree));
 }

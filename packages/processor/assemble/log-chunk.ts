@@ -20,8 +20,8 @@ const VERSIONS_AT = 29;
 const HEAD_BYTES = 33;
 const VERSION_BYTES = 16;
 
-/** Reading one entry reads its whole chunk. This much fills a page of the store, beside the keys. */
-const CHUNK_BYTES = 15_500;
+/** Reading one entry reads its whole chunk. This much fills four pages of the store, beside the keys. */
+const CHUNK_BYTES = 64_000;
 const KEY_BYTES = 16;
 
 const digest = new Digest();

@@ -21,7 +21,7 @@ const out = new Writer();
 export function packSpans(lists: readonly (readonly Span[])[]): format.PackedSpans[] {
   const ends: number[] = [];
   for (const spans of lists) ends.push(writeSpans(spans));
-  const bytes = Buffer.from(out.take());
+  const bytes = out.takeCopy();
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   return ends.map((end, i) => ({ bytes, view, start: i > 0 ? (ends[i - 1] as number) : 0, end }));
 }

@@ -1,5 +1,6 @@
 import { NO_SPAN } from "../binary/index.ts";
 import { type Labels, NO_LABELS, type Span, VERCEL_AI } from "../dialects/index.ts";
+import type { Group } from "./group.ts";
 import { NodesById } from "./nodes-by-id.ts";
 
 /** A span in its place. Each of the links may be to the node itself. */
@@ -25,6 +26,8 @@ export class Node {
   rootId = NO_SPAN;
   /** Its own, or else its nearest ancestor's. */
   labels: Labels = NO_LABELS;
+  /** The run that it stands for, if that is not one of ours. */
+  group: Group | undefined = undefined;
   /** Its usage is counted on another span. */
   repeats = false;
   /** For `parentsFirst`. */

@@ -41,4 +41,9 @@ export class Writer extends PbfWriter {
     if (this.length > KEPT_BYTES) Object.assign(this, new Writer());
     return bytes;
   }
+
+  /** Empties the writer into memory of its own, which `Buffer.from` would first fill with zeros. */
+  takeCopy(): Buffer {
+    return Buffer.concat([this.take()]);
+  }
 }

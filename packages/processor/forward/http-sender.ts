@@ -13,6 +13,11 @@ function outcomeOf({ statusCode = 0, headers }: IncomingMessage, body: Buffer): 
     if (body.length === 0) return { kind: "delivered", rejectedSpans: 0, errorMessage: "" };
     return { kind: "delivered", ...decodeReply(body, protobuf ? "protobuf" : "json") };
   }
+  // Following it could hand the destination's credentials to another host.
+  if (statusCode < 400 && headers.location) {
+    const target = headers.location.replace(/\?.*/, "");
+    return httpFailure(statusCode, `redirects to ${target}; forward to that URL`, undefined);
+  }
   return httpFailure(
     statusCode,
     protobuf ? decodeStatus(body).message : body.toString(),

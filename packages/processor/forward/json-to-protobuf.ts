@@ -1,5 +1,5 @@
 import { PbfWriter } from "pbf";
-import { asBuffer } from "../otlp/index.ts";
+import { asBuffer, enumNumber, SPAN_KINDS, STATUS_CODES } from "../otlp/index.ts";
 
 type Write = (pbf: PbfWriter, field: number, value: unknown) => void;
 type Schema = Record<string, [field: number, write: Write]>;
@@ -70,12 +70,8 @@ const id = scalar((pbf, field, value) => {
   if (decoded.length === (field === 1 ? 16 : 8)) pbf.writeBytesField(field, decoded);
 });
 
-/** Those printers also write an enum's name. */
-const enumeration = (prefix: string, names: string[]): Write =>
-  scalar((pbf, field, value) => {
-    const index = names.indexOf(`${value}`.replace(prefix, ""));
-    uint32(pbf, field, index < 0 ? value : index);
-  });
+const enumeration = (names: string[]): Write =>
+  scalar((pbf, field, value) => uint32(pbf, field, enumNumber(`${value}`, names)));
 
 const keyValues = repeated(() => KEY_VALUE);
 const ANY_VALUE: Schema = {
@@ -100,14 +96,13 @@ const EVENT: Schema = { timeUnixNano: [1, fixed64], name: [2, string], ...attrib
 const LINK: Schema = { ...IDS, ...attributesAt(4), flags: [6, fixed32] };
 const STATUS: Schema = {
   message: [2, string],
-  code: [3, enumeration("STATUS_CODE_", ["UNSET", "OK", "ERROR"])],
+  code: [3, enumeration(STATUS_CODES)],
 };
-const KINDS = ["UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"];
 const SPAN: Schema = {
   ...IDS,
   parentSpanId: [4, id],
   name: [5, string],
-  kind: [6, enumeration("SPAN_KIND_", KINDS)],
+  kind: [6, enumeration(SPAN_KINDS)],
   startTimeUnixNano: [7, fixed64],
   endTimeUnixNano: [8, fixed64],
   ...attributesAt(9),

@@ -96,6 +96,6 @@ export function* summaryBatches(runs: readonly RunSummary[]): Iterable<Buffer> {
     const byService = new Map<string, RunSummary[]>();
     for (const run of batch) if (!byService.get(run.service)?.push(run)) byService.set(run.service, [run]);
     for (const group of byService) out.writeMessage(1, writeResourceSpans, group);
-    yield Buffer.from(out.take());
+    yield out.takeCopy();
   }
 }

@@ -22,6 +22,11 @@ export class SpanBatch {
     this.#limit = limit;
   }
 
+  /** A file is refused for a span that a request would only leave out. */
+  refuseRejected(): void {
+    if (this.rejected > 0) throw new MalformedBatchError("A span here has no valid trace id or span id.");
+  }
+
   take(draft: SpanDraft, origin: Origin): void {
     if (++this.spanCount > this.#limit) {
       throw new TooManySpansError(`The request has more than ${this.#limit} spans. Send smaller batches.`);

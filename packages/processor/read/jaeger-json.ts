@@ -1,10 +1,9 @@
 import { toSpanId } from "../binary/index.ts";
 import { KEYS, SpanDraft } from "../dialects/index.ts";
+import { enumNumber, SPAN_KINDS } from "../otlp/index.ts";
 import type { SpanBatch } from "./batch.ts";
 import { asObject, asObjects, asText, asTime, type JsonObject } from "./json-shape.ts";
 import { setAttribute, toId, toName } from "./values.ts";
-
-const KINDS = ["", "internal", "server", "client", "producer", "consumer"];
 
 const draft = new SpanDraft();
 
@@ -27,7 +26,7 @@ export function readJaegerTrace(trace: JsonObject, batch: SpanBatch): void {
     draft.id = toSpanId(readId(span.spanID, 16));
     draft.parentId = toSpanId(readId(parent?.spanID ?? span.parentSpanID, 16));
     draft.name = toName(asText(span.operationName));
-    draft.kind = KINDS.indexOf(asText(tags.get("span.kind")));
+    draft.kind = enumNumber(`SPAN_KIND_${asText(tags.get("span.kind")).toUpperCase()}`, SPAN_KINDS);
     draft.startNanos = asTime(asTime(span.startTime) * 1000);
     draft.endNanos = asTime(draft.startNanos + asTime(span.duration) * 1000);
     draft.failed = tags.get("error") === true || tags.get("otel.status_code") === "ERROR";

@@ -20,8 +20,7 @@ export class JsonFile {
     for (const piece of this.#pieces.push(chunk)) {
       try {
         readPiece(piece, batch);
-        if (batch.rejected > 0)
-          throw new MalformedBatchError("A span here has no valid trace id or span id.");
+        batch.refuseRejected();
       } catch (error) {
         this.#faultLine = lineOf(error, piece);
         throw error instanceof JsonError

@@ -22,6 +22,8 @@ const LIST_OF_TRACES =
  */
 export class JsonPieces {
   line = 1;
+  /** Where the current chunk is to be read on from. */
+  #at = 0;
   #depth = 0;
   #inString = false;
   #escaped = false;
@@ -32,9 +34,17 @@ export class JsonPieces {
   readonly #item = new Gathered();
 
   *push(chunk: Buffer): Generator<JsonPiece> {
+    this.#at = this.#passString(chunk, 0);
+    for (let piece = this.#next(chunk); piece; piece = this.#next(chunk)) yield piece;
+    this.#document.carryOver(chunk);
+    this.#item.carryOver(chunk);
+  }
+
+  /** Reads on to the end of a piece or of the chunk. The loop would be much slower inside the generator. */
+  #next(chunk: Buffer): JsonPiece | undefined {
     const document = this.#document;
     const item = this.#item;
-    for (let at = this.#passString(chunk, 0); at < chunk.length; at++) {
+    for (let at = this.#at; at < chunk.length; at++) {
       const byte = chunk[at] as number;
       if (byte <= 0x20) {
         if (byte === NEWLINE) this.line++;
@@ -51,8 +61,9 @@ export class JsonPieces {
           document.resume(at);
           this.#listDepth = 0;
         }
-        if (this.#depth === 0) yield document.take(chunk, at + 1);
-        else if (this.#depth === this.#listDepth) yield { ...item.take(chunk, at + 1), list: this.#list };
+        this.#at = at + 1;
+        if (this.#depth === 0) return document.take(chunk, at + 1);
+        if (this.#depth === this.#listDepth) return { ...item.take(chunk, at + 1), list: this.#list };
       } else if (this.#depth === this.#listDepth) {
         if (byte !== COMMA)
           throw new MalformedBatchError(
@@ -63,8 +74,7 @@ export class JsonPieces {
         at = this.#passString(chunk, at + 1) - 1;
       }
     }
-    document.carryOver(chunk);
-    item.carryOver(chunk);
+    return undefined;
   }
 
   end(): void {
@@ -80,8 +90,9 @@ export class JsonPieces {
     let at = from;
     let escaped = this.#escaped;
     for (let open = this.#inString; open && at < chunk.length; at++) {
-      const byte = chunk[at];
+      const byte = chunk[at] as number;
       if (escaped) escaped = false;
+      else if (byte > QUOTE && byte !== BACKSLASH) continue;
       else if (byte === BACKSLASH) escaped = true;
       else if (byte === QUOTE) open = this.#inString = false;
       else if (byte === NEWLINE)

@@ -1,14 +1,16 @@
 import { ByteCache } from "./byte-cache.ts";
 import { ARRAY, type JsonCursor, OBJECT, STRING, textAt } from "./json-cursor.ts";
 import { Phrases } from "./phrases.ts";
-import { toName, toSharedName } from "./values.ts";
+import { toName } from "./values.ts";
 
-const fieldNames = new ByteCache((bytes, start, end) =>
-  toSharedName(toName(textAt(bytes, start, end)).replace(/_([a-z])/g, (_, letter) => letter.toUpperCase())),
-);
+const fieldNames = new ByteCache((bytes, start, end) => {
+  const name = toName(textAt(bytes, start, end)).replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
+  // As a property key it is the same string as a literal, and is compared with one by address.
+  return Object.keys({ [name]: 0 })[0] as string;
+});
 const fields = new Phrases<string>();
 
-export const names = new ByteCache((bytes, start, end) => toSharedName(textAt(bytes, start, end)));
+export const names = new ByteCache((bytes, start, end) => toName(textAt(bytes, start, end)));
 
 /** What the string that the cursor has just passed stands for. */
 export const cached = <T>(cache: ByteCache<T>, { bytes, view, start, end }: JsonCursor): T =>

@@ -1,5 +1,6 @@
 import { NO_SPAN, type SpanId, spanIdOfHexAt, toSpanId } from "../binary/index.ts";
 import { NO_LABELS, type Origin, SpanDraft } from "../dialects/index.ts";
+import { enumNumber, SPAN_KINDS, STATUS_CODES, STATUS_ERROR } from "../otlp/index.ts";
 import type { SpanBatch } from "./batch.ts";
 import { ByteCache } from "./byte-cache.ts";
 import { readAttributes } from "./json-attributes.ts";
@@ -7,12 +8,6 @@ import { ARRAY, type JsonCursor, OBJECT, STRING, textAt } from "./json-cursor.ts
 import { asTime } from "./json-shape.ts";
 import { passIsString, readFieldName, readRecurring, readWhole } from "./json-values.ts";
 import { toId } from "./values.ts";
-
-const KINDS = ["UNSPECIFIED", "INTERNAL", "SERVER", "CLIENT", "PRODUCER", "CONSUMER"].map(
-  (kind) => `SPAN_KIND_${kind}`,
-);
-const STATUS_CODES = ["STATUS_CODE_UNSET", "STATUS_CODE_OK", "STATUS_CODE_ERROR"];
-const STATUS_ERROR = 2;
 
 const draft = new SpanDraft();
 const traceIds = new ByteCache((bytes, start, end) => decodeId(textAt(bytes, start, end), 32));
@@ -98,7 +93,7 @@ function readSpan(json: JsonCursor): void {
     else if (field === "spanId") draft.id = readSpanId(json);
     else if (field === "parentSpanId") draft.parentId = readSpanId(json);
     else if (field === "name") draft.name = readRecurring(json);
-    else if (field === "kind") draft.kind = readEnum(json, KINDS);
+    else if (field === "kind") draft.kind = readEnum(json, SPAN_KINDS);
     else if (field === "startTimeUnixNano") draft.startNanos = asTime(readWhole(json));
     else if (field === "endTimeUnixNano") draft.endNanos = asTime(readWhole(json));
     else if (field === "attributes") readAttributes(json, draft);
@@ -117,11 +112,8 @@ function readSpanId(json: JsonCursor): SpanId {
   );
 }
 
-function readEnum(json: JsonCursor, names: string[]): number {
-  if (json.peek() !== STRING) return readWhole(json) | 0;
-  const name = readRecurring(json);
-  return names.includes(name) ? names.indexOf(name) : Number(name) | 0;
-}
+const readEnum = (json: JsonCursor, names: string[]): number =>
+  json.peek() === STRING ? enumNumber(readRecurring(json), names) : readWhole(json) | 0;
 
 function readStatus(json: JsonCursor): void {
   for (let more = json.enter(OBJECT, "status"); more; more = json.more(OBJECT)) {

@@ -1,5 +1,6 @@
 import { NO_SPAN, type SpanId, spanIdAt } from "../binary/index.ts";
 import { type Origin, SpanDraft } from "../dialects/index.ts";
+import { STATUS_ERROR } from "../otlp/index.ts";
 import { MalformedBatchError, type SpanBatch } from "./batch.ts";
 import { ByteCache } from "./byte-cache.ts";
 import { readAttribute, readName } from "./protobuf-attributes.ts";
@@ -25,7 +26,6 @@ const FLAGS = tag(16, FIXED32);
 const EVENT_TIME = tag(1, FIXED64);
 const EVENT_NAME = tag(2, BYTES);
 const STATUS_CODE = tag(3, VARINT);
-const STATUS_ERROR = 2;
 
 const draft = new SpanDraft();
 const lastParent = { bits: Number.NaN, id: NO_SPAN };

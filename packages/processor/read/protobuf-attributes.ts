@@ -2,7 +2,7 @@ import { toSpanId } from "../binary/index.ts";
 import { Digest, KEYS, type Key, type SpanDraft } from "../dialects/index.ts";
 import { ByteCache } from "./byte-cache.ts";
 import { mayBeKey } from "./may-be-key.ts";
-import { MAX_VALUE_DEPTH, setAttribute, toId, toSharedName } from "./values.ts";
+import { MAX_VALUE_DEPTH, setAttribute, toId, toName } from "./values.ts";
 import { BYTES, FIXED64, tag, VARINT, type Wire } from "./wire.ts";
 
 // KeyValue
@@ -20,7 +20,7 @@ const BINARY = tag(7, BYTES);
 const ITEM = tag(1, BYTES);
 
 const keys = new ByteCache((bytes, start, end) => KEYS.get(bytes.toString("utf8", start, end)));
-const names = new ByteCache((bytes, start, end) => toSharedName(bytes.toString("utf8", start, end)));
+const names = new ByteCache((bytes, start, end) => toName(bytes.toString("utf8", start, end)));
 const traceIds = new ByteCache((bytes, start, end) => toId(bytes.toString("latin1", start, end), 32));
 const spanIds = new ByteCache((bytes, start, end) =>
   toSpanId(toId(bytes.toString("latin1", start, end), 16)),

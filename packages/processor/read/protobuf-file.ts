@@ -33,7 +33,7 @@ export class ProtobufFile {
       this.#needed = end;
       if (end > bytes.length) break;
       readOtlpProtobuf(bytes.subarray(start, end), batch);
-      if (batch.rejected > 0) throw new MalformedBatchError("A span here has no valid trace id or span id.");
+      batch.refuseRejected();
       this.#offset += end;
       bytes = bytes.subarray(end);
     }

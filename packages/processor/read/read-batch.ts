@@ -1,3 +1,4 @@
+import { asBuffer, type Payload } from "../otlp/index.ts";
 import { SpanBatch } from "./batch.ts";
 import { JsonCursor } from "./json-cursor.ts";
 import { readOtlpJson } from "./otlp-json.ts";
@@ -7,8 +8,8 @@ import { readOtlpProtobuf } from "./otlp-protobuf.ts";
 const MAX_SPANS = 200_000;
 
 /** Reads the facts that runs are made of from one OTLP export request. Throws `MalformedBatchError`. */
-export function readBatch(bytes: Uint8Array, encoding: "protobuf" | "json"): SpanBatch {
-  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+export function readBatch(bytes: Uint8Array, encoding: Payload["encoding"]): SpanBatch {
+  const buffer = asBuffer(bytes);
   const batch = new SpanBatch(MAX_SPANS);
   if (encoding === "protobuf") readOtlpProtobuf(buffer, batch);
   else if (buffer.length > 0) readOtlpJson(new JsonCursor(withoutByteOrderMark(buffer)), batch);

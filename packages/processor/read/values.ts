@@ -12,13 +12,6 @@ const digest = new Digest();
 export const toName = (text: string): string =>
   text.length > MAX_NAME_LENGTH ? Buffer.from(text.slice(0, MAX_NAME_LENGTH)).toString() : text;
 
-/** For a name that recurs: the one copy that V8 keeps of it, as of a literal. Two such are compared by address. */
-export const toSharedName = (text: string): string => {
-  const holder: Record<string, 0> = Object.create(null);
-  holder[toName(text)] = 0;
-  return Object.keys(holder)[0] as string;
-};
-
 /** A trace id or span id in lower case; "" unless it is that many hex digits, not all zero. */
 export function toId(text: string, digits: number): string {
   if (text.length !== digits) return "";

@@ -58,6 +58,8 @@ export function listenHttp(address: Address, flag: string, onRequest: RequestLis
       requestTimeout: BODY_TIMEOUT_MS + 5000,
       keepAliveTimeout: IDLE_MS,
       connectionsCheckingInterval: 2000,
+      // Above the size of one read, so that the socket is not paused and resumed for every body.
+      highWaterMark: 2 ** 17,
     },
     onRequest,
   );

@@ -19,6 +19,8 @@ export class Outbox {
   readonly #oldest: Database.Statement;
   readonly #delete: Database.Statement;
   #mayHoldBatches = true;
+  /** The batch last put, which saves reading it back. */
+  #newest: { token: number; body: Buffer } | undefined;
 
   constructor(store: Database.Database, spool: Spool) {
     this.#spool = spool;
@@ -36,7 +38,8 @@ export class Outbox {
     this.#mayHoldBatches = true;
     const [position] = this.#end.get([]) as [number];
     withFile(this.#path, (fd) => writeAll(fd, protobuf, position));
-    this.#insert.run([position, randomInt(1, 2 ** 48), protobuf.length]);
+    this.#newest = { token: randomInt(1, 2 ** 48), body: protobuf };
+    this.#insert.run([position, this.#newest.token, protobuf.length]);
   }
 
   /** Call outside it. */
@@ -47,7 +50,7 @@ export class Outbox {
       if (!row) return;
       const [position, token, length] = row;
       if (this.#spool.marks.get(LAST_MOVED) !== token) {
-        const body = readAt(this.#path, position, length);
+        const body = this.#newest?.token === token ? this.#newest.body : readAt(this.#path, position, length);
         this.#spool.append(
           [{ body, encoding: "protobuf", via: "", own: true }],
           new Map([[LAST_MOVED, token]]),

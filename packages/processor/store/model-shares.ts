@@ -28,15 +28,21 @@ const emptyShare = (model: string): ModelShare => ({
  * no step accounts for (leases, unsampled runs) under `(unknown)`.
  */
 export function modelShares(run: RunRecord): ModelShare[] {
-  const byModel = new Map<string, ModelShare>();
+  const shares: ModelShare[] = [];
+  // Most runs have one model, and need no table.
+  let byModel: Map<string, ModelShare> | undefined;
+  let share: ModelShare | undefined;
   for (const step of run.steps) {
     if (step.outcome === "refused" || step.type === "lease") continue;
     if (step.type === "tool" && step.cost === 0) continue;
     const model = step.type === "tool" ? "(tools)" : step.name;
-    let share = byModel.get(model);
+    if (share && share.model !== model) {
+      byModel ??= new Map();
+      share = byModel.set(share.model, share).get(model);
+    }
     if (!share) {
       share = emptyShare(model);
-      byModel.set(model, share);
+      shares.push(share);
     }
     share.steps++;
     share.cost += step.cost;
@@ -48,7 +54,6 @@ export function modelShares(run: RunRecord): ModelShare[] {
       share.unpricedTokens += allTokens(step.tokens);
     }
   }
-  const shares = [...byModel.values()];
   const rest = remainder(run, shares);
   if (rest) shares.push(rest);
   return shares;

@@ -5,11 +5,7 @@ const SEED = Math.floor(Math.random() * 2 ** 32) | 0;
 export class NameTable {
   readonly names: string[] = [];
   /** Pairs of a name's hash and its code plus one, at the first free place from its hash on. */
-  readonly #slots: Int32Array;
-
-  constructor(mostNames: number) {
-    this.#slots = new Int32Array(2 << (32 - Math.clz32(mostNames * 1.5)));
-  }
+  #slots = new Int32Array(256);
 
   codeOf(name: string): number {
     let hash = SEED;
@@ -26,6 +22,22 @@ export class NameTable {
     }
     slots[at] = hash;
     slots[at + 1] = this.names.push(name);
+    if (4 * this.names.length > slots.length) this.#grow();
     return this.names.length - 1;
+  }
+
+  /** A table that was large from the start would scatter a few names over more memory than the caches hold. */
+  #grow(): void {
+    const old = this.#slots;
+    const slots = new Int32Array(4 * old.length);
+    const mask = slots.length - 2;
+    for (let from = 0; from < old.length; from += 2) {
+      if (old[from + 1] === 0) continue;
+      let at = (old[from] as number) & mask;
+      while (slots[at + 1] !== 0) at = (at + 2) & mask;
+      slots[at] = old[from] as number;
+      slots[at + 1] = old[from + 1] as number;
+    }
+    this.#slots = slots;
   }
 }

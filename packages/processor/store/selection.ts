@@ -194,7 +194,7 @@ function gatherNumbers(parts: Part[], name: string): Float64Array {
 function gatherLabels(parts: Part[], label: string, rename = (name: string) => name): Labels {
   const owns = gatherNumbers(parts, label);
   const codes = new Uint32Array(owns.length);
-  const dictionary = new NameTable(codes.length);
+  const dictionary = new NameTable();
   let at = 0;
   for (const { block, rows } of parts) {
     const names = block.names(label);
