@@ -1,3 +1,5 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { testProvider } from "../support/provider.ts";
 import { cli, runNode } from "../support/run-node.ts";
@@ -265,4 +267,16 @@ test("a stream that asks for more tools than are left fails with the refusal", a
     const { stdout, summary } = await runExec(["--tool-calls", "2"], command, { env: provider.env });
     expect([stdout, summary.toolCalls]).toEqual(["toolCalls\n", 0]);
   }
+});
+
+test("a program with another version of Runledger does not start, and both versions are named", async () => {
+  const app = tempFolder();
+  const copy = join(app, "node_modules/runledger");
+  mkdirSync(copy, { recursive: true });
+  writeFileSync(join(copy, "package.json"), '{ "version": "0.0.1" }');
+  writeFileSync(join(copy, "register.js"), "");
+  writeFileSync(join(app, "main.js"), 'console.log("started")');
+  const { code, stdout, stderr } = await runExec(["--usd", "1"], [process.execPath, join(app, "main.js")]);
+  expect([code, stdout]).toEqual([2, ""]);
+  expect(stderr).toMatch(/has Runledger 0\.0\.1, which cannot talk to runledger exec \d+\.\d+/);
 });

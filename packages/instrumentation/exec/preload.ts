@@ -5,13 +5,26 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 /** The application's own copy, if it has one: two copies would each hook its tools. */
-function registerModule(): string {
+function ownCopy(): { register: string; version: string } | undefined {
   try {
     const main = process.argv[1] ? realpathSync(process.argv[1]) : join(process.cwd(), "main");
-    return pathToFileURL(createRequire(main).resolve("runledger/register")).href;
+    const load = createRequire(main);
+    return { register: load.resolve("runledger/register"), version: load("runledger/package.json").version };
   } catch {
-    return new URL("../preload.js", import.meta.url).href;
+    return undefined;
   }
+}
+
+function registerModule(): string {
+  const own = ownCopy();
+  if (!own) return new URL("../preload.js", import.meta.url).href;
+  const { version } = createRequire(import.meta.url)("../../../package.json");
+  if (own.version === version) return pathToFileURL(own.register).href;
+  process.stderr.write(
+    `runledger: this program has Runledger ${own.version}, which cannot talk to runledger exec ${version}. ` +
+      "Start it with its own, as in: npx runledger exec\n",
+  );
+  process.exit(2);
 }
 
 // An older Node is held by the base URLs alone, like a program in any other language.
