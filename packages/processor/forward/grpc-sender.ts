@@ -1,4 +1,9 @@
-import { type ClientHttp2Session, connect, type IncomingHttpHeaders } from "node:http2";
+import {
+  type ClientHttp2Session,
+  type ClientHttp2Stream,
+  connect,
+  type IncomingHttpHeaders,
+} from "node:http2";
 import { unescape as percentDecode } from "node:querystring";
 import {
   decodeReply,
@@ -34,6 +39,33 @@ function outcomeOf(answer: IncomingHttpHeaders, body: Buffer, error: Error | und
   return { kind: exhausted ? "too_large" : "rejected", cause };
 }
 
+/** Its listeners are kept from the body, because a call outlives its end until a full collection. */
+function outcomeOfCall(
+  call: ClientHttp2Stream,
+  connection: ClientHttp2Session,
+  timeoutMs: number,
+): Promise<Outcome> {
+  return new Promise((resolve) => {
+    const answer: IncomingHttpHeaders = {};
+    const reply = collectReply(call);
+    let failure: Error | undefined;
+    const finish = () => {
+      clearTimeout(timer);
+      resolve(outcomeOf(answer, reply(), failure));
+      // A server may answer before it has read everything.
+      if (!call.writableFinished) call.destroy();
+    };
+    // Silence may mean a dead connection, so the next attempt gets a new one.
+    const timer = setTimeout(() => connection.destroy(new Error(`no answer in ${timeoutMs} ms`)), timeoutMs);
+    call.on("response", (received) => Object.assign(answer, received));
+    call.on("trailers", (received) => Object.assign(answer, received));
+    call.on("error", (error) => {
+      failure = error;
+    });
+    call.on("end", () => answer["grpc-status"] !== undefined && finish()).on("close", finish);
+  });
+}
+
 export function grpcSender({ url, headers, gzip, tls, timeoutMs }: Destination): Sender {
   const fixedHeaders = {
     ...headers,
@@ -55,34 +87,19 @@ export function grpcSender({ url, headers, gzip, tls, timeoutMs }: Destination):
   }
 
   return {
-    send: ({ body, via }) =>
-      new Promise<Outcome>((resolve) => {
+    async send({ body, via }) {
+      try {
         const connection = session();
         const call = connection.request({ ...fixedHeaders, [VIA_HEADER]: via });
-        const answer: IncomingHttpHeaders = {};
-        const reply = collectReply(call);
-        let failure: Error | undefined;
-        const finish = () => {
-          clearTimeout(timer);
-          resolve(outcomeOf(answer, reply(), failure));
-          // A server may answer before it has read everything.
-          if (!call.writableFinished) call.destroy();
-        };
-        // Silence may mean a dead connection, so the next attempt gets a new one.
-        const timer = setTimeout(
-          () => connection.destroy(new Error(`no answer in ${timeoutMs} ms`)),
-          timeoutMs,
-        );
-        call.on("response", (received) => Object.assign(answer, received));
-        call.on("trailers", (received) => Object.assign(answer, received));
-        call.on("error", (error) => {
-          failure = error;
-        });
-        call.on("end", () => answer["grpc-status"] !== undefined && finish()).on("close", finish);
+        const outcome = outcomeOfCall(call, connection, timeoutMs);
         call.cork();
         call.write(grpcPrefix(body.length, gzip));
         call.end(body);
-      }).catch(connectionFailure),
+        return outcome;
+      } catch (error) {
+        return connectionFailure(error as Error);
+      }
+    },
     close: () => current?.destroy(),
   };
 }
