@@ -124,29 +124,6 @@ describe("a lease in a carrier", () => {
     });
   });
 
-  test.each([
-    ["all go on", () => false],
-    ["run out while the first goes on", (n) => n > 0],
-  ])(
-    "is a useful share for each of 15 greedy workers that start one by one and %s",
-    async (_how, returns) => {
-      const provider = await testProvider(twoCents);
-      const { value: spent } = await withRun({ ceilings: { usd: 10 } }, async (run) => {
-        const spent = [];
-        for (let n = 0; n < 15; n++) {
-          const lease = await run.lease();
-          const worker = await withRun({ lease: lease.carrier }, greedy(asker(provider)));
-          if (returns(n)) lease.settle(worker.receipt);
-          spent.push(worker.spent.usd);
-        }
-        return spent;
-      });
-      expect(spent[0]).toBeGreaterThan(4.5);
-      expect(Math.min(...spent)).toBeGreaterThan(0.02);
-      expect(provider.bill().usd).toSatisfy((usd) => usd >= 8 && usd <= 10);
-    },
-  );
-
   test("is half of what is left when it takes the place of one that started with others", async () => {
     const { value } = await withRun(dollar, async (run) => {
       const [first] = await times(5, () => run.lease());

@@ -11,8 +11,6 @@ export interface Burst {
   size: number;
   /** Those not yet minted. */
   left: number;
-  /** The shares that they leave for later leases. */
-  spare?: number;
 }
 
 const forming = new WeakMap<Run, { burst: Burst; complete: Promise<void> }>();

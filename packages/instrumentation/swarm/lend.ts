@@ -19,15 +19,14 @@ import { placeOf, scopeOf } from "../runs/scope.ts";
 import { joinBurst } from "./burst.ts";
 import { Loan } from "./loan.ts";
 import { Pot } from "./pot.ts";
-import { waveOf } from "./wave.ts";
 
 /** What a run with no USD ceiling draws for a lease, from a limit that is kept on Redis. */
 const WITHOUT_CEILING = toNanos(1);
 
 /**
- * Mints a lease. Leases that start together get even shares of what the run can lend, and may leave some
- * for later ones. One whose run was given a ceiling or an award for the purpose gets all of that. With
- * Redis the money goes into one pot instead, for all of them.
+ * Mints a lease. Leases that start together share what the run can lend, evenly. One alone gets half,
+ * since more may follow and a lease cannot be topped up, unless its run was given a ceiling or an award
+ * for the purpose. With Redis the money goes into one pot instead, for all of them.
  *
  * @param usd A fixed amount, if the run has it.
  */
@@ -47,9 +46,6 @@ export async function lend(run: Run, to: string, context: Context, usd?: Nanos):
     ledger.ended ? (NOTHING as Amount) : lendable({ ledger, place, accounts });
 
   const burst = await joinBurst(root);
-  const wave = waveOf(run);
-  burst.spare ??= wave.sharesToLeave(burst.size);
-  const { spare } = burst;
   /** Its share of what these accounts can lend. */
   const shareOf = (accounts: readonly Account[]): Amount => {
     const all = can(accounts);
@@ -57,7 +53,7 @@ export async function lend(run: Run, to: string, context: Context, usd?: Nanos):
     const above = run.parent && can(run.parent.ledger.accountsFor(place));
     const share = amountOf((each) => {
       const allotted = above !== undefined && own[each] < above[each];
-      const among = allotted ? 1 : burst.left + spare;
+      const among = allotted ? 1 : burst.size === 1 ? 2 : burst.left;
       return Math[each === USD ? "floor" : "ceil"](all[each] / among);
     });
     if (usd !== undefined) share[USD] = Math.min(usd, all[USD]);
@@ -82,7 +78,6 @@ export async function lend(run: Run, to: string, context: Context, usd?: Nanos):
     if (waiting) return waiting;
     const limit = shareOf(accounts);
     burst.left--;
-    wave.join(burst.size);
     if (url !== undefined && limit[USD] !== Infinity && !ledger.ended) {
       pot = openPot() ?? new Pot(run, kind, url, accounts, (run.parent ? limit : can(accounts))[USD]);
       limit[USD] = Infinity;

@@ -15,7 +15,6 @@ import type { Run } from "../runs/run.ts";
 import { withoutLedgerEntries } from "../telemetry/index.ts";
 import { leaseStep } from "./lease-step.ts";
 import type { Pot } from "./pot.ts";
-import { waveOf } from "./wave.ts";
 
 /** A lease can be taken up for this long past its time left, which allows for queues and for clocks that differ. */
 const VALID_MS = 3_600_000;
@@ -106,7 +105,6 @@ export class Loan {
     const spent = receipt?.spent ?? hold.amount;
     this.#withdraw();
     pot?.leave(receipt);
-    waveOf(run).leave(receipt?.exhausted ?? true);
     hold.settle(spent);
     if (!receipt) {
       this.#step.end({ cost: spent[USD], basis: "estimated", error: "unsettled" });
