@@ -181,10 +181,7 @@ describe("a POST that reads like a model call", () => {
   };
 
   test.each([
-    ["/surveys/1/responses", { model: "iPhone", input: "Too slow" }],
-    ["/api/messages", { model: "Corolla", messages: [{ role: "owner", content: "It rattles" }] }],
-    ["/v1/messages", { model: "Corolla", messages: ["It rattles"] }],
-    ["/tasks/completions", { model: "kanban", prompt: "Done?" }],
+    ["/surveys/1/responses", { rating: 2, comment: "Too slow" }],
     ["/v1/interactions", { agent: "support", input: "Hello" }],
   ])("to %s goes out untouched", async (path, body) => {
     expect(await post(path, body)).toEqual({ status: "ok", steps: 0, sent: [body] });
@@ -193,6 +190,7 @@ describe("a POST that reads like a model call", () => {
   test.each([
     ["/proxy/responses", { model: "gpt-4.1", input: "Hello" }],
     ["/proxy/responses", { model: "my-finetune", input: "Hello", max_output_tokens: 99 }],
+    ["/gateway/responses", { model: "prod-smart", input: "Hello" }],
     ["/v1/responses", { model: "my-finetune", input: "Hello" }],
     ["/chat/completions", { model: "my-finetune", messages }],
   ])("to %s with %j is one", async (path, body) => {

@@ -1,5 +1,6 @@
 import { InteractionReply } from "./gemini-interactions-reply.ts";
 import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
+import { hostOf } from "./hosts.ts";
 import { exactly, type Patch } from "./json/patch.ts";
 import type { Json } from "./json/scan.ts";
 import { jsonReply } from "./reply/reply-reader.ts";
@@ -130,6 +131,9 @@ export const geminiInteractions = jsonFormat(
   (call, body) => {
     const model = body.text("model") ?? body.text("agent");
     const asks = body.get("input") ?? body.get("continuation_token");
-    return model && asks ? new InteractionRequest(call, body, model) : undefined;
+    // Other APIs have this path too.
+    const toGoogle =
+      call.header("x-goog-api-key") ?? call.header("x-goog-api-client") ?? hostOf(call.url).provider;
+    return model && asks && toGoogle ? new InteractionRequest(call, body, model) : undefined;
   },
 );

@@ -16,7 +16,7 @@ import { openAiResponses } from "./openai-responses.ts";
 import { vercelGateway } from "./vercel-gateway.ts";
 import type { WireFormat } from "./wire-format.ts";
 
-export { hostOf, safeCap } from "./hosts.ts";
+export { safeCap } from "./hosts.ts";
 export { outputLimit, uncappedOutput } from "./models.ts";
 export { nameOfId, type TurnName } from "./request/turn-name.ts";
 export type * from "./wire-format.ts";
