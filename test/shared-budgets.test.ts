@@ -106,6 +106,11 @@ test.each([
   expect(withRun(dollar, use)).rejects.toThrow(message),
 );
 
+test("run.set takes an object that has other members too", async () => {
+  const session = { tenant: "acme", plan: "pro" };
+  expect(await withRun(dollar, (run) => run.set(session))).toMatchObject({ status: "ok" });
+});
+
 describe("a lease in a carrier", () => {
   test("is taken out of the parent, holds the worker, and returns with its receipt", async () => {
     const result = await withRun(dollar, async (run) => {

@@ -157,10 +157,10 @@ export class RunHandle {
 
 /** A misspelt option would leave a lease at its default size, or a run outside its tenant's limit. */
 function checkOptions(method: string, given: unknown, names: string[]): void {
-  const isObject = typeof given === "object" && given !== null;
-  const stray = isObject ? Object.keys(given).find((name) => !names.includes(name)) : String(given);
-  if (stray !== undefined)
-    throw new TypeError(`run.${method} takes { ${names.join(", ")} }, not "${stray}".`);
+  const keys = typeof given === "object" && given !== null ? Object.keys(given) : [String(given)];
+  // An object of the application's own, such as a session, may have other members beside these.
+  if (keys.length > 0 && !keys.some((key) => names.includes(key)))
+    throw new TypeError(`run.${method} takes { ${names.join(", ")} }, not "${keys[0]}".`);
 }
 
 export function handleOf(run: Run): RunHandle {
