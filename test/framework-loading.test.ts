@@ -13,6 +13,12 @@ const hostLoader = [
   `data:text/javascript,import { register } from "node:module"; register("@opentelemetry/instrumentation/hook.mjs", ${JSON.stringify(new URL("..", import.meta.url))});`,
 ];
 
+const keepsRegister = [
+  "--import",
+  'data:text/javascript,import m from "node:module"; globalThis.kept = m.register;',
+];
+const callsIt = ["--import", 'data:text/javascript,kept("data:text/javascript,")'];
+
 /** Only a hook can let five of eight calls run. */
 async function expectHooked(args) {
   const { stdout, stderr, runs } = await runApp(args, {
@@ -31,6 +37,10 @@ describe("a framework is hooked", () => {
     ["after OpenTelemetry's loader", [...hostLoader, ...register]],
     ["before OpenTelemetry's loader", [...register, ...hostLoader]],
     ["after a preload that adds no loader", ["--require", "node:os", ...register]],
+    [
+      "between a preload that keeps module.register and one that calls it",
+      [...keepsRegister, ...register, ...callsIt],
+    ],
     ["under --loader", ["--no-warnings", "--loader", "data:text/javascript,", ...register]],
     ["under --require", ["--require", "runledger/register"]],
   ])("%s", (_, flags) => expectHooked([...flags, example("openai-agents/agent.mjs"), "Why?"]));
@@ -95,10 +105,10 @@ test("a version that cannot be hooked says so once, only if it is loaded, and lo
 });
 
 test.runIf(process.version.startsWith("v20."))(
-  "Node 20 starts no loader thread for us, whatever else is preloaded",
+  "Node 20 starts no loader thread for us, whatever is preloaded after us",
   async () => {
     const code = 'console.log(process.moduleLoadList.includes("NativeModule internal/modules/esm/hooks"))';
-    const { stdout } = await runNode(["--require", "node:os", ...register, ...asModule(code)]);
+    const { stdout } = await runNode([...register, "--import", "node:os", ...asModule(code)]);
     expect(stdout).toBe("false\n");
   },
 );

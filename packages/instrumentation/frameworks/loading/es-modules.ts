@@ -20,13 +20,24 @@ const hasLoaderThread = (): boolean =>
     "NativeModule internal/modules/esm/hooks",
   ) ?? true;
 
+/** Node's own flags that load code ahead of the app. It runs all of the first kind before any of the second. */
+const PRELOADING = [/(?<=^|\s)(?:--require|-r)[\s=]+\S+/, /(?<=^|\s)--import[\s=]+\S+/];
+
+/** Whether nothing ran before us, which could have kept `module.register` to start a loader thread unseen. */
+function isFirstPreload(): boolean {
+  const flags = `${process.env.NODE_OPTIONS ?? ""} ${process.execArgv.join(" ")}`;
+  const [first = ""] = PRELOADING.flatMap((flag) => flag.exec(flags) ?? []);
+  return /runledger\/register|instrumentation\/(exec\/)?preload/.test(first);
+}
+
 /**
  * Appends code to a few ES modules as they load. No module is wrapped, parsed or resolved anew, so other
  * loaders and live bindings work as before.
  */
 export function appendToModules(epilogues: Epilogues): void {
   if (hasInThreadHooks()) appendInThread(epilogues);
-  else if (process.version.startsWith("v20.") && !hasLoaderThread()) appendOnRead(epilogues);
+  else if (process.version.startsWith("v20.") && isFirstPreload() && !hasLoaderThread())
+    appendOnRead(epilogues);
   else appendInLoaderThread(epilogues);
 }
 
