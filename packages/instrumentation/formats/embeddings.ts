@@ -68,7 +68,6 @@ class EmbeddingsRequest implements ModelRequest {
   readonly exposure: Exposure = {};
   readonly tools = [];
   readonly forcesTool = false;
-  readonly stored = false;
 
   readonly mark = undefined;
   private readonly input: Json;
@@ -85,7 +84,6 @@ class EmbeddingsRequest implements ModelRequest {
 
   toolResults = () => [];
   continues = () => [];
-  lastAnswer = () => "";
   on = () => undefined;
   rewrite = () => ({});
   answer = () => jsonReply({});

@@ -88,10 +88,6 @@ export interface ModelRequest {
   readonly key: TurnName;
   /** The `links` and `key`s of turns that this may continue, surest first. Empty on a first turn. */
   continues(): TurnName[];
-  /** Whether the provider may store this turn, so that the next request need not repeat it. */
-  readonly stored: boolean;
-  /** The text of the last reply that the request repeats; "" if there is none. */
-  lastAnswer(): string;
   /** Small, with no prompt text: what `estimateInput` needs to know of this request on the next turn. */
   readonly mark: unknown;
   /** A conservative count of all input tokens, with an allowance for what the provider adds unseen. */
@@ -165,7 +161,7 @@ export interface Reply {
   links: readonly TurnName[];
   /** Hands over a plain reply's parsed body, where there is one, so that it need not be parsed again. */
   takeJson(): unknown;
-  /** The answer's text. Computed only when asked for. */
+  /** The answer's text. Put together only when asked for. */
   text(): string;
   /** Per output token, the log probabilities of the top candidates, best first; undefined if not sent. */
   logprobs(): number[][] | undefined;

@@ -23,9 +23,7 @@ import { isMakersSdk } from "./client.ts";
 import { describeCall } from "./describe-call.ts";
 import { endpointOf } from "./endpoint.ts";
 import { Flight } from "./flight.ts";
-import { recoverText } from "./latest-text.ts";
 import { type ModelStart, ModelStep } from "./model-step.ts";
-import { isOrdinaryPost } from "./ordinary-post.ts";
 import { relayStream, relayWhole } from "./relay.ts";
 import { type Turn, turnBefore } from "./turns.ts";
 import { reportUnreadInvoke } from "./ungated.ts";
@@ -101,7 +99,7 @@ async function gateHere(wire: GatedCall, send: Send): Promise<Response> {
 /** Finds the call's run and its worst case. Undefined if it is no model call. */
 function price(wire: WireCall): { step: ModelStep; call: ModelCall } | undefined {
   const request = endpointOf(wire.url).format?.read(wire);
-  if (!request || isOrdinaryPost(wire, request)) return undefined;
+  if (!request) return undefined;
   const context = activeContext();
   const scope = scopeOf(context);
   const before = turnBefore(request);
@@ -110,7 +108,6 @@ function price(wire: WireCall): { step: ModelStep; call: ModelCall } | undefined
   if (!run) {
     conversation = before?.conversation?.run ? before.conversation : new Conversation(request.model, context);
     run = conversation.run as NonNullable<typeof run>;
-    recoverText(run, request);
   }
   const toolsAreSteps = wasRealTool(run, before, request, context) || !request.forcesTool;
   if (run.wireTools.waiting) run.wireTools.answer(request.toolResults());

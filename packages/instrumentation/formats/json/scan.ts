@@ -164,7 +164,7 @@ const DENSE_SPAN = 256;
 const STRING_RUN = /[^"\\]*(?:\\.[^"\\]*){0,4096}/sy;
 
 /** Just past the closing quote, or 0 if there is none. */
-function endOfString(source: string, start: number): number {
+export function endOfString(source: string, start: number): number {
   let quote = source.indexOf('"', start + 1);
   for (let escaped = 1, since = start; quote > 0; escaped++) {
     let before = quote - 1;

@@ -6,6 +6,8 @@ export interface Framing {
   end(): Uint8Array | undefined;
   /** Every event so far, notable or not. */
   all(): unknown[];
+  /** Joins the text of all events, more quickly than parsing each. */
+  joinText?(textOf: (event: unknown) => string): string;
   /** The whole body's value, which the caller may then change. */
   takeJson?(): unknown;
 }

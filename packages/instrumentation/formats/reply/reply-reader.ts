@@ -63,6 +63,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
     const { events, framing } = this;
     const rest = framing.end();
     const all = () => framing.all().filter(isObject) as Event[];
+    const textOf = (event: unknown) => (isObject(event) && events.text(event as Event)) || "";
     const callIds = events.toolCalls.map(({ id }) => id).filter(Boolean);
     const links = this.link?.(events.id, callIds) ?? [];
     this.link = undefined;
@@ -78,7 +79,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
       toolCalls: events.toolCalls,
       links,
       takeJson: () => framing.takeJson?.(),
-      text: () => events.wholeText || all().reduce((text, event) => text + (events.text(event) ?? ""), ""),
+      text: () => events.wholeText || (framing.joinText?.(textOf) ?? all().map(textOf).join("")),
       logprobs() {
         const tokens = all().flatMap((event) => events.logprobs(event) ?? []);
         return tokens.length > 0 ? tokens : undefined;

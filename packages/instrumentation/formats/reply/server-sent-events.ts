@@ -1,4 +1,5 @@
 import { bytesOf, type Framing, type Listener, latin1, parseEvent } from "./framing.ts";
+import { joinText } from "./text-deltas.ts";
 
 const BLANK_LINE = /\n\r?\n|\r\r/g;
 /** What nearly every event is. */
@@ -8,6 +9,7 @@ const MAX_HELD = 16_384;
 
 /** Each with the blank line that ends it. */
 function eventsIn(text: string): string[] {
+  if (text.indexOf("\n") === text.length - 2 && !text.includes("\r")) return [text];
   const events: string[] = [];
   let start = 0;
   for (; BLANK_LINE.test(text); start = BLANK_LINE.lastIndex)
@@ -75,6 +77,10 @@ export class ServerSentEvents implements Framing {
 
   all(): unknown[] {
     return this.finished.flatMap((events) => eventsIn(events).map(dataOf));
+  }
+
+  joinText(textOf: (event: unknown) => string): string {
+    return joinText(this.finished.flatMap(eventsIn), (event) => textOf(dataOf(event)));
   }
 
   private endOfLastEvent(text: string): number {

@@ -91,21 +91,3 @@ test("only the results after the last reply are read", () => {
     { id: "", name: "read", result: { error: "gone" }, failed: true },
   ]);
 });
-
-test("the last answer is read without its reasoning", () => {
-  const texts = (type) => ["One ", "two"].map((text) => ({ type, text }));
-  const around = (...reply) => [user("Go"), model("Earlier"), user("More"), ...reply, user("Again")];
-  const parts = [{ text: "Hm", thought: true }, ...texts()];
-  const reasoning = { type: "reasoning", content: [{ type: "reasoning_text", text: "Hm" }] };
-  const requests = [
-    chat(...around(model("One two"))),
-    readRequest(URLS.anthropic, {
-      model: "claude-sonnet-4-5",
-      messages: around(model([{ type: "thinking", thinking: "Hm" }, ...texts("text")])),
-    }),
-    readRequest(URLS.responses, { model: "gpt-5", input: around(reasoning, model(texts("output_text"))) }),
-    readRequest(URLS.gemini, { contents: around({ role: "model", parts }) }),
-  ];
-  expect(requests.map((request) => request.lastAnswer())).toEqual(Array(4).fill("One two"));
-  expect(chat(user("Go")).lastAnswer()).toBe("");
-});

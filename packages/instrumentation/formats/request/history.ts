@@ -141,21 +141,7 @@ export class History {
   private prefilled(count: number): TurnName {
     return nameOfId("prefilled", this.key(count));
   }
-
-  /** The text of the model's last reply, without its reasoning. */
-  lastAnswer(): string {
-    const { from, to } = this.lastReply();
-    const contents = this.turns
-      .slice(Math.max(from, 0), to)
-      .map((turn) => turn.get("content") ?? turn.get("parts"));
-    return contents
-      .map((content) => content?.string ?? content?.children.map(answerIn).join("") ?? "")
-      .join("");
-  }
 }
-
-const answerIn = (part: Json): string | undefined =>
-  part.get("thought")?.isTrue || part.text("type")?.startsWith("reasoning") ? undefined : part.text("text");
 
 /** Ids like `call_1` and `functions.search:0` recur in other conversations. */
 const isUnique = (id: string) => id.length >= 20 && !id.includes(":");

@@ -74,7 +74,6 @@ export abstract class JsonRequest implements ModelRequest {
   leastOutputTokens = 1;
   readonly tools: string[] = [];
   forcesTool = false;
-  stored = false;
 
   protected readonly call: WireCall;
   protected readonly body: Json;
@@ -86,6 +85,8 @@ export abstract class JsonRequest implements ModelRequest {
   protected outputMedia: Exposure["outputMedia"];
   /** What the provider adds to the request: hosted tools, stored prompts, its own instructions. */
   protected readonly allowance: Allowance = { tokens: 0, readings: 1, uses: undefined };
+  /** Whether the provider may store this turn, for a later request to name. */
+  protected stored = false;
   /** The reply or conversation that the provider prepends from its store. */
   protected storedHistory: string | undefined;
   /** Set if it only asks for more of the stored reply: the most that this may have come to. */
@@ -191,10 +192,6 @@ export abstract class JsonRequest implements ModelRequest {
       .filter(Boolean);
     const names = history.continues(ids, () => this.resultsIn(history.turns.at(-1) as Json).length > 0);
     return storedHistory ? [nameOfId(storedHistory), ...names] : names;
-  }
-
-  lastAnswer(): string {
-    return this.history.lastAnswer();
   }
 
   /** The ids by which a later request can ask the provider for this turn. */
