@@ -280,3 +280,14 @@ test("a program with another version of Runledger does not start, and both versi
   expect([code, stdout]).toEqual([2, ""]);
   expect(stderr).toMatch(/has Runledger 0\.0\.1, which cannot talk to runledger exec \d+\.\d+/);
 });
+
+test("a stream that is left frees its hold though the program then blocks on a sub-agent", async () => {
+  const provider = await testProvider(({ index }) => (index === 0 ? { hang: "midway" } : {}));
+  const parent = `${sdkClient()}
+    import { spawnSync } from "node:child_process";
+    for await (const chunk of await ask({ stream: true, max_tokens: 16_000 })) break;
+    spawnSync(process.execPath, ["--input-type=module", "-e", process.env.SUB], { stdio: "inherit" });`;
+  const SUB = `${sdkClient()} await ask({ max_tokens: 16_000 }); console.log("answered");`;
+  const { stdout } = await runExec(["--usd", "0.2"], node(parent), { env: { ...provider.env, SUB } });
+  expect(stdout).toBe("answered\n");
+});

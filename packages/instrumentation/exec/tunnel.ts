@@ -60,10 +60,12 @@ export class Tunnel {
   send(step: number, message: Message): void {
     if (this.#unsent === "") setImmediate(this.#flush);
     this.#unsent += `${JSON.stringify([step, message])}\n`;
+    // The caller may go straight on to block in `spawnSync`, on a child that waits for this step's hold.
+    if (message.type === "left") this.#flush();
   }
 
   readonly #flush = () => {
-    if (this.#socket.writable) this.#socket.write(this.#unsent);
+    if (this.#unsent && this.#socket.writable) this.#socket.write(this.#unsent);
     this.#unsent = "";
   };
 }
