@@ -3,7 +3,7 @@ import { type Origin, SpanDraft } from "../dialects/index.ts";
 import { STATUS_ERROR } from "../otlp/index.ts";
 import { MalformedBatchError, type SpanBatch } from "./batch.ts";
 import { ByteCache } from "./byte-cache.ts";
-import { readAttribute, readName } from "./protobuf-attributes.ts";
+import { readAttributes, readName } from "./protobuf-attributes.ts";
 import { BYTES, FIXED32, FIXED64, tag, VARINT, Wire } from "./wire.ts";
 
 // The first and second fields of the envelopes: a request's ResourceSpans, their Resource and ScopeSpans,
@@ -63,7 +63,7 @@ function readResourceSpans(wire: Wire, end: number, batch: SpanBatch): void {
   each(wire, FIRST, start, end, (resourceEnd) => {
     while (wire.before(resourceEnd)) {
       const field = wire.varint();
-      if (field === FIRST) readAttribute(wire, resourceEnd, draft);
+      if (field === FIRST) readAttributes(wire, field, resourceEnd, draft);
       else wire.pass(field, resourceEnd);
     }
   });
@@ -98,7 +98,7 @@ function readSpan(wire: Wire, end: number): void {
   draft.clear();
   while (wire.before(end)) {
     const field = wire.varint();
-    if (field === ATTRIBUTE) readAttribute(wire, end, draft);
+    if (field === ATTRIBUTE) readAttributes(wire, field, end, draft);
     else if (field === TRACE_ID) draft.traceId = readTraceId(wire, end);
     else if (field === SPAN_ID) draft.id = readSpanId(wire, end);
     else if (field === PARENT_ID) draft.parentId = readParentId(wire, end);

@@ -35,28 +35,42 @@ export function readName(wire: Wire, limit: number): string {
   return name;
 }
 
-/** Reads a `KeyValue` into the draft. The value of a key that no dialect knows is never looked at. */
-export function readAttribute(wire: Wire, limit: number, draft: SpanDraft): void {
-  const end = wire.endOfBytes(limit);
-  const { bytes, dataView: view, pos } = wire;
-  const keyEnd = pos + 2 + (bytes[pos + 1] as number);
-  // Every encoder writes a short key and then the value, and nothing else.
-  const usual = keyEnd + 2 < end && keyEnd - pos < 130 && bytes[pos] === KEY && bytes[keyEnd] === VALUE;
-  const valueAt = usual ? contentAt(bytes, keyEnd + 1, end) : -1;
-  if (valueAt < 0) {
-    readAnyAttribute(wire, end, draft);
-    return;
-  }
-  const key = mayBeKey(bytes, pos + 2, keyEnd) ? keys.get(bytes, view, pos + 2, keyEnd) : undefined;
-  if (key !== undefined && !readUsualValue(wire, valueAt, end, key, draft)) {
-    wire.pos = valueAt;
-    setAttribute(draft, key, readAnyValue(wire, end, 0));
-  }
+/**
+ * Reads a `KeyValue` into the draft, and those that follow it under the same tag. The value of a key that no
+ * dialect knows is never looked at.
+ */
+export function readAttributes(wire: Wire, fieldTag: number, limit: number, draft: SpanDraft): void {
+  const { bytes, dataView: view } = wire;
+  let end = wire.pos - 1;
+  do {
+    let start = end + 2;
+    end = start + (bytes[start - 1] ?? 0x80);
+    if (end - start >= 0x80 || end > limit) {
+      wire.pos = start - 1;
+      end = wire.endOfBytes(limit);
+      start = wire.pos;
+    }
+    const keyEnd = start + 2 + (bytes[start + 1] ?? 0);
+    // Every encoder writes a short key and then the value, and nothing else.
+    const usual = keyEnd + 2 < end && keyEnd - start < 130 && bytes[start] === KEY && bytes[keyEnd] === VALUE;
+    const valueAt = usual ? contentAt(bytes, keyEnd + 1, end) : -1;
+    if (valueAt < 0) {
+      wire.pos = start;
+      readAnyAttribute(wire, end, draft);
+    } else if (mayBeKey(bytes, start + 2, keyEnd)) {
+      const key = keys.get(bytes, view, start + 2, keyEnd);
+      if (key !== undefined && !readUsualValue(wire, valueAt, end, key, draft)) {
+        wire.pos = valueAt;
+        setAttribute(draft, key, readAnyValue(wire, end, 0));
+      }
+    }
+  } while (end < limit && bytes[end] === fieldTag);
   wire.pos = end;
 }
 
 /** Where the content starts, if the length at `at` says that it reaches exactly to `end`; else -1. */
 function contentAt(bytes: Buffer, start: number, end: number): number {
+  if (bytes[start] === end - start - 1 && end - start <= 0x80) return start + 1;
   let length = 0;
   for (let at = start, shift = 0; at < end && shift < 28; shift += 7) {
     const byte = bytes[at++] as number;
