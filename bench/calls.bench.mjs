@@ -65,7 +65,7 @@ for (const [title, { ours, peers }] of Object.entries(SETUPS)) {
   const addedCold = Object.entries(cold).map(([name, us]) => `${name} adds ${Math.round(us - bare)} µs`);
   console.log(`  Over its first 1,000 calls of 1 KB, ${addedCold.join(", ")}.`);
   for (const [work, workload, options, peer, atMost] of ROWS) {
-    const { none, ...us } = await race.measure(workload, options);
+    const { none, ...us } = await race.measure(workload, { rounds: 15, ...options });
     for (const [name, how] of Object.entries(OURS)) {
       if (options.withRunOnly && name !== "withRun") continue;
       printRow({ work: `${work}, ${how}: ${peer}`, ours: us[name] - none, beside: us[peer] - none, atMost });

@@ -73,9 +73,11 @@ export class Outlet {
     const iterator = {
       next: (): Promise<Read> => {
         if (earlier-- > 0) return native.next();
-        const value = chunks[taken++];
-        if (taken >= chunks.length) taken = chunks.length = 0;
-        if (value) return Promise.resolve({ done: false, value });
+        const value = chunks[taken];
+        if (value) {
+          if (++taken === chunks.length) taken = chunks.length = 0;
+          return Promise.resolve({ done: false, value });
+        }
         return this.#controller ? new Promise((resolve) => reads.push(resolve)) : native.next();
       },
       return: (reason?: undefined) => {
