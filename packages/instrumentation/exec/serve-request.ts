@@ -2,8 +2,8 @@ import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { USD } from "../../core/index.ts";
 import { BudgetExceededError } from "../budget-error.ts";
-import { formatFor, UNPRICEABLE } from "../formats/index.ts";
-import { pathOf } from "../gate/endpoint.ts";
+import { UNPRICEABLE } from "../formats/index.ts";
+import { endpointOf } from "../gate/endpoint.ts";
 import { gate, type Send } from "../gate/gate.ts";
 import { sourceOf } from "../gate/light-response.ts";
 import { paymentRequired } from "../gate/refusal-response.ts";
@@ -43,11 +43,11 @@ async function respond(
   signal: AbortSignal,
 ): Promise<Response> {
   const { method = "GET", headers } = request;
-  const path = pathOf(url);
+  const { path, format } = endpointOf(url);
   if (headers.upgrade?.toLowerCase().includes("websocket")) {
     throw new Rejected(426, "calls over a WebSocket cannot be held to a budget. Set the client to use HTTP");
   }
-  if (method !== "POST" || !formatFor(path)) {
+  if (method !== "POST" || !format) {
     if (
       method === "POST" &&
       UNPRICEABLE.test(path) &&

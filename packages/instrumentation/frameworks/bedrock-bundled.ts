@@ -4,8 +4,7 @@ import { syncBuiltinESMExports } from "node:module";
 import { Duplex, PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { formatFor } from "../formats/index.ts";
-import { pathOf } from "../gate/endpoint.ts";
+import { endpointOf } from "../gate/endpoint.ts";
 import { gate, type Send } from "../gate/gate.ts";
 import { activeContext } from "../telemetry/index.ts";
 import { asResponse, bodyOf, PAST_GATE } from "./bedrock.ts";
@@ -21,7 +20,7 @@ export function gateBundledBedrock(): void {
       const fromSdk = headers && "amz-sdk-invocation-id" in headers && options.length === 0;
       if (!fromSdk || activeContext().getValue(PAST_GATE)) return open(headers, ...options);
       const url = `${new URL(args[0]).origin}${headers[":path"]}`;
-      return formatFor(pathOf(url)) ? gatedStream(url, headers, open) : open(headers);
+      return endpointOf(url).format ? gatedStream(url, headers, open) : open(headers);
     };
     return session;
   }, Object.getOwnPropertyDescriptors(connect)) as typeof connect;

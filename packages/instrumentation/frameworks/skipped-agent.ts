@@ -1,6 +1,7 @@
 import { REFLECTION } from "../../core/index.ts";
 import { budgetErrorIn } from "../budget-error.ts";
-import { formatFor, type ModelRequest, type WireCall } from "../formats/index.ts";
+import type { ModelRequest, WireCall } from "../formats/index.ts";
+import { endpointOf } from "../gate/endpoint.ts";
 import type { Gate } from "../gate/gate.ts";
 import { currentScope, inScope } from "../runs/scope.ts";
 import { REQUIRES_TOOL } from "./answer-tools.ts";
@@ -39,7 +40,7 @@ export function skippingAgents(gate: Gate): Gate {
     return gate(wire, send).catch((error) => {
       if (budgetErrorIn(error)?.exceeded !== "skip_reflection") throw error;
       const text = standIn();
-      const request = formatFor(new URL(wire.url).pathname)?.read(wire);
+      const request = endpointOf(wire.url).format?.read(wire);
       if (typeof text !== "string" || !request || !takesText(request, wire))
         return inScope({ kind: undefined, round: undefined }, () => gate(wire, send));
       const { contentType, body } = request.answer(text);

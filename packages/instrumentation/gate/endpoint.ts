@@ -1,7 +1,7 @@
 import { formatFor, type WireFormat } from "../formats/index.ts";
 
 /** A URL's path, without the cost of parsing it. */
-export function pathOf(url: string): string {
+function pathOf(url: string): string {
   const start = url.indexOf("/", url.indexOf("//") + 2);
   const query = url.indexOf("?");
   return start === -1 ? "/" : url.slice(start, query === -1 ? undefined : query);
