@@ -1,5 +1,5 @@
 import type { Nanos } from "./money.ts";
-import type { Tokens } from "./usage.ts";
+import type { Tokens, Usage } from "./usage.ts";
 
 /**
  * How a cost is known: from reported usage, from a hold whose reply was lost, or not at all. The processor
@@ -8,6 +8,18 @@ import type { Tokens } from "./usage.ts";
 export type CostBasis = "measured" | "estimated" | "unpriced" | "loose";
 
 export type RunStatus = "ok" | "degraded" | "exhausted";
+
+/** What the price of a model call depends on, beyond its name, provider and tokens. Each is absent when it does not apply. */
+export interface PriceFacts extends Omit<Usage, "tokens"> {
+  /** The model that was asked for, when another name answered. */
+  requestModel?: string;
+  /** Another tool's figure, which stands in when there is no price. */
+  reportedCost?: Nanos;
+  /** `unknown`: its tokens are missing or beyond belief, so no price helps. `estimated`: they are a guess. */
+  tokens?: "unknown" | "estimated";
+  /** Its span stated its cost, which may cover what the span does not count, such as hosted tools. */
+  stated?: true;
+}
 
 /** One attempt at a model call or a tool call, or a lease that no worker's spans account for. */
 export interface Step {
@@ -26,6 +38,10 @@ export interface Step {
   cost: Nanos;
   basis: CostBasis;
   tokens: Tokens;
+  /** Who bills a model call, such as `openai` or `aws.bedrock`. Absent when not known. */
+  provider?: string | undefined;
+  /** Lets a model call be priced again without its span. Absent when there is nothing to add. */
+  priceFacts?: PriceFacts | undefined;
   /** Its worst case at admission; 0 when not known. */
   held: Nanos;
   /** The index in `RunRecord.workers` of the worker that took it; -1 for the run itself. */
@@ -102,6 +118,8 @@ export interface RunSummary {
   /** Everything the run and its workers spent, estimates included. */
   cost: Nanos;
   estimatedCost: Nanos;
+  /** It called models that no span shows, so `cost` is only a floor and belongs in no percentile. */
+  costUnknown?: boolean | undefined;
   unpricedCalls: number;
   unpricedTokens: number;
   /** How many of its recorded steps have the basis `loose`. */

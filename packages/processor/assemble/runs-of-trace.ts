@@ -11,7 +11,7 @@ import {
   type Worker,
 } from "../../core/index.ts";
 import { hexOf } from "../binary/index.ts";
-import { isOurs, type RunReport, type Span } from "../dialects/index.ts";
+import { isOurs, type RunReport, type Span, type Totals } from "../dialects/index.ts";
 import type { Group } from "./group.ts";
 import { groupRuns } from "./group-runs.ts";
 import { nameRun } from "./name-run.ts";
@@ -87,6 +87,7 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
     ceilings: report?.ceilings ?? {},
     cost: totals.cost,
     estimatedCost: totals.estimatedCost,
+    costUnknown: hidesModelCalls(group, totals) || undefined,
     unpricedCalls: totals.unpricedCalls,
     unpricedTokens: totals.unpricedTokens,
     looseCalls: steps.reduce((count, step) => (step.basis === "loose" ? count + 1 : count), 0),
@@ -104,6 +105,9 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
   };
   return { run, report, ended, ours };
 }
+
+/** An agent works by calling a model. We see every call of our own runs, but another instrumentation may show none. */
+const hidesModelCalls = ({ ours }: Group, { modelCalls }: Totals): boolean => !ours && modelCalls === 0;
 
 const isReturnedLease = ({ type, cost }: Step): boolean => type === "lease" && cost <= 0;
 

@@ -3,10 +3,12 @@ import {
   GENERATION,
   noTokens,
   type PriceBook,
+  type PriceFacts,
   type Step,
   type Tokens,
 } from "../../core/index.ts";
 import { type Call, isOurs, spellFingerprint } from "../dialects/index.ts";
+import { priceStep } from "./price-step.ts";
 import type { Node } from "./tree.ts";
 
 /** Shared by every step that has no usage. */
@@ -44,9 +46,10 @@ export function stepOf(node: Node, worker: number, { prices, rules, origin }: St
     args: spellFingerprint(call.args),
     result: spellFingerprint(call.result),
   };
-  if (refused || call.cost >= 0) return step;
-  if (type === "tool" && !isOurs(span)) step.cost = lookUp(rules.tools, span.name)?.price ?? 0;
-  else if (type === "model" && call.basis !== "unpriced") price(step, call, prices, span.start);
+  if (refused) return step;
+  if (type === "model") addPrice(step, call, prices, span.start);
+  else if (type === "tool" && call.cost < 0 && !isOurs(span))
+    step.cost = lookUp(rules.tools, span.name)?.price ?? 0;
   return step;
 }
 
@@ -61,24 +64,30 @@ function kindOf({ span, labels, owner }: Node, rules: ClassPolicy): string {
   return ofTool ?? ofPlace ?? (span.role === "tool" ? "tool" : GENERATION);
 }
 
-function price(step: Step, call: Call, prices: PriceBook, at: number): void {
-  const { tokens, model, requestModel, provider, inputAudioTokens, outputAudioTokens } = call;
-  let found = tokens && prices.find({ model, provider, at });
-  // A gateway or a deployment may answer under a name that only resembles a model's.
-  if (tokens && (!found || found.match === "loose") && requestModel && requestModel !== model) {
-    const asked = prices.find({ model: requestModel, provider, at });
-    if (asked && (!found || asked.match !== "loose")) found = asked;
-  }
-  if (tokens && found) {
-    const details =
-      inputAudioTokens + outputAudioTokens > 0
-        ? { input_audio_tokens: inputAudioTokens, output_audio_tokens: outputAudioTokens }
-        : undefined;
-    step.cost = found.cost({ tokens, details, serviceTier: call.serviceTier || undefined }).total;
-    if (found.match === "loose" && step.basis === "measured") step.basis = "loose";
-  } else if (call.reportedCost > 0) step.cost = call.reportedCost;
+function addPrice(step: Step, call: Call, prices: PriceBook, at: number): void {
+  step.provider = call.provider || undefined;
+  step.priceFacts = priceFactsOf(call);
+  if (call.cost >= 0) return;
   // Providers don't charge for a call that they reject.
-  else if (tokens || step.outcome === "ok") step.basis = "unpriced";
+  if (call.tokens || step.outcome === "ok") step.basis = "unpriced";
+  const priced = priceStep(step, prices, at);
+  if (priced) Object.assign(step, priced);
+}
+
+function priceFactsOf(call: Call): PriceFacts | undefined {
+  const { basis, inputAudioTokens, outputAudioTokens } = call;
+  const facts: PriceFacts = {};
+  if (call.requestModel && call.requestModel !== call.model) facts.requestModel = call.requestModel;
+  if (call.serviceTier) facts.serviceTier = call.serviceTier;
+  if (inputAudioTokens + outputAudioTokens > 0) {
+    facts.details = { input_audio_tokens: inputAudioTokens, output_audio_tokens: outputAudioTokens };
+  }
+  if (call.reportedCost > 0) facts.reportedCost = call.reportedCost;
+  // One of our calls that had no price states a cost of 0, and its tokens are good.
+  if (!call.tokens || (basis === "unpriced" && call.cost < 0)) facts.tokens = "unknown";
+  else if (basis === "estimated") facts.tokens = "estimated";
+  if (call.cost >= 0 && basis !== "unpriced") facts.stated = true;
+  return Object.keys(facts).length > 0 ? facts : undefined;
 }
 
 /** Numbers the steps that don't say which attempt they are: one more than a failure just before. */
