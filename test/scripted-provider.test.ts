@@ -9,8 +9,9 @@ import {
 import { GoogleGenAI } from "@google/genai";
 import { generateText, stepCountIs, streamText, tool } from "ai";
 import OpenAI from "openai";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { startProvider } from "../examples/scripted-provider/index.mjs";
 import { testProvider } from "./support/provider.ts";
 
 // Every budget test is judged by this provider's bill, so the provider is checked against the real SDKs.
@@ -44,6 +45,17 @@ async function collect(stream) {
   for await (const item of stream) items.push(item);
   return items;
 }
+
+test.each([400, 422])("a strict host answers %i to a member that it does not know", async (status) => {
+  const provider = await startProvider({ rejects: { stream_options: status } });
+  onTestFinished(provider.close);
+  const { completions } = new OpenAI({ apiKey: "scripted", baseURL: `${provider.url}/v1` }).chat;
+  const body = { model: "gpt-4.1", messages: [{ role: "user", content: "Hi" }], stream: true };
+  const asking = completions.create({ ...body, stream_options: { include_usage: true } });
+  await expect(asking).rejects.toMatchObject({ status });
+  expect(await collect(await completions.create(body))).not.toEqual([]);
+  expect(provider.bill()).toMatchObject({ requests: 2, rejected: 1 });
+});
 
 const search = { name: "search", arguments: { query: "tides" } };
 const searchesTwice = ({ turn }) =>

@@ -9,16 +9,17 @@ import { interactions } from "./apis/interactions.mjs";
 import { responses } from "./apis/responses.mjs";
 import { deliver } from "./deliver.mjs";
 import { costOf, findModel } from "./models.mjs";
-import { checkRequest, Rejection } from "./rejection.mjs";
+import { checkMembers, checkRequest, Rejection } from "./rejection.mjs";
 
 const apis = [chat, responses, embeddings, anthropic, gemini, interactions, bedrock];
 
 const json = (status, body) => ({ status, contentType: "application/json", parts: [JSON.stringify(body)] });
 
 /** The HTTP handler: read the request in its API's format, ask the script, bill, answer. */
-export function createHandler({ script, models, bill, cache }) {
+export function createHandler({ script, models, rejects, bill, cache }) {
   async function answerTo(api, record) {
     const request = Object.assign(record, readRequest(api, record));
+    checkMembers(request.body, rejects);
     const model = findModel(request.model, models);
     checkRequest(request, model);
     api.check?.(request, model);
@@ -57,7 +58,11 @@ export function createHandler({ script, models, bill, cache }) {
       // A fault of the script is a 400 too, so that SDKs show it instead of retrying.
       const rejection = error instanceof Rejection ? error : new Rejection(error.stack);
       bill.settle(record, { status: rejection.status, error: rejection.message });
-      return [failure(api, rejection.status, rejection.message)];
+      return [
+        rejection.body
+          ? json(rejection.status, rejection.body)
+          : failure(api, rejection.status, rejection.message),
+      ];
     });
     await deliver(response, reply, action);
   };

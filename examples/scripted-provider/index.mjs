@@ -76,12 +76,19 @@ import { createPromptCache } from "./prompt-cache.mjs";
  * @param {(request: Request) => Action | string | void | Promise<Action | string | void>} [options.script]
  * @param {Record<string, { input: number, output: number, maxOutputTokens?: number }>} [options.models]
  *   Served besides those of models.mjs; USD per million tokens. Any other model is a 404.
+ * @param {Record<string, 400 | 422>} [options.rejects] Members of a request that this host does not know,
+ *   each with the status that it answers: `{ stream_options: 422 }` is Mistral on Azure, and 400 Databricks.
  * @param {boolean} [options.keepRequests] False keeps only the totals, for long benchmarks.
  */
-export async function startProvider({ script = () => ({}), models = {}, keepRequests = true } = {}) {
+export async function startProvider({
+  script = () => ({}),
+  models = {},
+  rejects = {},
+  keepRequests = true,
+} = {}) {
   const bill = createBill({ keepRequests });
   const cache = createPromptCache();
-  const handler = createHandler({ script, models, bill, cache });
+  const handler = createHandler({ script, models, rejects, bill, cache });
   const http1 = await listen(createServer({ keepAliveTimeout: 600_000 }, handler));
   const http2 = await listen(createHttp2Server(handler));
 

@@ -1,13 +1,29 @@
 /** A request that a real provider would turn down. */
 export class Rejection extends Error {
-  constructor(message, status = 400) {
+  /** `body` is for a host that does not answer in its API's usual form. */
+  constructor(message, status = 400, body = undefined) {
     super(message);
     this.status = status;
+    this.body = body;
   }
 }
 
 export function rejectIf(condition, message) {
   if (condition) throw new Rejection(message);
+}
+
+/** A strict host turns down a member that it does not know: with 422 as Mistral does, or 400 as Databricks does. */
+export function checkMembers(body, rejects) {
+  const [name, status] = Object.entries(rejects).find(([member]) => member in body) ?? [];
+  if (!name) return;
+  if (status === 422) {
+    const msg = "Extra inputs are not permitted";
+    const detail = [{ type: "extra_forbidden", loc: ["body", name], msg, input: body[name] }];
+    const error = { object: "error", message: { detail }, type: "invalid_request_error" };
+    throw new Rejection(`${name}: ${msg}`, status, error);
+  }
+  const message = `Bad request: json: unknown field "${name}"`;
+  throw new Rejection(message, status, { error_code: "BAD_REQUEST", message });
 }
 
 /** The rules that hold in every API. */

@@ -1,25 +1,26 @@
-import { anthropicMessages } from "./anthropic-messages.ts";
-import { bedrockConverse } from "./bedrock-converse.ts";
+import { anthropicMessages } from "./anthropic/messages.ts";
+import { bedrockConverse } from "./bedrock/converse.ts";
+import type { WireFormat } from "./contract/wire-format.ts";
+import { gemini } from "./google/gemini.ts";
+import { geminiInteractions } from "./google/interactions.ts";
+import { ollama } from "./ollama/chat.ts";
+import { openAiChat } from "./openai/chat.ts";
+import { openAiCompletions } from "./openai/completions.ts";
+import { openAiResponses } from "./openai/responses.ts";
 import {
   geminiEmbeddings,
   ollamaEmbeddings,
   openAiEmbeddings,
   titanEmbeddings,
   vercelEmbeddings,
-} from "./embeddings.ts";
-import { gemini } from "./gemini.ts";
-import { geminiInteractions } from "./gemini-interactions.ts";
-import { ollama } from "./ollama.ts";
-import { openAiChat } from "./openai-chat.ts";
-import { openAiCompletions } from "./openai-completions.ts";
-import { openAiResponses } from "./openai-responses.ts";
-import { vercelGateway } from "./vercel-gateway.ts";
-import type { WireFormat } from "./wire-format.ts";
+} from "./tasks/embeddings.ts";
+import { vercelGateway } from "./vercel/gateway.ts";
 
-export { safeCap } from "./hosts.ts";
-export { outputLimit, uncappedOutput } from "./models.ts";
-export { nameOfId, type TurnName } from "./request/turn-name.ts";
-export type * from "./wire-format.ts";
+export type * from "./contract/wire-format.ts";
+export { safeCap } from "./facts/hosts.ts";
+export { outputLimit, uncappedOutput } from "./facts/models.ts";
+export { textTokens } from "./request/text-tokens.ts";
+export { nameOfId } from "./request/turn-name.ts";
 
 /** The first that serves a path counts: Bedrock has Titan's embeddings and Claude under one kind of path. */
 const FORMATS: readonly WireFormat[] = [

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { readRequest, URLS } from "../../../test/support/wire.ts";
+import { readReply, readRequest, URLS } from "../../../test/support/wire.ts";
 
 const messages = [{ role: "user", content: "Hello" }];
 const azure = (deployment, version) =>
@@ -13,6 +13,34 @@ function edit(url, body, edits, headers?) {
   const rewritten = readRequest(url, body, headers).rewrite(edits);
   return { ...rewritten, body: rewritten.body ? JSON.parse(rewritten.body) : body };
 }
+
+describe("a request that is sent again", () => {
+  const streamed = { model: "gpt-4.1", messages, stream: true };
+
+  test("goes as written when usage is not to be asked for, and its usage event is then the caller's", () => {
+    const request = readRequest(URLS.chat, streamed);
+    expect(request.rewrite({}).body).toContain("include_usage");
+    expect(request.rewrite({ noUsage: true })).toEqual({});
+    const event = 'data: {"choices":[],"usage":{"prompt_tokens":1,"completion_tokens":1}}\n\n';
+    expect(String(readReply(request, event, { contentType: "text/event-stream" }).shown)).toBe(event);
+  });
+
+  test.each([
+    [URLS.chat, {}, "max_tokens"],
+    [URLS.chat, { max_tokens: 900 }, "max_completion_tokens"],
+    ["http://gateway.internal/v1/chat/completions", {}, "max_completion_tokens"],
+    ["http://gateway.internal/v1/chat/completions", { max_completion_tokens: 900 }, "max_tokens"],
+  ])("has its cap under the other name only: %s %o", (url, written, name) => {
+    const body = { model: "gpt-4.1", messages };
+    const sent = edit(url, { ...body, ...written }, { maxOutputTokens: 50, otherCapName: true });
+    expect(sent.body).toEqual({ ...body, [name]: 50 });
+  });
+
+  test("keeps the one name that a format has for its cap", () => {
+    const body = { model: "claude-haiku-4-5", messages, max_tokens: 900 };
+    expect(edit(URLS.anthropic, body, { maxOutputTokens: 50, otherCapName: true }).body.max_tokens).toBe(50);
+  });
+});
 
 describe("reading a request", () => {
   test.each([

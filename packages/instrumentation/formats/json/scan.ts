@@ -9,9 +9,6 @@ const CLOSE_ARRAY = 0x5d;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 
-/** V8 copies a slice below this length. A longer one keeps the whole text alive. */
-const COPIED_SLICE = 13;
-
 /** One value of a JSON text: where it lies, decoded only when asked. Reads give copies, safe to keep. */
 export class Json {
   readonly source: string;
@@ -68,9 +65,7 @@ export class Json {
   }
 
   get string(): string | undefined {
-    if (!this.isString) return undefined;
-    const inner = this.source.slice(this.start + 1, this.end - 1);
-    return inner.length < COPIED_SLICE && !inner.includes("\\") ? inner : JSON.parse(this.raw);
+    return this.isString ? JSON.parse(this.raw) : undefined;
   }
 
   get number(): number | undefined {
@@ -132,12 +127,10 @@ export function scanObject(source: string): Json | undefined {
       open = open.parent;
     } else if (key === undefined) {
       if (code !== QUOTE) return undefined;
-      let end = at + 1;
-      let next = source.charCodeAt(end);
-      while (next !== QUOTE && next !== BACKSLASH && end < source.length) next = source.charCodeAt(++end);
-      end = next === QUOTE ? end + 1 : endOfString(source, at);
+      const end = endOfString(source, at);
       if (end === 0) return undefined;
-      key = next === QUOTE ? source.slice(at + 1, end - 1) : escapedKey(source.slice(at, end));
+      const name = source.slice(at + 1, end - 1);
+      key = name.includes("\\") ? escapedKey(source.slice(at, end)) : name;
       at = end;
       continue;
     } else {
@@ -157,28 +150,14 @@ export function scanObject(source: string): Json | undefined {
   return !open && all[0]?.isObject ? all[0] : undefined;
 }
 
-/** Where quotes come this thick, as in JSON inside a string, stopping at each is slower than reading on. */
-const DENSE_QUOTES = 16;
-const DENSE_SPAN = 256;
-/** Bounded, since each repeat takes a place on the regular expression's stack. */
-const STRING_RUN = /[^"\\]*(?:\\.[^"\\]*){0,4096}/sy;
-
 /** Just past the closing quote, or 0 if there is none. */
-export function endOfString(source: string, start: number): number {
-  let quote = source.indexOf('"', start + 1);
-  for (let escaped = 1, since = start; quote > 0; escaped++) {
+function endOfString(source: string, start: number): number {
+  for (let quote = source.indexOf('"', start + 1); quote > 0; quote = source.indexOf('"', quote + 1)) {
     let before = quote - 1;
     while (source.charCodeAt(before) === BACKSLASH) before--;
-    if ((quote - before) % 2 === 1) break;
-    let from = quote + 1;
-    if (escaped % DENSE_QUOTES === 0) {
-      STRING_RUN.lastIndex = from;
-      if (quote - since < DENSE_SPAN && STRING_RUN.test(source)) from = STRING_RUN.lastIndex;
-      since = from;
-    }
-    quote = source.indexOf('"', from);
+    if ((quote - before) % 2 === 1) return quote + 1;
   }
-  return quote + 1;
+  return 0;
 }
 
 function endOfLiteral(source: string, start: number): number {

@@ -30,7 +30,6 @@ function eventOf(frame: string): string {
 /** Bedrock's binary frames. Their checksums are left to the client. */
 export class AwsEventStream implements Framing {
   private readonly listener: Listener;
-  private readonly finished: string[] = [];
   private unfinished = "";
   private needed = PRELUDE;
 
@@ -49,17 +48,12 @@ export class AwsEventStream implements Framing {
       const event = eventOf(this.unfinished.slice(0, length));
       this.unfinished = this.unfinished.slice(length);
       this.needed = PRELUDE;
-      this.finished.push(event);
-      if (this.listener.notable.test(event)) this.listener.event(parseEvent(event));
+      this.listener.event(parseEvent(event));
     }
     return chunk;
   }
 
   end(): undefined {}
-
-  all(): unknown[] {
-    return this.finished.map(parseEvent);
-  }
 }
 
 /** A whole stream of these named events. */

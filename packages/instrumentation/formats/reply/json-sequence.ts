@@ -3,7 +3,6 @@ import { type Framing, type Listener, latin1, parseEvent } from "./framing.ts";
 /** Objects one after another: the items of Gemini's streamed array, or Ollama's lines. */
 export class JsonSequence implements Framing {
   private readonly listener: Listener;
-  private readonly finished: string[] = [];
   private unfinished = "";
   private depth = 0;
   private inString = false;
@@ -30,14 +29,8 @@ export class JsonSequence implements Framing {
 
   end(): undefined {}
 
-  all(): unknown[] {
-    return this.finished.map(parseEvent);
-  }
-
   private finish(rest: string): void {
-    const event = this.unfinished + rest;
+    this.listener.event(parseEvent(this.unfinished + rest));
     this.unfinished = "";
-    const first = this.finished.push(event) === 1;
-    if (first || this.listener.notable.test(event)) this.listener.event(parseEvent(event));
   }
 }

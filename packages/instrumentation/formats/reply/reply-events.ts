@@ -6,7 +6,7 @@ import {
   toNanos,
   type Usage,
 } from "../../../core/index.ts";
-import type { SideCall, ToolCall } from "../wire-format.ts";
+import type { SideCall, ToolCall } from "../contract/wire-format.ts";
 
 /** Gathers one reply from its events. A reply that is not streamed is a single event. */
 export abstract class ReplyEvents<Event> {
@@ -18,12 +18,10 @@ export abstract class ReplyEvents<Event> {
   cut = false;
   error: string | undefined;
   complete = false;
-  /** Set by a format whose last event repeats the answer, which spares reading all the others. */
+  /** Set by a format whose last event repeats the answer, which some gateways send only there. */
   wholeText = "";
   readonly toolCalls: ToolCall[] = [];
 
-  /** Matches the text of each streamed event that is worth parsing. Text deltas are not. */
-  abstract readonly notable: RegExp;
   /** Set when we asked for the usage event and the caller did not: tells that event from the others. */
   unasked: { is(event: Event): boolean; ruledOutBy: RegExp } | undefined;
 

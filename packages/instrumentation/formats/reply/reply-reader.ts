@@ -1,5 +1,4 @@
-import type { TurnName } from "../request/turn-name.ts";
-import type { Reply, ReplyHead, ReplyReader, ToolCall } from "../wire-format.ts";
+import type { Reply, ReplyHead, ReplyReader, ToolCall, TurnName } from "../contract/wire-format.ts";
 import { AWS_EVENT_STREAM, AwsEventStream } from "./aws-event-stream.ts";
 import { DONE, type Framing, type Listener, WholeBody } from "./framing.ts";
 import { JsonSequence } from "./json-sequence.ts";
@@ -12,16 +11,16 @@ const isObject = (value: unknown): boolean => typeof value === "object" && value
 
 /** Joins a format's events to the framing that the reply came in. */
 export class EventReader<Event> implements ReplyReader, Listener {
-  readonly notable: RegExp;
   readonly shown: RegExp | undefined;
   private readonly events: ReplyEvents<Event>;
   private readonly framing: Framing;
+  private readonly pieces: string[] = [];
+  private readonly logprobs: number[][] = [];
   /** Dropped at the end: it holds the request, and a reply is kept for its text. */
   private link: Linker | undefined;
 
   constructor(events: ReplyEvents<Event>, streamType: string | undefined, head: ReplyHead, link: Linker) {
     this.events = events;
-    this.notable = events.notable;
     this.shown = events.unasked?.ruledOutBy;
     this.link = link;
     const stated = head.contentType.toLowerCase();
@@ -52,6 +51,9 @@ export class EventReader<Event> implements ReplyReader, Listener {
     if (!isObject(value)) return false;
     try {
       events.read(value as Event);
+      const text = events.text(value as Event);
+      if (text) this.pieces.push(text);
+      for (const candidates of events.logprobs(value as Event) ?? []) this.logprobs.push(candidates);
       return events.unasked?.is(value as Event) ?? false;
     } catch {
       // An event in a shape that no provider documents. The caller still gets it, and we read on.
@@ -60,10 +62,8 @@ export class EventReader<Event> implements ReplyReader, Listener {
   }
 
   end(): Reply {
-    const { events, framing } = this;
+    const { events, framing, pieces, logprobs } = this;
     const rest = framing.end();
-    const all = () => framing.all().filter(isObject) as Event[];
-    const textOf = (event: unknown) => (isObject(event) && events.text(event as Event)) || "";
     const callIds = events.toolCalls.map(({ id }) => id).filter(Boolean);
     const links = this.link?.(events.id, callIds) ?? [];
     this.link = undefined;
@@ -79,11 +79,8 @@ export class EventReader<Event> implements ReplyReader, Listener {
       toolCalls: events.toolCalls,
       links,
       takeJson: () => framing.takeJson?.(),
-      text: () => events.wholeText || (framing.joinText?.(textOf) ?? all().map(textOf).join("")),
-      logprobs() {
-        const tokens = all().flatMap((event) => events.logprobs(event) ?? []);
-        return tokens.length > 0 ? tokens : undefined;
-      },
+      text: () => events.wholeText || pieces.join(""),
+      logprobs: () => (logprobs.length > 0 ? logprobs : undefined),
     };
   }
 }

@@ -1,25 +1,10 @@
 import { bytesOf, type Framing, type Listener, latin1, parseEvent } from "./framing.ts";
-import { joinText } from "./text-deltas.ts";
 
 const BLANK_LINE = /\n\r?\n|\r\r/g;
-/** What nearly every event is. */
-const ONE_DATA_LINE = /^data:[^\r\n]*\n\n$/;
 /** A usage event is far shorter. */
 const MAX_HELD = 16_384;
 
-/** Each with the blank line that ends it. */
-function eventsIn(text: string): string[] {
-  if (text.indexOf("\n") === text.length - 2 && !text.includes("\r")) return [text];
-  const events: string[] = [];
-  let start = 0;
-  for (; BLANK_LINE.test(text); start = BLANK_LINE.lastIndex)
-    events.push(text.slice(start, BLANK_LINE.lastIndex));
-  if (start < text.length) events.push(text.slice(start));
-  return events;
-}
-
 function dataOf(event: string): unknown {
-  if (ONE_DATA_LINE.test(event)) return parseEvent(event.slice("data:".length));
   let data = "";
   for (const line of event.split(/[\r\n]/)) {
     const at = line.startsWith("\xef\xbb\xbf") ? 3 : 0;
@@ -29,17 +14,16 @@ function dataOf(event: string): unknown {
 }
 
 /**
- * A chunk that holds only text deltas costs one search and is passed on as it is. The only bytes ever held
- * are the start of an unfinished event that may yet turn out to be one that the caller did not ask for.
+ * Bytes go on to the caller as they come. The only ones ever held are the start of an unfinished event
+ * that may yet turn out to be one that the caller did not ask for.
  */
 export class ServerSentEvents implements Framing {
   private readonly listener: Listener;
-  private readonly finished: string[] = [];
   private unfinished = "";
-  /** The last two characters of `unfinished`, kept apart so that a long event is not joined at each chunk. */
+  /** The last two characters of `unfinished`, kept apart so that a long event is not searched at each chunk. */
   private tail = "";
-  private held = false;
-  private started = false;
+  /** How much of `unfinished` the caller has: all of it or none. */
+  private passed = 0;
 
   constructor(listener: Listener) {
     this.listener = listener;
@@ -47,71 +31,42 @@ export class ServerSentEvents implements Framing {
 
   push(chunk: Uint8Array): Uint8Array {
     const text = latin1(chunk);
-    const cut = this.endOfLastEvent(text);
-    if (cut === text.length && this.unfinished === "" && !this.isNotable(text)) {
-      this.finished.push(text);
-      return chunk;
+    const { tail } = this;
+    let shown = "";
+    let start = 0;
+    for (const match of (tail + text).matchAll(BLANK_LINE)) {
+      const end = match.index + match[0].length - tail.length;
+      shown += this.finish(text.slice(start, end));
+      start = end;
     }
-    const passed = this.held ? 0 : this.unfinished.length;
-    const wasHeld = this.held;
-    let events = "";
-    if (cut > 0) {
-      events = this.unfinished + text.slice(0, cut);
-      this.unfinished = text.slice(cut);
-      this.tail = this.unfinished.slice(-2);
-    } else {
-      this.unfinished += text;
-      this.tail = (this.tail + text.slice(-2)).slice(-2);
+    const rest = text.slice(start);
+    this.unfinished += rest;
+    this.tail = (this.tail + rest).slice(-2);
+    if (this.passed > 0 || !this.mayBeHidden(this.unfinished)) {
+      shown += this.passed > 0 ? rest : this.unfinished;
+      this.passed = this.unfinished.length;
     }
-    const shown = events && this.read(events, passed);
-    this.held = (cut > 0 || passed === 0) && this.mayBeHidden(this.unfinished);
-    if (!wasHeld && !this.held && shown.length === events.length) return chunk;
-    return bytesOf((shown + (this.held ? "" : this.unfinished)).slice(passed));
+    return shown === text ? chunk : bytesOf(shown);
   }
 
   end(): Uint8Array | undefined {
-    const { unfinished, held } = this;
-    const shown = this.read(unfinished, held ? 0 : unfinished.length);
-    return held && shown ? bytesOf(shown) : undefined;
-  }
-
-  all(): unknown[] {
-    return this.finished.flatMap((events) => eventsIn(events).map(dataOf));
-  }
-
-  joinText(textOf: (event: unknown) => string): string {
-    return joinText(this.finished.flatMap(eventsIn), (event) => textOf(dataOf(event)));
-  }
-
-  private endOfLastEvent(text: string): number {
-    const { length } = text;
-    if (text.charCodeAt(length - 1) === 0x0a && text.charCodeAt(length - 2) === 0x0a) return length;
-    let end = 0;
-    for (const match of (this.tail + text).matchAll(BLANK_LINE)) end = match.index + match[0].length;
-    return end - this.tail.length;
-  }
-
-  private isNotable(events: string): boolean {
-    return !this.started || this.listener.notable.test(events);
+    const shown = this.finish("");
+    return shown ? bytesOf(shown) : undefined;
   }
 
   private mayBeHidden(start: string): boolean {
     const { shown } = this.listener;
-    return shown !== undefined && start !== "" && start.length < MAX_HELD && !shown.test(start);
+    return shown !== undefined && start.length < MAX_HELD && !shown.test(start);
   }
 
-  /** Returns the events less those to hide. The caller already has the first `passed` characters. */
-  private read(events: string, passed: number): string {
-    const { listener } = this;
-    this.finished.push(events);
-    if (!this.isNotable(events)) return events;
-    let shown = "";
-    for (const event of eventsIn(events)) {
-      const value = this.isNotable(event) ? dataOf(event) : undefined;
-      if (value !== undefined) this.started = true;
-      if (value === undefined || !listener.event(value) || shown.length < passed) shown += event;
-    }
-    return shown;
+  /** Reads the event that ends with `rest`, and returns what the caller is still to get of it. */
+  private finish(rest: string): string {
+    const { passed } = this;
+    const event = this.unfinished + rest;
+    this.unfinished = "";
+    this.tail = "";
+    this.passed = 0;
+    return this.listener.event(dataOf(event)) && passed === 0 ? "" : event.slice(passed);
   }
 }
 

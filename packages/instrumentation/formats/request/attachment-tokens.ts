@@ -1,6 +1,6 @@
 import { inflateSync } from "node:zlib";
+import type { ModelTraits } from "../facts/models.ts";
 import type { Json } from "../json/scan.ts";
-import type { ModelTraits } from "../models.ts";
 import { textTokens } from "./text-tokens.ts";
 
 /** A part of a request that is not counted as the text that it is written in. */

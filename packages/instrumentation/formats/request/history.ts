@@ -10,21 +10,9 @@ const SAMPLES = 24;
 /** Up to here a loop is quicker than a call into zlib. */
 const SHORT = 96;
 
-const scratch = Buffer.allocUnsafeSlow(16_384);
-
-function checksum(source: string, start: number, end: number): number {
-  if (end - start <= scratch.length) return crc32(source.slice(start, end)) | 0;
-  // Of a long text only each character's low byte is read: encoding it as UTF-8 would take three times as long.
-  let sum = 0;
-  for (let at = start; at < end; at += scratch.length) {
-    sum = crc32(scratch.subarray(0, scratch.write(source.slice(at, end), "latin1")), sum);
-  }
-  return sum | 0;
-}
-
 function digestLeaf({ source, start, end }: Json, inFull: boolean): number {
   const length = end - start;
-  if (inFull && length > SHORT) return checksum(source, start, end);
+  if (inFull && length > SHORT) return crc32(source.slice(start, end)) | 0;
   const step = length > SHORT ? Math.floor(length / SAMPLES) : 1;
   let hash = length;
   for (let at = end - 1; at >= start; at -= step) hash = Math.imul(hash ^ source.charCodeAt(at), 0x01000193);

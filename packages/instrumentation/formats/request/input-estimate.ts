@@ -1,5 +1,5 @@
+import type { ModelTraits } from "../facts/models.ts";
 import type { Json } from "../json/scan.ts";
-import type { ModelTraits } from "../models.ts";
 import { type Attachment, attachmentTokens } from "./attachment-tokens.ts";
 import { LEAST_TOKENS_PER_CHAR, textTokens } from "./text-tokens.ts";
 

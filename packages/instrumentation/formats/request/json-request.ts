@@ -1,11 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { type Exposure, isTokenCount } from "../../../core/index.ts";
-import { type Host, hostOf } from "../hosts.ts";
-import { combine, type Patch, patched } from "../json/patch.ts";
-import { type Json, scanObject } from "../json/scan.ts";
-import { type ModelTraits, traitsOf } from "../models.ts";
-import type { ReplyEvents } from "../reply/reply-events.ts";
-import { EventReader } from "../reply/reply-reader.ts";
 import type {
   Edits,
   MeasuredTurn,
@@ -16,7 +10,13 @@ import type {
   ToolResult,
   WireCall,
   WireFormat,
-} from "../wire-format.ts";
+} from "../contract/wire-format.ts";
+import { type Host, hostOf } from "../facts/hosts.ts";
+import { type ModelTraits, traitsOf } from "../facts/models.ts";
+import { combine, type Patch, patched } from "../json/patch.ts";
+import { type Json, scanObject } from "../json/scan.ts";
+import type { ReplyEvents } from "../reply/reply-events.ts";
+import { EventReader } from "../reply/reply-reader.ts";
 import { History, type Speaker } from "./history.ts";
 import { type Allowance, STORED_HISTORY_TOKENS, stretchTokens } from "./input-estimate.ts";
 import { Mark } from "./mark.ts";
@@ -115,7 +115,7 @@ export abstract class JsonRequest implements ModelRequest {
 
   // Each edit gives its patch, or undefined where the provider would reject it.
   protected abstract moveTo(model: string): Moved | undefined;
-  protected abstract capAt(tokens: number, model: ModelTraits): Patch | undefined;
+  protected abstract capAt(tokens: number, model: ModelTraits, otherName: boolean): Patch | undefined;
   protected abstract toolsOff(): Patch | undefined;
   protected abstract keepTools(names: readonly string[], keepCache: boolean): Patch | undefined;
 
@@ -127,7 +127,7 @@ export abstract class JsonRequest implements ModelRequest {
     return undefined;
   }
 
-  protected askForUsage(): Patch | undefined {
+  protected askForUsage(_wanted: boolean): Patch | undefined {
     return undefined;
   }
 
@@ -254,7 +254,8 @@ export abstract class JsonRequest implements ModelRequest {
 
   rewrite(edits: Edits): Rewritten {
     const rewritten: Rewritten = {};
-    let patch = this.askForUsage();
+    let patch = this.askForUsage(!edits.noUsage);
+    this.mark.altered = false;
     const make = (change: Patch | undefined): void => {
       if (change) patch = patch ? combine(patch, change) : change;
     };
@@ -273,7 +274,7 @@ export abstract class JsonRequest implements ModelRequest {
         this.mark.altered = true;
       }
     }
-    if (cap !== undefined) make(this.capAt(cap, model));
+    if (cap !== undefined) make(this.capAt(cap, model, edits.otherCapName ?? false));
 
     const { dropTools } = edits;
     const kept = dropTools ? this.tools.filter((name) => !dropTools.includes(name)) : this.tools;

@@ -107,12 +107,7 @@ export function surveyOf(body: Json): Survey {
   const survey: Survey = { attachments: [], cacheWrite: undefined };
   for (let at = 1; at < body.after; ) {
     const node = body.all[at] as Json;
-    const { key } = node;
-    if (key === "" || key === "role" || key === "content" || key === "type" || key === "text") {
-      at++;
-      continue;
-    }
-    const finder = isFreeForm(node) ? freeForm : FINDERS.get(key);
+    const finder = isFreeForm(node) ? freeForm : FINDERS.get(node.key);
     if (finder && node.length > "null".length) finder(node, survey);
     at = finder ? node.after : at + 1;
   }

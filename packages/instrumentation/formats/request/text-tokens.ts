@@ -120,9 +120,8 @@ function count(json: string, start: number, end: number): number {
         code = 0x0a;
       }
     }
-    // Without a branch, which the processor would guess wrong at the end of every word.
-    letters = (letters + 1) & (((0x60 - code) & (code - 0x7b)) >> 31);
-    late += (SHORT_WORD - letters) >>> 31;
+    letters = code >= 0x61 && code <= 0x7a ? letters + 1 : 0;
+    if (letters > SHORT_WORD) late++;
     if (code < 128) {
       sum += costs[before * 128 + code] as number;
       before = code;

@@ -1,6 +1,6 @@
+import type { ModelTraits } from "../facts/models.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
-import type { ModelTraits } from "../models.ts";
 
 /** Claude's least thinking budget. The output cap must be above it. */
 export const LEAST_THINKING_BUDGET = 1024;

@@ -1,8 +1,6 @@
-/**
- * A 53-bit hash that stands for a history or an id. Thousands are remembered, and as strings they would
- * cost more to look up and to collect than the rest of a call.
- */
-export type TurnName = number;
+import type { TurnName } from "../contract/wire-format.ts";
+
+export type { TurnName };
 
 const TWO_32 = 2 ** 32;
 

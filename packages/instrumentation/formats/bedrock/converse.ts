@@ -1,15 +1,15 @@
-import { ConverseReply } from "./bedrock-converse-reply.ts";
-import { claudeMove } from "./claude-move.ts";
-import { modelInUrl } from "./hosts.ts";
-import { type Patch, patched } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import { type ModelTraits, traitsOf } from "./models.ts";
-import { AWS_EVENT_STREAM, awsEventStream } from "./reply/aws-event-stream.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { allowFor, SCHEMA_PROMPT_TOKENS, STORED_PROMPT_TOKENS } from "./request/input-estimate.ts";
-import { countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import { claudeThinking, takesSampling, thinkingUnder } from "./request/thinking.ts";
-import type { ToolResult, WireCall } from "./wire-format.ts";
+import { claudeMove } from "../anthropic/claude-move.ts";
+import type { ToolResult, WireCall } from "../contract/wire-format.ts";
+import { modelInUrl } from "../facts/hosts.ts";
+import { type ModelTraits, traitsOf } from "../facts/models.ts";
+import { type Patch, patched } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { allowFor, SCHEMA_PROMPT_TOKENS, STORED_PROMPT_TOKENS } from "../request/input-estimate.ts";
+import { countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { claudeThinking, takesSampling, thinkingUnder } from "../request/thinking.ts";
+import { ConverseReply } from "./converse-reply.ts";
 
 export const BEDROCK_MODEL = /(?<=\/model\/)[^?]+(?=\/(converse|invoke))/;
 

@@ -1,5 +1,5 @@
+import { type Count, ReplyEvents } from "../reply/reply-events.ts";
 import { geminiUsage } from "./gemini-shared.ts";
-import { type Count, ReplyEvents } from "./reply/reply-events.ts";
 
 /** Vertex's own SDKs ask for enums as numbers. */
 type Enum = string | number;
@@ -43,10 +43,6 @@ interface GeminiEvent {
   error?: { status?: string };
 }
 
-/** Every chunk has a running count, so only those with no candidate matter for their usage alone. */
-const NOTABLE =
-  /"(?:finishReason|functionCall|webSearchQueries|blockReason|error)"|\{\s*"usageMetadata"|"candidates"\s*:\s*\[\s*\]/;
-
 const MODALITIES: Record<string, Enum[]> = {
   image: ["IMAGE", 2, "DOCUMENT", 5],
   video: ["VIDEO", 3],
@@ -57,7 +53,6 @@ const firstCandidate = (event: GeminiEvent) => event.candidates?.find((candidate
 
 /** Its stream has no last event: clients read to the end of the body. */
 export class GeminiReply extends ReplyEvents<GeminiEvent> {
-  readonly notable = NOTABLE;
   continuation = "";
   private readonly queries = new Set<string>();
   private readonly requested: string;

@@ -1,11 +1,11 @@
-import type { Patch } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import { ChatRequest } from "./openai-chat.ts";
-import { DONE } from "./reply/framing.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { eventStream } from "./reply/server-sent-events.ts";
-import { answerId, countOf, jsonFormat } from "./request/json-request.ts";
-import type { WireCall } from "./wire-format.ts";
+import type { WireCall } from "../contract/wire-format.ts";
+import type { Patch } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { DONE } from "../reply/framing.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { eventStream } from "../reply/server-sent-events.ts";
+import { answerId, countOf, jsonFormat } from "../request/json-request.ts";
+import { ChatRequest } from "./chat.ts";
 
 /** OpenAI's default. Other hosts write up to the context window. */
 const DEFAULT_CAP = 16;

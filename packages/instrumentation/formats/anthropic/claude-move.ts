@@ -1,7 +1,7 @@
-import { combine, type Patch } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import type { ModelTraits } from "./models.ts";
-import { thinkingFor } from "./request/thinking.ts";
+import type { ModelTraits } from "../facts/models.ts";
+import { combine, type Patch } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { thinkingFor } from "../request/thinking.ts";
 
 // `fields` is the object with Claude's own settings: the body, or Bedrock's extra fields.
 

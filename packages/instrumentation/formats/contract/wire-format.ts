@@ -1,5 +1,7 @@
-import type { Exposure, Nanos, Usage } from "../../core/index.ts";
-import type { TurnName } from "./request/turn-name.ts";
+import type { Exposure, Nanos, Usage } from "../../../core/index.ts";
+
+/** A 53-bit hash that stands for a history or an id. */
+export type TurnName = number;
 
 /** One HTTP attempt, as far as a format needs it. */
 export interface WireCall {
@@ -31,6 +33,10 @@ export interface Edits {
   keepCache?: boolean | undefined;
   /** Ask for the log probabilities of the top candidates. */
   logprobs?: boolean | undefined;
+  /** Do not add `stream_options` to ask for a stream's usage: this host rejects them. */
+  noUsage?: boolean | undefined;
+  /** Write the cap as `max_tokens` where it would be `max_completion_tokens`, and the reverse. */
+  otherCapName?: boolean | undefined;
 }
 
 /** The attempt to send. Members are absent when they stay as written. */
@@ -95,7 +101,7 @@ export interface ModelRequest {
 
   /** The request as it would be on another model. Undefined where `rewrite` would leave out that edit. */
   on(model: string): { reasons: boolean } | undefined;
-  /** Also asks for usage where a stream would carry none. Call it once, before `readReply`. */
+  /** Also asks for usage where a stream would carry none. Each call starts afresh, and `readReply` follows the latest. */
   rewrite(edits: Edits): Rewritten;
   readReply(reply: ReplyHead): ReplyReader;
   /** A whole, valid reply in this format, streamed if the request was, that says `text` and used nothing. */

@@ -78,14 +78,8 @@ const AZURE_MODERN = "2024-09-01";
 const OLD_AZURE: Host = { provider: AZURE, cap: "max_tokens", ...plain };
 const AZURE_DEPLOYMENT: Host = { provider: AZURE, cap: "max_completion_tokens" };
 
-let last = { url: "", host: UNKNOWN };
-
 export function hostOf(url: string): Host {
-  if (url !== last.url) last = { url, host: findHost(new URL(url)) };
-  return last.host;
-}
-
-function findHost({ host, pathname, searchParams }: URL): Host {
+  const { host, pathname, searchParams } = new URL(url);
   if (pathname.includes("/openai/deployments/")) {
     return (searchParams.get("api-version") ?? AZURE_MODERN) < AZURE_MODERN ? OLD_AZURE : AZURE_DEPLOYMENT;
   }

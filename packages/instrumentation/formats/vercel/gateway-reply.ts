@@ -1,4 +1,4 @@
-import { type Count, costOf, inclusiveUsage, ReplyEvents } from "./reply/reply-events.ts";
+import { type Count, costOf, inclusiveUsage, ReplyEvents } from "../reply/reply-events.ts";
 
 /** Totals are plain numbers in version 2 of the SDK's specification, and objects since. */
 interface GatewayUsage {
@@ -27,11 +27,7 @@ interface Part {
   error?: { type?: string };
 }
 
-const NOTABLE = /"(?:tool-call|finish|response-metadata|error)"/;
-
 export class GatewayReply extends ReplyEvents<Part> {
-  readonly notable = NOTABLE;
-
   read(part: Part): void {
     const metadata = part.type === "response-metadata" ? part : part.response;
     this.id ||= metadata?.id ?? "";

@@ -1,5 +1,5 @@
-import { type Count, disjointUsage, ReplyEvents } from "./reply/reply-events.ts";
-import type { ToolCall } from "./wire-format.ts";
+import type { ToolCall } from "../contract/wire-format.ts";
+import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
 
 interface ToolUse {
   toolUseId?: string;
@@ -30,10 +30,7 @@ interface ConverseEvent extends Metadata {
   error?: { type?: string };
 }
 
-const NOTABLE = /"(?:toolUse|messageStop|metadata|error)"/;
-
 export class ConverseReply extends ReplyEvents<ConverseEvent> {
-  readonly notable = NOTABLE;
   private readonly callsByIndex = new Map<number | undefined, ToolCall | undefined>();
   private readonly asksForAnHour: boolean;
 

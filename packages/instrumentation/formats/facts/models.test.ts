@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { outputLimit } from "./index.ts";
+import { outputLimit } from "../index.ts";
 
 test.each([
   ["gpt-4o-2024-05-13", 4096],

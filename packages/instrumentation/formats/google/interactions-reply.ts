@@ -1,6 +1,6 @@
+import type { ToolCall } from "../contract/wire-format.ts";
+import { type Count, ReplyEvents } from "../reply/reply-events.ts";
 import { geminiUsage } from "./gemini-shared.ts";
-import { type Count, ReplyEvents } from "./reply/reply-events.ts";
-import type { ToolCall } from "./wire-format.ts";
 
 type ByModality = { modality?: string; tokens?: number }[];
 
@@ -46,13 +46,10 @@ interface InteractionEvent extends Interaction {
   error?: { code?: string };
 }
 
-const NOTABLE = /"(?:interaction|function_call|arguments_delta|error)"/;
-
 const textOf = (step: Step | undefined) =>
   step?.type === "model_output" ? (step.content ?? []).map((part) => part.text ?? "").join("") : "";
 
 export class InteractionReply extends ReplyEvents<InteractionEvent> {
-  readonly notable = NOTABLE;
   continuation = "";
   private readonly callsByIndex = new Map<number | undefined, ToolCall | undefined>();
 

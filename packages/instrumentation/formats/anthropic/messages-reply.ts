@@ -1,7 +1,7 @@
-import type { Usage } from "../../core/index.ts";
-import { type GatewayUsage, gatewayCost } from "./openai-shared.ts";
-import { type Count, disjointUsage, ReplyEvents } from "./reply/reply-events.ts";
-import type { ToolCall } from "./wire-format.ts";
+import type { Usage } from "../../../core/index.ts";
+import type { ToolCall } from "../contract/wire-format.ts";
+import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
+import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
 
 interface MessageUsage extends GatewayUsage {
   input_tokens?: Count;
@@ -51,8 +51,6 @@ interface MessageEvent extends Message {
   error?: { type?: string };
 }
 
-const NOTABLE = /"(?:message|tool_use"|fallback"|input_json_delta"|error")/;
-
 /** The iterations that the reply's own counts leave out. */
 const SIDE_CALLS = ["compaction", "advisor_message"];
 
@@ -63,7 +61,6 @@ const isFree = (refusal: Refusal | null | undefined, { output_tokens: output }: 
   output === 0 && FREE_REFUSALS.some((category) => category === refusal?.category);
 
 export class AnthropicReply extends ReplyEvents<MessageEvent> {
-  readonly notable = NOTABLE;
   private readonly callsByIndex = new Map<number | undefined, ToolCall>();
   private readonly refusalsByModel = new Map<string | undefined, Refusal | undefined>();
   private readonly asksForAnHour: boolean;

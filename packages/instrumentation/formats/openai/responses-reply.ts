@@ -1,12 +1,11 @@
 import {
-  candidatesOf,
   type GatewayUsage,
   gatewayCost,
   gatewaySearches,
   type InputDetails,
-  type TokenLogprob,
-} from "./openai-shared.ts";
-import { type Count, inclusiveUsage, ReplyEvents } from "./reply/reply-events.ts";
+} from "../reply/gateway-usage.ts";
+import { candidatesOf, type TokenLogprob } from "../reply/logprobs.ts";
+import { type Count, inclusiveUsage, ReplyEvents } from "../reply/reply-events.ts";
 
 interface ResponseUsage extends GatewayUsage {
   input_tokens?: Count;
@@ -53,7 +52,6 @@ interface ResponseEvent extends Response {
   code?: string;
 }
 
-const NOTABLE = /"(?:response\.(?:output_item|completed|incomplete|failed|done)|error")/;
 const LAST_EVENT = /^response\.(completed|incomplete|failed|done)$/;
 const TEXT_DELTA = "response.output_text.delta";
 /** Calls that the caller runs. */
@@ -85,7 +83,6 @@ const textParts = (event: ResponseEvent) =>
   (event.output ?? []).flatMap((item) => item.content ?? []).filter((part) => part.type === "output_text");
 
 export class ResponsesReply extends ReplyEvents<ResponseEvent> {
-  readonly notable = NOTABLE;
   private readonly imageModel: string;
 
   constructor(imageModel: string) {

@@ -72,19 +72,6 @@ export interface ModelTraits {
   imageTokens: number;
 }
 
-const MAX_REMEMBERED = 1000;
-const remembered = new Map<string, ModelTraits>();
-
-export function traitsOf(model: string): ModelTraits {
-  let traits = remembered.get(model);
-  if (!traits) {
-    if (remembered.size >= MAX_REMEMBERED) remembered.clear();
-    traits = readName(model.toLowerCase());
-    remembered.set(model, traits);
-  }
-  return traits;
-}
-
 /** The most that the model writes in one reply, by its maker's documentation. A higher cap is rejected. */
 export const outputLimit = (model: string): number | undefined => traitsOf(model).outputLimit;
 
@@ -105,7 +92,8 @@ function chatToolsOf(name: string): ModelTraits["chatTools"] {
   return /^gpt-(5\.[4-9]|[6-9])/.test(name) ? "withoutReasoning" : "always";
 }
 
-function readName(name: string): ModelTraits {
+export function traitsOf(model: string): ModelTraits {
+  const name = model.toLowerCase();
   const version = /claude-(?:[a-z]+-)?(\d)(?:[-.](\d)\b)?/.exec(name);
   const claude = version ? Number(`${version[1]}.${version[2] ?? 0}`) : 0;
   const oSeries = /(^|[/.])o[1-9]\b/.test(name);

@@ -1,16 +1,16 @@
+import type { ToolResult, WireCall } from "../contract/wire-format.ts";
+import { modelInUrl } from "../facts/hosts.ts";
+import type { ModelTraits } from "../facts/models.ts";
+import { type Patch, patched } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { TOP_LOGPROBS } from "../reply/logprobs.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { eventStream } from "../reply/server-sent-events.ts";
+import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/input-estimate.ts";
+import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { budgetUnder } from "../request/thinking.ts";
 import { GeminiReply } from "./gemini-reply.ts";
 import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
-import { modelInUrl } from "./hosts.ts";
-import { type Patch, patched } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import type { ModelTraits } from "./models.ts";
-import { TOP_LOGPROBS } from "./openai-shared.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { eventStream } from "./reply/server-sent-events.ts";
-import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "./request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import { budgetUnder } from "./request/thinking.ts";
-import type { ToolResult, WireCall } from "./wire-format.ts";
 
 export const GEMINI_MODEL = /(?<=\/(?:models|tunedModels|endpoints)\/)[^/:?]+(?=:)/;
 
@@ -22,12 +22,8 @@ const LEAST_THINKING_BUDGET = 512;
 
 // Google's JSON is protobuf's: a member has two spellings, and one item may stand for a list.
 
-const snakeNames = new Map<string, string>();
-
-function member(object: Json | undefined, name: string): Json | undefined {
-  if (!snakeNames.has(name)) snakeNames.set(name, name.replace(/[A-Z]/g, "_$&").toLowerCase());
-  return object?.get(name) ?? object?.get(snakeNames.get(name) as string);
-}
+const member = (object: Json | undefined, name: string): Json | undefined =>
+  object?.get(name) ?? object?.get(name.replace(/[A-Z]/g, "_$&").toLowerCase());
 
 function listed(object: Json | undefined, name: string): Json[] {
   const found = member(object, name);
@@ -40,7 +36,7 @@ const change = (object: Json | undefined, name: string, value: Patch[string]): P
 });
 
 class GeminiRequest extends JsonRequest {
-  private readonly reply: GeminiReply;
+  private reply: GeminiReply | undefined;
   private readonly config: Json | undefined;
   private readonly thinking: Json | undefined;
   private readonly calling: Json | undefined;
@@ -55,7 +51,6 @@ class GeminiRequest extends JsonRequest {
     const cap = countOf(member(this.config, "maxOutputTokens"));
     Object.assign(this, hopOf(cap, member(body, "continuationToken")?.string));
     this.stored = CONTINUES.test(model);
-    this.reply = new GeminiReply(model, this.stream);
     this.choices = countOf(member(this.config, "candidateCount")) ?? 1;
     if (member(this.thinking, "thinkingBudget")?.number === 0) this.reasons = false;
     this.serviceTier =
@@ -107,7 +102,7 @@ class GeminiRequest extends JsonRequest {
   }
 
   protected override storedAs(): string[] {
-    return [this.reply.continuation];
+    return [this.reply?.continuation ?? ""];
   }
 
   private configure(settings: Patch): Patch {
@@ -169,6 +164,7 @@ class GeminiRequest extends JsonRequest {
   }
 
   protected replyEvents() {
+    this.reply = new GeminiReply(this.model, this.stream);
     return this.reply;
   }
 

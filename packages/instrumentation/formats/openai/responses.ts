@@ -1,16 +1,16 @@
-import { exactly, type Patch } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import { type ModelTraits, traitsOf } from "./models.ts";
-import { OPTIONS_SINCE, openAiModel, openAiMove, standIns } from "./openai-model.ts";
-import { drawnTokens, ResponsesReply } from "./openai-responses-reply.ts";
-import { TOP_LOGPROBS } from "./openai-shared.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { eventStream } from "./reply/server-sent-events.ts";
-import type { Speaker } from "./request/history.ts";
-import { allowFor, DEFINED_TOOL_TOKENS, STORED_PROMPT_TOKENS } from "./request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import { commonEffort } from "./request/thinking.ts";
-import type { ToolResult, WireCall } from "./wire-format.ts";
+import type { ToolResult, WireCall } from "../contract/wire-format.ts";
+import { type ModelTraits, traitsOf } from "../facts/models.ts";
+import { exactly, type Patch } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { TOP_LOGPROBS } from "../reply/logprobs.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { eventStream } from "../reply/server-sent-events.ts";
+import type { Speaker } from "../request/history.ts";
+import { allowFor, DEFINED_TOOL_TOKENS, STORED_PROMPT_TOKENS } from "../request/input-estimate.ts";
+import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { commonEffort } from "../request/thinking.ts";
+import { OPTIONS_SINCE, openAiModel, openAiMove, standIns } from "./model.ts";
+import { drawnTokens, ResponsesReply } from "./responses-reply.ts";
 
 const LEAST_CAP = 16;
 /** What this API may write around tools, beyond what Chat Completions does. */

@@ -1,9 +1,9 @@
-import { modelInUrl } from "./hosts.ts";
-import type { Patch } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import { outputLimit, traitsOf } from "./models.ts";
-import type { Moved } from "./request/json-request.ts";
-import type { ExtraWork, WireCall } from "./wire-format.ts";
+import type { ExtraWork, WireCall } from "../contract/wire-format.ts";
+import { modelInUrl } from "../facts/hosts.ts";
+import { outputLimit, traitsOf } from "../facts/models.ts";
+import type { Patch } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import type { Moved } from "../request/json-request.ts";
 
 const DEPLOYMENT = /(?<=\/openai\/deployments\/)[^/?]+/;
 

@@ -1,17 +1,17 @@
-import type { Exposure } from "../../core/index.ts";
-import { AnthropicReply } from "./anthropic-messages-reply.ts";
+import type { Exposure } from "../../../core/index.ts";
+import type { ExtraWork, ToolResult, WireCall } from "../contract/wire-format.ts";
+import { modelInUrl } from "../facts/hosts.ts";
+import { type ModelTraits, traitsOf } from "../facts/models.ts";
+import { exactly, type Patch, patched } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { eventStream } from "../reply/server-sent-events.ts";
+import { allowFor, DEFINED_TOOL_TOKENS, SCHEMA_PROMPT_TOKENS } from "../request/input-estimate.ts";
+import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { claudeThinking, thinkingUnder } from "../request/thinking.ts";
 import { claudeMove, compacts, GEO_SINCE } from "./claude-move.ts";
-import { modelInUrl } from "./hosts.ts";
-import { exactly, type Patch, patched } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import { type ModelTraits, traitsOf } from "./models.ts";
-import { AWS_EVENT_STREAM, awsEventStream } from "./reply/aws-event-stream.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { eventStream } from "./reply/server-sent-events.ts";
-import { allowFor, DEFINED_TOOL_TOKENS, SCHEMA_PROMPT_TOKENS } from "./request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import { claudeThinking, thinkingUnder } from "./request/thinking.ts";
-import type { ExtraWork, ToolResult, WireCall } from "./wire-format.ts";
+import { AnthropicReply } from "./messages-reply.ts";
 
 /** Vertex and Bedrock take the same body, with the model in the path. */
 const PATH =

@@ -1,5 +1,5 @@
-import type { Usage } from "../../core/index.ts";
-import { type Count, disjointUsage } from "./reply/reply-events.ts";
+import type { Usage } from "../../../core/index.ts";
+import { type Count, disjointUsage } from "../reply/reply-events.ts";
 
 export const googleProvider = (url: string): string =>
   /\/(publishers|projects)\//.test(url) ? "gcp.vertex_ai" : "gcp.gemini";

@@ -1,12 +1,12 @@
-import { hostOf } from "./hosts.ts";
-import type { Patch } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import { chatToolName, chatToolResults } from "./openai-chat.ts";
-import { candidatesOf, TOP_LOGPROBS, type TokenLogprob } from "./openai-shared.ts";
-import { type Count, disjointUsage, ReplyEvents } from "./reply/reply-events.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import type { WireCall } from "./wire-format.ts";
+import type { WireCall } from "../contract/wire-format.ts";
+import { hostOf } from "../facts/hosts.ts";
+import type { Patch } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { chatToolName, chatToolResults } from "../openai/chat.ts";
+import { candidatesOf, TOP_LOGPROBS, type TokenLogprob } from "../reply/logprobs.ts";
+import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
 
 interface OllamaEvent {
   model?: string;
@@ -23,11 +23,7 @@ interface OllamaEvent {
   error?: string;
 }
 
-const NOTABLE = /"(?:done"\s*:\s*true|tool_calls"|error")/;
-
 class OllamaReply extends ReplyEvents<OllamaEvent> {
-  readonly notable = NOTABLE;
-
   read(event: OllamaEvent): void {
     this.model ||= event.model ?? "";
     if (event.error) this.error = "error";

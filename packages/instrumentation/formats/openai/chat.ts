@@ -1,16 +1,16 @@
-import { exactly, type Patch } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import { type ModelTraits, traitsOf } from "./models.ts";
-import { ChatReply } from "./openai-chat-reply.ts";
-import { openAiModel, openAiMove, standIns } from "./openai-model.ts";
-import { TOP_LOGPROBS } from "./openai-shared.ts";
-import { DONE } from "./reply/framing.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { eventStream } from "./reply/server-sent-events.ts";
-import { allowFor } from "./request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import { budgetUnder, commonEffort, LEAST_THINKING_BUDGET } from "./request/thinking.ts";
-import type { ToolResult, WireCall } from "./wire-format.ts";
+import type { ToolResult, WireCall } from "../contract/wire-format.ts";
+import { type ModelTraits, traitsOf } from "../facts/models.ts";
+import { exactly, type Patch } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { DONE } from "../reply/framing.ts";
+import { TOP_LOGPROBS } from "../reply/logprobs.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { eventStream } from "../reply/server-sent-events.ts";
+import { allowFor } from "../request/input-estimate.ts";
+import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { budgetUnder, commonEffort, LEAST_THINKING_BUDGET } from "../request/thinking.ts";
+import { ChatReply } from "./chat-reply.ts";
+import { openAiModel, openAiMove, standIns } from "./model.ts";
 
 const UNSEEN_PROMPT_TOKENS = 700;
 
@@ -103,17 +103,18 @@ export class ChatRequest extends JsonRequest {
     return openAiMove(this.call, this.body, model, patch);
   }
 
-  protected capAt(tokens: number, model: ModelTraits): Patch {
+  protected capAt(tokens: number, model: ModelTraits, otherName: boolean): Patch {
     const { body, host } = this;
     const budget = this.thinkingBudget;
     const thinking = budget && { [budget.parent?.key ?? ""]: { [budget.key]: budgetUnder(tokens, budget) } };
     const legacy = body.get("max_tokens") !== undefined;
     const modern = body.get("max_completion_tokens") !== undefined;
-    if (host.cap === "max_tokens") return { ...thinking, max_tokens: tokens, max_completion_tokens: null };
-    if (model.openAiReasoning || (!legacy && (modern || host.cap))) {
-      return { ...thinking, max_completion_tokens: tokens, max_tokens: null };
-    }
-    return { ...thinking, max_tokens: tokens, max_completion_tokens: modern ? tokens : undefined };
+    const usuallyModern =
+      host.cap !== "max_tokens" && (model.openAiReasoning || (!legacy && (modern || host.cap !== undefined)));
+    if (usuallyModern !== otherName) return { ...thinking, max_completion_tokens: tokens, max_tokens: null };
+    // Where the caller wrote both, either may be the one that counts.
+    const both = modern && !otherName && host.cap !== "max_tokens";
+    return { ...thinking, max_tokens: tokens, max_completion_tokens: both ? tokens : null };
   }
 
   protected toolsOff(): Patch {
@@ -158,11 +159,11 @@ export class ChatRequest extends JsonRequest {
     };
   }
 
-  protected override askForUsage(): Patch | undefined {
+  protected override askForUsage(wanted: boolean): Patch | undefined {
     const { body } = this;
     // Azure rejects `stream_options` beside its data sources.
-    if (!this.stream || this.host.noStreamOptions || body.get("data_sources")) return undefined;
-    this.askedForUsage = !body.get("stream_options")?.get("include_usage")?.isTrue;
+    const taken = this.stream && !this.host.noStreamOptions && !body.get("data_sources");
+    this.askedForUsage = wanted && taken && !body.get("stream_options")?.get("include_usage")?.isTrue;
     return this.askedForUsage ? { stream_options: { include_usage: true } } : undefined;
   }
 

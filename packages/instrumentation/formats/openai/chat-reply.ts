@@ -1,13 +1,12 @@
+import type { ToolCall } from "../contract/wire-format.ts";
 import {
-  candidatesOf,
   type GatewayUsage,
   gatewayCost,
   gatewaySearches,
   type InputDetails,
-  type TokenLogprob,
-} from "./openai-shared.ts";
-import { type Count, inclusiveUsage, ReplyEvents } from "./reply/reply-events.ts";
-import type { ToolCall } from "./wire-format.ts";
+} from "../reply/gateway-usage.ts";
+import { candidatesOf, type TokenLogprob } from "../reply/logprobs.ts";
+import { type Count, inclusiveUsage, ReplyEvents } from "../reply/reply-events.ts";
 
 interface ChatUsage extends GatewayUsage {
   prompt_tokens?: Count;
@@ -55,9 +54,6 @@ interface ChatEvent {
   error?: { type?: string; code?: string | number } | null;
 }
 
-const NOTABLE =
-  /"(?:(?:usage|function_call|error)"\s*:\s*[{"]|finish_reason"\s*:\s*"|tool_calls"\s*:\s*\[)|\[DONE\]/;
-
 const USAGE_EVENT = {
   is: (event: ChatEvent) => Boolean(event.usage) && !event.choices?.length && !event.error,
   ruledOutBy: /"choices"\s*:\s*\[\s*\{/,
@@ -67,7 +63,6 @@ const firstChoice = (event: ChatEvent) => event.choices?.find((choice) => !choic
 
 /** A reply of Chat Completions or of the legacy Completions, from OpenAI or a host that imitates it. */
 export class ChatReply extends ReplyEvents<ChatEvent> {
-  readonly notable = NOTABLE;
   private readonly callsByIndex = new Map<string, ToolCall>();
   /** OpenAI's search models charge for one search a call and do not report it. */
   private readonly searches: number;

@@ -1,18 +1,18 @@
-import { InteractionReply } from "./gemini-interactions-reply.ts";
+import type { ToolResult, WireCall } from "../contract/wire-format.ts";
+import { hostOf } from "../facts/hosts.ts";
+import { exactly, type Patch } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { eventStream } from "../reply/server-sent-events.ts";
+import type { Speaker } from "../request/history.ts";
+import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/input-estimate.ts";
+import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
 import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
-import { hostOf } from "./hosts.ts";
-import { exactly, type Patch } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { eventStream } from "./reply/server-sent-events.ts";
-import type { Speaker } from "./request/history.ts";
-import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "./request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import type { ToolResult, WireCall } from "./wire-format.ts";
+import { InteractionReply } from "./interactions-reply.ts";
 
 /** Gemini's Interactions API. A hosted agent stands where a model would, and takes no settings. */
 class InteractionRequest extends JsonRequest {
-  private readonly reply = new InteractionReply();
+  private reply: InteractionReply | undefined;
   private readonly allowed: Json | undefined;
 
   constructor(call: WireCall, body: Json, model: string) {
@@ -73,7 +73,7 @@ class InteractionRequest extends JsonRequest {
   }
 
   protected override storedAs(replyId: string): string[] {
-    return [replyId, this.reply.continuation];
+    return [replyId, this.reply?.continuation ?? ""];
   }
 
   private configure(settings: Patch): Patch | undefined {
@@ -106,6 +106,7 @@ class InteractionRequest extends JsonRequest {
   }
 
   protected replyEvents() {
+    this.reply = new InteractionReply();
     return this.reply;
   }
 

@@ -1,16 +1,5 @@
-import type { Nanos } from "../../core/index.ts";
-import { type Count, costOf } from "./reply/reply-events.ts";
-
-/** Enough for the margin between the best candidates, and within every host's limit. */
-export const TOP_LOGPROBS = 3;
-
-export interface TokenLogprob {
-  logprob: number;
-  top_logprobs?: { logprob: number }[] | null;
-}
-
-export const candidatesOf = ({ logprob, top_logprobs: top }: TokenLogprob): number[] =>
-  top?.length ? top.map((candidate) => candidate.logprob).sort((a, b) => b - a) : [logprob];
+import type { Nanos } from "../../../core/index.ts";
+import { type Count, costOf } from "./reply-events.ts";
 
 /** The breakdown of a call's input. */
 export type InputDetails = Record<string, Count> & {

@@ -1,14 +1,14 @@
-import { exactly, type Patch } from "./json/patch.ts";
-import type { Json } from "./json/scan.ts";
-import type { ModelTraits } from "./models.ts";
-import { standIns } from "./openai-model.ts";
-import { jsonReply } from "./reply/reply-reader.ts";
-import { eventStream } from "./reply/server-sent-events.ts";
-import { allowFor } from "./request/input-estimate.ts";
-import { countOf, JsonRequest, jsonFormat, type Moved } from "./request/json-request.ts";
-import { LEAST_THINKING_BUDGET } from "./request/thinking.ts";
-import { GatewayReply } from "./vercel-gateway-reply.ts";
-import type { ToolResult, WireCall } from "./wire-format.ts";
+import type { ToolResult, WireCall } from "../contract/wire-format.ts";
+import type { ModelTraits } from "../facts/models.ts";
+import { exactly, type Patch } from "../json/patch.ts";
+import type { Json } from "../json/scan.ts";
+import { standIns } from "../openai/model.ts";
+import { jsonReply } from "../reply/reply-reader.ts";
+import { eventStream } from "../reply/server-sent-events.ts";
+import { allowFor } from "../request/input-estimate.ts";
+import { countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { LEAST_THINKING_BUDGET } from "../request/thinking.ts";
+import { GatewayReply } from "./gateway-reply.ts";
 
 const MODEL_HEADER = "ai-language-model-id";
 

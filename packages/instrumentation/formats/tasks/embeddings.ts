@@ -1,20 +1,20 @@
-import type { Exposure } from "../../core/index.ts";
-import { BEDROCK_MODEL } from "./bedrock-converse.ts";
-import { GEMINI_MODEL } from "./gemini.ts";
-import { googleProvider } from "./gemini-shared.ts";
-import { hostOf, modelInUrl } from "./hosts.ts";
-import type { Json } from "./json/scan.ts";
-import { traitsOf } from "./models.ts";
-import { openAiModel } from "./openai-model.ts";
-import { type GatewayUsage, gatewayCost } from "./openai-shared.ts";
-import { type Count, costOf, disjointUsage, ReplyEvents } from "./reply/reply-events.ts";
-import { EventReader, jsonReply } from "./reply/reply-reader.ts";
-import { digest } from "./request/history.ts";
-import { stretchTokens } from "./request/input-estimate.ts";
-import { jsonFormat } from "./request/json-request.ts";
-import { surveyOf } from "./request/survey.ts";
-import { nameOfId, type TurnName } from "./request/turn-name.ts";
-import type { ModelRequest, ReplyHead, WireCall } from "./wire-format.ts";
+import type { Exposure } from "../../../core/index.ts";
+import { BEDROCK_MODEL } from "../bedrock/converse.ts";
+import type { ModelRequest, ReplyHead, WireCall } from "../contract/wire-format.ts";
+import { hostOf, modelInUrl } from "../facts/hosts.ts";
+import { traitsOf } from "../facts/models.ts";
+import { GEMINI_MODEL } from "../google/gemini.ts";
+import { googleProvider } from "../google/gemini-shared.ts";
+import type { Json } from "../json/scan.ts";
+import { openAiModel } from "../openai/model.ts";
+import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
+import { type Count, costOf, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { EventReader, jsonReply } from "../reply/reply-reader.ts";
+import { digest } from "../request/history.ts";
+import { stretchTokens } from "../request/input-estimate.ts";
+import { jsonFormat } from "../request/json-request.ts";
+import { surveyOf } from "../request/survey.ts";
+import { nameOfId, type TurnName } from "../request/turn-name.ts";
 
 /** Each provider's reply, by where it has the count. */
 interface EmbeddingsEvent {
@@ -28,7 +28,6 @@ interface EmbeddingsEvent {
 }
 
 class EmbeddingsReply extends ReplyEvents<EmbeddingsEvent> {
-  readonly notable = /./;
   override hasVectors = true;
 
   read(event: EmbeddingsEvent): void {
