@@ -51,6 +51,10 @@
  * @property {number} [chunkDelayMs] Between the events of a stream.
  * @property {true | "midway"} [hang] Go silent, before the response or half way through. Billed in full.
  * @property {true | "midway"} [drop] Cut the connection, likewise. Billed in full.
+ * @property {true | "midway"} [fail] Send an error inside a 200, such as `overloaded_error` or
+ *   `response.failed`: before any output, which is not billed, or half way through a stream, billed in full.
+ * @property {number} [polls] How many fetches find a background reply still running; 1 by default. It is
+ *   billed in full when it is asked for, even if it is cancelled.
  * @property {number} [status] Fail with this HTTP status. Not billed.
  * @property {Record<string, string>} [headers] Added to the response.
  *
@@ -70,12 +74,18 @@ import { createServer as createHttp2Server } from "node:http2";
 import { createBill } from "./bill.mjs";
 import { createHandler } from "./handler.mjs";
 import { createPromptCache } from "./prompt-cache.mjs";
+import { createStore } from "./store.mjs";
 
 /**
  * @param {object} [options]
  * @param {(request: Request) => Action | string | void | Promise<Action | string | void>} [options.script]
  * @param {Record<string, { input: number, output: number, maxOutputTokens?: number }>} [options.models]
  *   Served besides those of models.mjs; USD per million tokens. Any other model is a 404.
+ * @param {Record<string, number>} [options.stored] The input tokens of what the provider keeps or fetches:
+ *   files by id or URL, caches, and replies that another process got.
+ * @param {false | ((request: Request) => Action | void | Promise<Action | void>)} [options.count] Scripts the
+ *   endpoints that count input, by `inputTokens`, `status`, `delayMs` and `hang`. A script that sets
+ *   `inputTokens` should set the same here. False is a host that has no such endpoint.
  * @param {Record<string, 400 | 422>} [options.rejects] Members of a request that this host does not know,
  *   each with the status that it answers: `{ stream_options: 422 }` is Mistral on Azure, and 400 Databricks.
  * @param {boolean} [options.keepRequests] False keeps only the totals, for long benchmarks.
@@ -83,12 +93,16 @@ import { createPromptCache } from "./prompt-cache.mjs";
 export async function startProvider({
   script = () => ({}),
   models = {},
+  stored = {},
+  count = () => ({}),
   rejects = {},
   keepRequests = true,
 } = {}) {
   const bill = createBill({ keepRequests });
   const cache = createPromptCache();
-  const handler = createHandler({ script, models, rejects, bill, cache });
+  const counts = [];
+  const store = createStore(stored);
+  const handler = createHandler({ script, count, counts, models, rejects, bill, cache, store });
   const http1 = await listen(createServer({ keepAliveTimeout: 600_000 }, handler));
   const http2 = await listen(createHttp2Server(handler));
 
@@ -112,6 +126,8 @@ export async function startProvider({
     },
     /** @type {Recorded[]} In order of arrival. */
     requests: bill.requests,
+    /** @type {Request[]} The requests to count input. They are free, and not among `requests`. */
+    counts,
     /**
      * The totals. A reply is billed in full once the script has chosen it, read or not. `rejected` counts
      * invalid requests. `bill(filter)` sums only the recorded requests that pass the filter.
@@ -123,6 +139,7 @@ export async function startProvider({
     reset() {
       bill.reset();
       cache.clear();
+      counts.length = 0;
     },
     /** Stops listening and cuts every connection, hanging ones included. */
     async close() {

@@ -5,6 +5,9 @@ const MAX_ENTRIES = 100_000;
 
 export const countTokens = (text) => Math.ceil(text.length / 4);
 
+/** The tokens of a request's tools and messages. */
+export const textTokens = (request) => partsOf(request).reduce((sum, { text }) => sum + countTokens(text), 0);
+
 /**
  * Counts a request's input and splits it by what the cache holds. A prompt is its tools, then its
  * messages; a change to one part misses the cache from there on. Entries never expire.
@@ -31,18 +34,26 @@ export function createPromptCache() {
   };
 }
 
-function prefixesOf({ model, toolDefinitions, toolsCacheTtl, messagesCacheKey = "", messages }) {
-  const hash = createHash("sha1").update(model);
-  const prefixes = [];
+function partsOf({ toolDefinitions, toolsCacheTtl, messagesCacheKey = "", messages }) {
+  return [
+    {
+      key: "",
+      text: toolDefinitions.length > 0 ? JSON.stringify(toolDefinitions) : "",
+      cacheTtl: toolsCacheTtl,
+    },
+    ...messages.map(({ role, text, toolCalls = [], cacheTtl }) => ({
+      key: role === "system" ? role : role + messagesCacheKey,
+      text: text + toolCalls.map((call) => call.name + call.arguments).join(""),
+      cacheTtl,
+    })),
+  ];
+}
+
+function prefixesOf(request) {
+  const hash = createHash("sha1").update(request.model);
   let tokens = 0;
-  const append = (text, cacheTtl) => {
+  return partsOf(request).map(({ key, text, cacheTtl }) => {
     tokens += countTokens(text);
-    prefixes.push({ key: hash.update(text).copy().digest("base64"), tokens, cacheTtl });
-  };
-  append(toolDefinitions.length > 0 ? JSON.stringify(toolDefinitions) : "", toolsCacheTtl);
-  for (const { role, text, toolCalls = [], cacheTtl } of messages) {
-    hash.update(role === "system" ? role : role + messagesCacheKey);
-    append(text + toolCalls.map((call) => call.name + call.arguments).join(""), cacheTtl);
-  }
-  return prefixes;
+    return { key: hash.update(key).update(text).copy().digest("base64"), tokens, cacheTtl };
+  });
 }

@@ -12,6 +12,10 @@ export function rejectIf(condition, message) {
   if (condition) throw new Rejection(message);
 }
 
+export function rejectOthers(body, known) {
+  for (const key in body) rejectIf(!known.includes(key), `Unknown parameter: '${key}'.`);
+}
+
 /** A strict host turns down a member that it does not know: with 422 as Mistral does, or 400 as Databricks does. */
 export function checkMembers(body, rejects) {
   const [name, status] = Object.entries(rejects).find(([member]) => member in body) ?? [];

@@ -40,3 +40,39 @@ export function cutAt(bytes, cuts) {
   const edges = [0, ...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length];
   return edges.slice(1).map((end, index) => new Uint8Array(bytes.subarray(edges[index], end)));
 }
+
+/** For each API of the scripted provider, the path and body of a request. */
+export function wireRequests(text, stream) {
+  const messages = [{ role: "user", content: text }];
+  const method = stream ? "streamGenerateContent?alt=sse" : "generateContent";
+  return {
+    chat: ["/v1/chat/completions", { model: "gpt-4.1", messages, stream }],
+    responses: ["/v1/responses", { model: "gpt-5", input: text, stream }],
+    anthropic: ["/v1/messages", { model: "claude-sonnet-4-5", max_tokens: 4000, messages, stream }],
+    gemini: [`/v1beta/models/gemini-2.5-pro:${method}`, { contents: [{ role: "user", parts: [{ text }] }] }],
+    interactions: ["/v1beta/interactions", { model: "gemini-2.5-pro", input: text, stream }],
+    bedrock: [
+      `/model/amazon.nova-pro-v1%3A0/converse${stream ? "-stream" : ""}`,
+      { messages: [{ role: "user", content: [{ text }] }] },
+    ],
+  };
+}
+
+/** Sends a request to the scripted provider with these edits, and reads the reply. */
+export async function send(provider, path, body, edits = {}) {
+  const request = readRequest(provider.url + path, body, { "x-goog-api-key": "scripted" });
+  const changed = request.rewrite(edits);
+  const response = await fetch(changed.url ?? provider.url + path, {
+    method: "POST",
+    body: changed.body ?? JSON.stringify(body),
+  });
+  const bytes = Buffer.from(await response.arrayBuffer());
+  const contentType = response.headers.get("content-type");
+  return {
+    request,
+    status: response.status,
+    bytes,
+    contentType,
+    reply: readReply(request, bytes, { contentType }),
+  };
+}

@@ -1,8 +1,12 @@
 import { split } from "../answer.mjs";
-import { rejectIf } from "../rejection.mjs";
+import { rejectIf, rejectOthers } from "../rejection.mjs";
 import { messagesOf, namedEvent, textOf } from "./wire.mjs";
 
 const MIN_THINKING_BUDGET = 1024;
+const COUNTED =
+  "model messages system tools tool_choice thinking output_config output_format context_management compaction resumption cache_control speed".split(
+    " ",
+  );
 const errorTypes = { 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error" };
 
 /** Anthropic Messages. */
@@ -15,6 +19,24 @@ export const anthropic = {
   error(status, message) {
     const type = errorTypes[status] ?? (status >= 500 ? "api_error" : "invalid_request_error");
     return { type: "error", error: { type, message } };
+  },
+
+  counting: {
+    path: /\/messages\/count_tokens$/,
+    read(body) {
+      rejectOthers(body, COUNTED);
+      const hosted = body.tools?.some(({ type }) => /^(web_|code_execution|tool_search)/.test(type));
+      rejectIf(hosted, "Server tools are not supported in the count_tokens endpoint.");
+      const fetched = /"source":\{[^}]*"type":"(file|url)"/.test(JSON.stringify(body.messages));
+      rejectIf(fetched, "File and URL sources are not supported in the token counting endpoint.");
+      return body;
+    },
+    reply: (tokens) => ({ input_tokens: tokens }),
+  },
+
+  failed() {
+    const reply = this.error(529, "Overloaded");
+    return { reply, events: [namedEvent("error", reply)] };
   },
 
   read(body) {

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
 import { split } from "../answer.mjs";
-import { rejectIf } from "../rejection.mjs";
+import { Rejection, rejectIf } from "../rejection.mjs";
 import { checkThinking, stopReason } from "./anthropic.mjs";
 import { messagesOf } from "./wire.mjs";
 
@@ -18,6 +18,13 @@ export const bedrock = {
   streamType: "application/vnd.amazon.eventstream",
   caching: "marked",
   error: (status, message) => ({ __type: errorTypes[status] ?? "InternalServerException", message }),
+
+  failed({ stream }) {
+    if (!stream) throw new Rejection("The model is overloaded.", 503);
+    return {
+      events: [frame("serviceUnavailableException", { message: "The model is overloaded." }, "exception")],
+    };
+  },
 
   read(body, path) {
     const [, model, streamed] = this.path.exec(path);
@@ -106,8 +113,8 @@ function metadata({ tokens: { input, cacheRead, cacheWrite, output, reasoning },
 }
 
 /** One message of AWS's event stream: two lengths and their checksum, headers, payload, checksum. */
-function frame(type, payload) {
-  const fields = { ":event-type": type, ":content-type": "application/json", ":message-type": "event" };
+function frame(type, payload, kind = "event") {
+  const fields = { [`:${kind}-type`]: type, ":content-type": "application/json", ":message-type": kind };
   const headers = Buffer.concat(Object.entries(fields).map(stringHeader));
   const body = Buffer.from(JSON.stringify(payload));
   const lengths = Buffer.concat([uint32(16 + headers.length + body.length), uint32(headers.length)]);

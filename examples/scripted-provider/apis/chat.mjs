@@ -10,6 +10,11 @@ export const chat = {
   caching: "automatic",
   error: openAiError,
 
+  failed() {
+    const reply = { error: { message: "The provider is overloaded.", code: 503 } };
+    return { reply, events: [event(reply)] };
+  },
+
   read(body) {
     const toolDefinitions = body.tools ?? [];
     const tools = toolDefinitions.map((tool) => tool[tool.type].name);

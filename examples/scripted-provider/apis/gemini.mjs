@@ -1,4 +1,4 @@
-import { rejectIf } from "../rejection.mjs";
+import { rejectIf, rejectOthers } from "../rejection.mjs";
 import { event, messagesOf } from "./wire.mjs";
 
 const statusNames = {
@@ -11,13 +11,36 @@ const statusNames = {
 /** Gemini's generateContent and streamGenerateContent, also under Vertex's paths. */
 export const gemini = {
   name: "gemini",
-  path: /\/models\/([^/:]+):(generateContent|streamGenerateContent)/,
+  path: /\/models\/[^/:]+:(generateContent|streamGenerateContent)/,
   streamType: "text/event-stream",
   caching: "automatic",
   error: (code, message) => ({ error: { code, message, status: statusNames[code] ?? "INTERNAL" } }),
 
+  counting: {
+    path: /\/models\/[^/:]+:countTokens$/,
+    read(body, path) {
+      const onVertex = path.includes("/publishers/");
+      rejectOthers(body, [
+        "contents",
+        ...(onVertex ? ["systemInstruction", "tools", "generationConfig"] : ["generateContentRequest"]),
+      ]);
+      const whole = body.generateContentRequest;
+      rejectIf(
+        whole && !whole.model?.startsWith("models/"),
+        "generateContentRequest.model is not specified.",
+      );
+      return whole ?? body;
+    },
+    reply: (tokens) => ({ totalTokens: tokens }),
+  },
+
+  failed() {
+    const reply = this.error(503, "The model is overloaded.");
+    return { reply, events: [event(reply)] };
+  },
+
   read(body, path) {
-    const [, model, method] = this.path.exec(path);
+    const [, model, method] = /\/models\/([^/:]+):(\w+)/.exec(path);
     const turns = [{ parts: [], ...body.systemInstruction, role: "system" }, ...(body.contents ?? [])];
     const toolDefinitions = (body.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []);
     const tools = toolDefinitions.map((tool) => tool.name);

@@ -14,9 +14,21 @@ export const interactions = {
   caching: "automatic",
   error: gemini.error,
 
-  read(body) {
+  storedPath: /\/interactions\/(\w+)(\/cancel)?$/,
+  firstStatus: "in_progress",
+  idOf: (answer) => answer.id,
+  unfinished: ({ id, object, model }, status) => ({ id, object, model, status }),
+
+  failed(request, answer) {
+    const error = { code: "unavailable", message: "The model is overloaded." };
+    const reply = this.unfinished(this.reply(request, answer), "failed");
+    return { reply, events: [event({ event_type: "error", error })] };
+  },
+
+  read(body, _path, store) {
     const { input, previous_interaction_id: previous, generation_config: config, tools = [] } = body;
-    rejectIf(previous && !histories.has(previous), `Interaction '${previous}' was not found.`);
+    const known = histories.has(previous) || store.has(previous);
+    rejectIf(previous && !known, `Interaction '${previous}' was not found.`);
     const steps = typeof input === "string" ? [{ type: "user_input", content: input }] : input;
     return {
       model: body.model,

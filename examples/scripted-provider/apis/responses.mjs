@@ -1,8 +1,12 @@
 import { split } from "../answer.mjs";
-import { rejectIf } from "../rejection.mjs";
+import { rejectIf, rejectOthers } from "../rejection.mjs";
 import { namedEvent, now, openAiError, remember, textOf } from "./wire.mjs";
 
 const MIN_CAP = 16;
+const COUNTED =
+  "model input instructions conversation previous_response_id tools tool_choice parallel_tool_calls reasoning text truncation personality".split(
+    " ",
+  );
 
 /** The conversation up to and including each stored response, by its id. */
 const histories = new Map();
@@ -17,9 +21,41 @@ export const responses = {
   caching: "automatic",
   error: openAiError,
 
-  read(body) {
+  storedPath: /\/responses\/(resp_\w+)(\/cancel)?$/,
+  firstStatus: "queued",
+  idOf: (answer) => `resp_${answer.id}`,
+  unfinished: (response, status) => ({
+    ...response,
+    status,
+    error: null,
+    incomplete_details: null,
+    output: [],
+    usage: null,
+  }),
+
+  counting: {
+    path: /\/responses\/input_tokens$/,
+    read(body) {
+      rejectOthers(body, COUNTED);
+      return body;
+    },
+    reply: (tokens) => ({ object: "response.input_tokens", input_tokens: tokens }),
+  },
+
+  failed(request, answer) {
+    const opening = this.unfinished(this.reply(request, answer), "in_progress");
+    const reply = {
+      ...opening,
+      status: "failed",
+      error: { code: "server_error", message: "The model failed." },
+    };
+    return { reply, events: [namedEvent("response.failed", { sequence_number: 0, response: reply })] };
+  },
+
+  read(body, _path, store) {
     const { instructions, input = [], previous_response_id: previous, tool_choice: choice } = body;
-    rejectIf(previous && !histories.has(previous), `Previous response with id '${previous}' not found.`);
+    const known = histories.has(previous) || store.has(previous);
+    rejectIf(previous && !known, `Previous response with id '${previous}' not found.`);
     const items = typeof input === "string" ? [{ role: "user", content: input }] : input;
     const history = continued(histories.get(previous) ?? [], items.map(resolveReference));
     const toolDefinitions = body.tools ?? [];
@@ -49,7 +85,7 @@ export const responses = {
   },
 
   reply(request, answer) {
-    const id = `resp_${answer.id}`;
+    const id = this.idOf(answer);
     const output = outputOf(request, answer);
     if (request.body.store !== false) {
       remember(histories, id, continued(request.history, output));
@@ -63,6 +99,7 @@ export const responses = {
       status: answer.cut ? "incomplete" : "completed",
       error: null,
       incomplete_details: answer.cut ? { reason: "max_output_tokens" } : null,
+      background: request.body.background === true,
       model: request.model,
       output,
       previous_response_id: request.body.previous_response_id ?? null,
@@ -81,7 +118,7 @@ export const responses = {
     const response = this.reply(request, answer);
     let sequence = 0;
     const send = (type, fields) => namedEvent(`response.${type}`, { sequence_number: sequence++, ...fields });
-    const opening = { ...response, status: "in_progress", incomplete_details: null, output: [], usage: null };
+    const opening = this.unfinished(response, "in_progress");
     yield send("created", { response: opening });
     yield send("in_progress", { response: opening });
     for (const [index, item] of response.output.entries()) {

@@ -4,6 +4,14 @@ export const event = (data) => `data: ${JSON.stringify(data)}\n\n`;
 /** One server-sent event, named after its `type`. */
 export const namedEvent = (type, fields) => `event: ${type}\n${event({ type, ...fields })}`;
 
+export const json = (status, body) => ({
+  status,
+  contentType: "application/json",
+  parts: [JSON.stringify(body)],
+});
+
+export const failure = (api, status, message) => json(status, api.error(status, message));
+
 /** The text of a content field, which is a string or a list of parts. */
 export const textOf = (content) =>
   typeof content === "string" ? content : (content ?? []).map((part) => part.text ?? "").join("");

@@ -1,3 +1,4 @@
+import { unescape as unescapeUrl } from "node:querystring";
 import { anthropicMessages } from "./anthropic/messages.ts";
 import { bedrockConverse } from "./bedrock/converse.ts";
 import type { WireFormat } from "./contract/wire-format.ts";
@@ -43,6 +44,17 @@ const FORMATS: readonly WireFormat[] = [
 /** The format that a POST to this path (no query) is in, if it can be a model call. */
 export const formatFor = (path: string): WireFormat | undefined =>
   FORMATS.find((format) => format.serves(path));
+
+const STORED_REPLY = /\/(?:responses|interactions)\/([^/:]+)([/:]cancel)?\/?$/;
+
+/**
+ * The id of the stored reply that a request to this path (no query) fetches or cancels. Such a request is
+ * free. It matters only while a `PendingReply` has that id, which then reads its answer.
+ */
+export function replyFetchedBy(method: string, path: string): string | undefined {
+  const [, id, cancels] = STORED_REPLY.exec(path) ?? [];
+  return id && method.toUpperCase() === (cancels ? "POST" : "GET") ? unescapeUrl(id) : undefined;
+}
 
 /** Work that providers bill and that the gate cannot price. */
 export const UNPRICEABLE =

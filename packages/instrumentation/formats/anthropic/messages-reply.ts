@@ -47,7 +47,7 @@ interface MessageEvent extends Message {
   index?: number;
   message?: Message;
   content_block?: Block;
-  delta?: Stop & { text?: string; partial_json?: string };
+  delta?: Stop & { text?: string; thinking?: string; partial_json?: string };
   error?: { type?: string };
 }
 
@@ -80,10 +80,12 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
       this.counts = message.usage ?? {};
       for (const block of message.content ?? []) this.readBlock(block);
       if (type === "message") this.finish(message);
+      else this.usageSoFar = this.usageOf({ output_tokens: 0, ...this.counts });
     } else if (type === "message_delta") {
       // Its counts are running totals. Those that it leaves out or null stand as they were.
       const given = Object.entries(event.usage ?? {}).filter(([, count]) => count !== null);
       this.counts = { ...this.counts, ...Object.fromEntries(given) };
+      if (delta?.stop_reason) this.finished = true;
       if (event.usage) this.finish(delta ?? {});
     } else if (event.content_block) {
       const call = this.readBlock(event.content_block);
@@ -91,13 +93,17 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
     } else if (delta?.partial_json) {
       const call = this.callsByIndex.get(index);
       if (call) call.args = (typeof call.args === "string" ? call.args : "") + delta.partial_json;
+    } else if (delta?.thinking) {
+      this.aside += delta.thinking;
     } else if (type === "message_stop" || type === "error") {
       this.complete = true;
-      if (type === "error") this.error = event.error?.type ?? type;
+      if (type === "error") this.fail(event.error?.type);
     }
+    if (type.startsWith("content_block")) this.betweenBlocks = type === "content_block_stop";
   }
 
   private readBlock({ type, id = "", name = "", input, from, trigger }: Block): ToolCall | undefined {
+    this.started = true;
     if (type === "fallback") this.refusalsByModel.set(from?.model, trigger);
     if (type !== "tool_use") return undefined;
     const call = { id, name, args: input };
@@ -106,6 +112,7 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
   }
 
   private finish(stop: Stop): void {
+    this.finished = true;
     this.cut = stop.stop_reason === "max_tokens";
     this.usage = this.usageOf(this.counts);
     this.reportedCost = gatewayCost(this.counts) ?? this.reportedCost;

@@ -2,7 +2,7 @@ import type { Exposure } from "../../../core/index.ts";
 import type { ExtraWork, ToolResult, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
 import { type ModelTraits, traitsOf } from "../facts/models.ts";
-import { exactly, type Patch, patched } from "../json/patch.ts";
+import { exactly, type Patch, patched, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
@@ -20,6 +20,10 @@ const MODEL_IN_PATH = /(?<=\/anthropic\/models\/)[^/:]+|(?<=\/model\/).+(?=\/inv
 
 /** Tools that Anthropic defines and the caller runs. */
 const DEFINED_TOOL = /^(bash|text_editor|computer|browser|memory)_/;
+
+/** The members that the count of input tokens takes. */
+const COUNTED =
+  /^(model|messages|system|tools|tool_choice|thinking|output_config|output_format|context_management|compaction|resumption)$/;
 
 /** The cap is for each turn of the model, and it takes one more after a hosted tool or to compact the history. */
 const FURTHER_TURN_TOKENS = 2048;
@@ -83,6 +87,16 @@ class AnthropicRequest extends JsonRequest {
       outputTokens: turnsAgain ? FURTHER_TURN_TOKENS : 0,
       models: fallbacks?.isString ? [...defaultFallback(model), ...others] : others,
     };
+  }
+
+  protected override counting() {
+    const { body, call } = this;
+    // The count rejects hosted tools and files that are not in the request, and takes no thread.
+    const fetched = this.survey.attachments.some(({ kind, data }) => kind !== "sealed" && !data);
+    if (this.provider !== "anthropic" || this.allowance.hosted > 0 || fetched || this.stored)
+      return undefined;
+    const url = call.url.replace(/\/messages\/?(?=\?|$)/, "/messages/count_tokens");
+    return url === call.url ? undefined : { url, body: picked(body, COUNTED), member: "input_tokens" };
   }
 
   protected conversation() {

@@ -24,7 +24,11 @@ interface ConverseEvent extends Metadata {
   output?: { message?: { content?: { text?: string; toolUse?: ToolUse }[] } };
   stopReason?: string;
   contentBlockStart?: { contentBlockIndex?: number; start?: { toolUse?: ToolUse } };
-  contentBlockDelta?: { contentBlockIndex?: number; delta?: { text?: string; toolUse?: { input?: string } } };
+  contentBlockDelta?: {
+    contentBlockIndex?: number;
+    delta?: { text?: string; toolUse?: { input?: string }; reasoningContent?: { text?: string } };
+  };
+  contentBlockStop?: object;
   messageStop?: { stopReason?: string };
   metadata?: Metadata;
   error?: { type?: string };
@@ -46,7 +50,10 @@ export class ConverseReply extends ReplyEvents<ConverseEvent> {
     const call = added && this.callsByIndex.get(added.contentBlockIndex);
     if (call) call.args += added.delta?.toolUse?.input ?? "";
     if ((event.messageStop ?? event).stopReason === "max_tokens") this.cut = true;
-    if (event.error) this.error = event.error.type;
+    if ((event.messageStop ?? event).stopReason) this.finished = true;
+    if (opened || added || event.contentBlockStop) this.betweenBlocks = !opened && !added;
+    this.aside += added?.delta?.reasoningContent?.text ?? "";
+    if (event.error) this.fail(event.error.type);
     if (event.error || event.metadata) this.complete = true;
     this.readUsage(event.metadata ?? event);
   }

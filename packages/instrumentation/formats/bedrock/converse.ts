@@ -47,7 +47,7 @@ class ConverseRequest extends JsonRequest {
     Object.assign(this, claudeThinking(this.extra));
     if (this.extra?.get("reasoningConfig")?.text("type") === "enabled") this.reasons = true;
     this.serviceTier = body.get("serviceTier")?.text("type");
-    if (model.includes(":prompt/")) this.allowance.tokens += STORED_PROMPT_TOKENS;
+    if (model.includes(":prompt/")) this.allowance.stored += STORED_PROMPT_TOKENS;
 
     if (body.get("outputConfig")) this.allowance.tokens += SCHEMA_PROMPT_TOKENS;
 

@@ -64,6 +64,17 @@ export interface ExtraWork {
   instead?: boolean;
 }
 
+/** Asks the provider to count a request's input, which is free. POST it with that request's own headers. */
+export interface CountRequest {
+  url: string;
+  body: string;
+  /**
+   * From the text of a successful reply, the figure to use in place of `estimateInput`: the count, a small
+   * margin and the allowance for hosted tools. Undefined if the reply holds no count.
+   */
+  read(reply: string): number | undefined;
+}
+
 export interface ModelRequest {
   /** A `gen_ai.provider.name`: by host where the host is known, else the format's own provider. */
   readonly provider: string;
@@ -71,6 +82,8 @@ export interface ModelRequest {
   readonly operation: string;
   readonly model: string;
   readonly stream: boolean;
+  /** The provider works on after the caller has gone, and the reply is fetched later. See `Reply.pending`. */
+  readonly background: boolean;
   /** The cap as written, per choice; 0 for embeddings. */
   readonly maxOutputTokens: number | undefined;
   readonly choices: number;
@@ -98,6 +111,14 @@ export interface ModelRequest {
   readonly mark: unknown;
   /** A conservative count of all input tokens, with an allowance for what the provider adds unseen. */
   estimateInput(previous?: MeasuredTurn): number;
+  /**
+   * What the estimate can only guess at, if anything. `stored` is a history, prompt, cache or file that the
+   * provider keeps or fetches and that `previous` does not account for; a count settles it. `hosted` is
+   * what the provider's own tools will find, which no count covers.
+   */
+  unseenInput(previous?: MeasuredTurn): { stored: boolean; hosted: boolean } | undefined;
+  /** Undefined where the API counts nothing, or not such a request. A gateway may still answer 404. */
+  countRequest(): CountRequest | undefined;
 
   /** The request as it would be on another model. Undefined where `rewrite` would leave out that edit. */
   on(model: string): { reasons: boolean } | undefined;
@@ -135,6 +156,11 @@ export interface ReplyReader {
   push(chunk: Uint8Array): Uint8Array;
   /** The reply's last event has been pushed. Clients stop reading there, before the body ends. */
   readonly complete: boolean;
+  /**
+   * The model has stopped writing and the usage has not come yet, so it is worth reading on for a moment.
+   * Some APIs mark only the end of each block: this turns false again if another block starts.
+   */
+  readonly usageDue: boolean;
   /** The tool calls seen so far. Each is here once the event that names it is whole; a plain reply's, after `end`. */
   readonly toolCalls: readonly ToolCall[];
   /** What was read, even of half a reply. Call it once. */
@@ -146,6 +172,22 @@ export interface SideCall {
   /** "" for the call's own model. */
   model: string;
   usage: Usage;
+}
+
+/** What a reply shows of its cost before its final usage. */
+export interface SeenUsage {
+  /** The provider's count of the input, where a stream starts with one. Its output is 0. */
+  input: Usage | undefined;
+  /** An estimate of all that was written: text, visible reasoning and tool calls, of every choice. */
+  outputTokens: number;
+}
+
+/** A reply that the provider is still working on. It holds no prompt text. */
+export interface PendingReply {
+  /** What `replyFetchedBy` gives for a later request that asks for it. */
+  id: string;
+  /** Reads the answer to such a request, plain or streamed. It may be `pending` again. */
+  readReply(reply: ReplyHead): ReplyReader;
 }
 
 export interface Reply {
@@ -162,6 +204,14 @@ export interface Reply {
   cut: boolean;
   /** The provider's error type, when a stream carried an error in place of its end. */
   error: string | undefined;
+  /** Set if that error came before any output or usage: the HTTP status that the same error has outside a 200. */
+  earlyErrorStatus: number | undefined;
+  /** The model wrote to its end, so `seen` lacks only reasoning that the provider hides. */
+  finished: boolean;
+  /** For a reply with no `usage`. */
+  seen(): SeenUsage;
+  /** Set while a background reply is queued or running, also when its stream was left. It has no usage yet. */
+  pending: PendingReply | undefined;
   toolCalls: readonly ToolCall[];
   /** What a later turn may name to continue this one: the response id, tool call ids and the like. */
   links: readonly TurnName[];

@@ -40,7 +40,7 @@ interface GeminiEvent {
   candidates?: Candidate[];
   promptFeedback?: { blockReason?: Enum };
   usageMetadata?: UsageMetadata;
-  error?: { status?: string };
+  error?: { status?: string; code?: number };
 }
 
 const MODALITIES: Record<string, Enum[]> = {
@@ -56,7 +56,6 @@ export class GeminiReply extends ReplyEvents<GeminiEvent> {
   continuation = "";
   private readonly queries = new Set<string>();
   private readonly requested: string;
-  private finished: boolean;
 
   constructor(model: string, streamed: boolean) {
     super();
@@ -67,10 +66,12 @@ export class GeminiReply extends ReplyEvents<GeminiEvent> {
   read(event: GeminiEvent): void {
     this.id ||= event.responseId ?? "";
     this.model ||= event.modelVersion ?? "";
-    if (event.error) this.error = event.error.status ?? "error";
+    if (event.error) this.fail(event.error.status, event.error.code);
     if (event.promptFeedback?.blockReason) this.finished = true;
-    for (const { content, finishReason, groundingMetadata, continuationToken } of event.candidates ?? []) {
-      for (const { functionCall: call } of content?.parts ?? []) {
+    for (const { index, content, finishReason, groundingMetadata, continuationToken } of event.candidates ??
+      []) {
+      for (const { functionCall: call, thought, text = "" } of content?.parts ?? []) {
+        if (thought || index) this.aside += text;
         if (call?.name) this.toolCalls.push({ id: call.id ?? "", name: call.name, args: call.args });
       }
       for (const query of groundingMetadata?.webSearchQueries ?? []) if (query) this.queries.add(query);
@@ -78,11 +79,13 @@ export class GeminiReply extends ReplyEvents<GeminiEvent> {
       if (finishReason) this.finished = true;
       if (finishReason === "MAX_TOKENS" || finishReason === 2) this.cut = true;
     }
-    if (this.finished && event.usageMetadata?.promptTokenCount !== undefined)
-      this.readUsage(event.usageMetadata);
+    if (event.usageMetadata?.promptTokenCount === undefined) return;
+    // Every chunk has a running count.
+    this.usageSoFar = this.usageOf(event.usageMetadata);
+    if (this.finished) this.usage = this.usageSoFar;
   }
 
-  private readUsage(usage: UsageMetadata): void {
+  private usageOf(usage: UsageMetadata) {
     const media = (medium: string) => {
       const isOfIt = ({ modality = 0 }: ByModality[0]) => MODALITIES[medium]?.includes(modality);
       const count = (parts: ByModality = []) =>
@@ -103,7 +106,7 @@ export class GeminiReply extends ReplyEvents<GeminiEvent> {
       media,
     };
     const traffic = /PRIORITY|FLEX/.exec(String(usage.trafficType))?.[0].toLowerCase();
-    this.usage = geminiUsage(this.requested, counts, traffic ?? usage.serviceTier);
+    return geminiUsage(this.requested, counts, traffic ?? usage.serviceTier);
   }
 
   text(event: GeminiEvent) {

@@ -1,7 +1,7 @@
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
 import type { ModelTraits } from "../facts/models.ts";
-import { type Patch, patched } from "../json/patch.ts";
+import { type Patch, patched, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
@@ -19,6 +19,10 @@ const CONTINUES = /gemini-([4-9]|.*latest)/;
 
 /** The least that every model accepts. */
 const LEAST_THINKING_BUDGET = 512;
+
+/** The members that each API's count of input tokens takes. */
+const COUNTED = /^(contents|system_?instruction|tools|tool_?config|generation_?config|cached_?content)$/i;
+const COUNTED_ON_VERTEX = /^(contents|system_?instruction|tools|generation_?config)$/i;
 
 // Google's JSON is protobuf's: a member has two spellings, and one item may stand for a list.
 
@@ -58,7 +62,7 @@ class GeminiRequest extends JsonRequest {
     const media = listed(this.config, "responseModalities").map((modality) => modality.string?.toLowerCase());
     if (model.includes("-image")) media.push("image");
     this.outputMedia = media.filter((kind) => kind === "audio" || kind === "image");
-    if (member(body, "cachedContent")) this.allowance.tokens += STORED_HISTORY_TOKENS;
+    if (member(body, "cachedContent")) this.allowance.stored += STORED_HISTORY_TOKENS;
 
     for (const tool of listed(body, "tools").flatMap((group) => group.children)) {
       if (/^function_?declarations$/i.test(tool.key)) {
@@ -76,6 +80,20 @@ class GeminiRequest extends JsonRequest {
   private get mode(): string | undefined {
     const mode = this.calling?.get("mode");
     return mode?.string?.toUpperCase() ?? [undefined, "AUTO", "ANY", "NONE"][mode?.number ?? 0];
+  }
+
+  protected override counting() {
+    const { body, call } = this;
+    if (this.resumedTokens) return undefined;
+    const url = new URL(call.url);
+    url.pathname = url.pathname.replace(/:\w+$/, ":countTokens");
+    url.searchParams.delete("alt");
+    const asked = { url: url.href, member: "totalTokens" };
+    if (this.provider !== "gcp.vertex_ai") {
+      const request = { ...picked(body, COUNTED), model: `models/${this.model}` };
+      return { ...asked, body: { generateContentRequest: request } };
+    }
+    return member(body, "cachedContent") ? undefined : { ...asked, body: picked(body, COUNTED_ON_VERTEX) };
   }
 
   protected conversation() {

@@ -42,7 +42,7 @@ interface InteractionEvent extends Interaction {
   interaction?: Interaction;
   index?: number;
   step?: Step;
-  delta?: Step;
+  delta?: Omit<Step, "content"> & { content?: Step };
   error?: { code?: string };
 }
 
@@ -53,12 +53,20 @@ export class InteractionReply extends ReplyEvents<InteractionEvent> {
   continuation = "";
   private readonly callsByIndex = new Map<number | undefined, ToolCall | undefined>();
 
+  constructor(background: boolean, id = "") {
+    super();
+    this.id = id;
+    if (background) this.later = () => new InteractionReply(true, this.id);
+  }
+
   read(event: InteractionEvent): void {
     const { event_type: type, index, delta } = event;
     if (event.step) this.callsByIndex.set(index, this.readStep(event.step));
     const call = delta?.type === "arguments_delta" && this.callsByIndex.get(index);
     if (call) call.args = `${typeof call.args === "string" ? call.args : ""}${delta?.arguments ?? ""}`;
-    if (event.error) this.error = event.error.code ?? "error";
+    if (event.error) this.fail(event.error.code, event.error.code);
+    if (type?.startsWith("step.")) this.betweenBlocks = type === "step.stop";
+    if (delta?.type === "thought_summary") this.aside += delta.content?.text ?? "";
     const interaction = type ? event.interaction : event;
     if (!interaction) return;
     this.id ||= interaction.id ?? "";
@@ -68,6 +76,7 @@ export class InteractionReply extends ReplyEvents<InteractionEvent> {
   }
 
   private readStep({ type, id = "", name = "", arguments: args }: Step): ToolCall | undefined {
+    if (type !== "user_input") this.started = true;
     if (type !== "function_call") return undefined;
     const call = { id, name, args };
     this.toolCalls.push(call);
@@ -78,9 +87,12 @@ export class InteractionReply extends ReplyEvents<InteractionEvent> {
     this.complete = true;
     this.cut = status === "incomplete";
     this.continuation = token;
-    if (status === "failed") this.error ??= status;
+    if (status === "failed" && !this.error) this.fail(status);
     // A call made in the background is answered before it has run.
-    if (!usage || status === "in_progress" || status === "queued") return;
+    if (status === "in_progress" || status === "queued") return;
+    this.later = undefined;
+    this.finished = status !== "cancelled";
+    if (!usage) return;
     const searches = usage.grounding_tool_count?.filter(({ type }) => type !== "retrieval") ?? [];
     const media = (medium: string) => {
       const count = (parts: ByModality = []) =>

@@ -24,11 +24,11 @@ class InteractionRequest extends JsonRequest {
     this.stored = true;
     this.storedHistory = body.text("previous_interaction_id");
     this.maxOutputTokens = countOf(config?.get("max_output_tokens"));
+    this.background = body.get("background")?.isTrue ?? false;
     // In the background the provider continues a long reply by itself.
-    if (!body.get("background")?.isTrue)
-      Object.assign(this, hopOf(this.maxOutputTokens, body.text("continuation_token")));
+    if (!this.background) Object.assign(this, hopOf(this.maxOutputTokens, body.text("continuation_token")));
     if (model.includes("-tts")) this.outputMedia = ["audio"];
-    if (body.get("cached_content")) this.allowance.tokens += STORED_HISTORY_TOKENS;
+    if (body.get("cached_content")) this.allowance.stored += STORED_HISTORY_TOKENS;
 
     for (const tool of body.list("tools")) {
       const type = tool.text("type") ?? "";
@@ -38,6 +38,7 @@ class InteractionRequest extends JsonRequest {
       } else if (type === "computer_use") this.allowance.tokens += DEFINED_TOOL_TOKENS;
       else allowFor(this.allowance, type);
     }
+    if (body.get("agent")) allowFor(this.allowance, "agent");
     this.allowed = config?.get("tool_choice")?.get("allowed_tools");
     this.forcesTool = this.allowed?.text("mode") === "any" && this.allowed.list("tools").length === 1;
   }
@@ -106,7 +107,7 @@ class InteractionRequest extends JsonRequest {
   }
 
   protected replyEvents() {
-    this.reply = new InteractionReply();
+    this.reply = new InteractionReply(this.background);
     return this.reply;
   }
 

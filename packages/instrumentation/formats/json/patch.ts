@@ -41,6 +41,12 @@ export function patched(target: Json | undefined, patch: Patch): Spelled {
   return new Spelled(`{${text}}`);
 }
 
+/** Those of an object's members that `names` matches, as they are written. */
+export const picked = (object: Json, names: RegExp): Patch =>
+  Object.fromEntries(
+    object.children.filter(({ key }) => names.test(key)).map((member) => [member.key, member]),
+  );
+
 /** One patch that makes the changes of both. */
 export function combine(first: Patch, second: Patch): Patch {
   const both = { ...first };

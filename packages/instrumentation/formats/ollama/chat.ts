@@ -12,9 +12,11 @@ interface OllamaEvent {
   model?: string;
   message?: {
     content?: string;
+    thinking?: string;
     tool_calls?: { id?: string; function: { name: string; arguments?: unknown } }[];
   };
   response?: string;
+  thinking?: string;
   logprobs?: TokenLogprob[];
   done?: boolean;
   done_reason?: string;
@@ -26,12 +28,14 @@ interface OllamaEvent {
 class OllamaReply extends ReplyEvents<OllamaEvent> {
   read(event: OllamaEvent): void {
     this.model ||= event.model ?? "";
-    if (event.error) this.error = "error";
+    if (event.error) this.fail("error");
+    this.aside += event.message?.thinking ?? event.thinking ?? "";
     for (const { id = "", function: called } of event.message?.tool_calls ?? []) {
       this.toolCalls.push({ id, name: called.name, args: called.arguments });
     }
     if (!event.done) return;
     this.complete = true;
+    this.finished = true;
     this.cut = event.done_reason === "length";
     // Counts of zero are left out.
     this.usage = disjointUsage({ input: event.prompt_eval_count ?? 0, output: event.eval_count ?? 0 });

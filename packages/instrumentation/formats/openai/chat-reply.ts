@@ -32,6 +32,9 @@ interface Message {
   content?: string | { text?: string }[] | null;
   tool_calls?: { index?: number; id?: string | null; function?: Called; custom?: Called }[] | null;
   function_call?: Called | null;
+  reasoning_content?: string | null;
+  reasoning?: string | null;
+  refusal?: string | null;
 }
 
 interface Choice {
@@ -61,6 +64,11 @@ const USAGE_EVENT = {
 
 const firstChoice = (event: ChatEvent) => event.choices?.find((choice) => !choice.index);
 
+function contentOf(choice: Choice | undefined) {
+  const content = (choice?.message ?? choice?.delta)?.content ?? choice?.text;
+  return Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : content;
+}
+
 /** A reply of Chat Completions or of the legacy Completions, from OpenAI or a host that imitates it. */
 export class ChatReply extends ReplyEvents<ChatEvent> {
   private readonly callsByIndex = new Map<string, ToolCall>();
@@ -68,10 +76,12 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
   private readonly searches: number;
   private serviceTier: string | undefined;
   private counts: ChatUsage | undefined;
-  private finished = false;
+  /** The choices that have yet to finish. */
+  private open: number;
 
-  constructor(weAskedForUsage: boolean, model: string) {
+  constructor(weAskedForUsage: boolean, model: string, choices: number) {
     super();
+    this.open = choices;
     if (weAskedForUsage) this.unasked = USAGE_EVENT;
     this.searches = model.includes("-search-") ? 1 : 0;
   }
@@ -80,24 +90,30 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
     this.id ||= event.id ?? "";
     this.model ||= event.model ?? "";
     this.serviceTier = event.service_tier || this.serviceTier;
-    if (event.error) this.error = String(event.error.type ?? event.error.code ?? "error");
+    if (event.error) this.fail(event.error.type ?? event.error.code, event.error.code);
     for (const choice of event.choices ?? []) {
       const message = choice.message ?? choice.delta;
       for (const { index, id, function: named, custom } of message?.tool_calls ?? []) {
         this.readCall(`${choice.index}/${index}`, id, named ?? custom);
       }
       if (message?.function_call) this.readCall(`${choice.index}`, "", message.function_call);
-      if (choice.finish_reason || !choice.delta) this.finished = true;
+      this.aside += message?.reasoning_content ?? message?.reasoning ?? "";
+      this.aside += (choice.index ? contentOf(choice) : message?.refusal) ?? "";
+      if (choice.finish_reason ? --this.open <= 0 : choice.message) this.finished = true;
       if (choice.finish_reason === "length") this.cut = true;
     }
     this.counts = event.usage ?? event.x_groq?.usage ?? event.choices?.[0]?.usage ?? this.counts;
     // Some hosts put a running count on every chunk.
-    if (this.counts && (this.finished || !event.choices?.length)) this.readUsage(this.counts);
+    if (!this.counts) return;
+    if (this.finished || event.choices?.every((choice) => !choice.delta) !== false)
+      this.readUsage(this.counts);
+    else this.usageSoFar = this.usageOf(this.counts);
   }
 
   override done(): void {
     super.done();
     if (this.counts && !this.finished) this.readUsage(this.counts);
+    this.finished = true;
   }
 
   private readCall(position: string, id: string | null | undefined, called: Called | undefined): void {
@@ -116,6 +132,11 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
   private readUsage(usage: ChatUsage): void {
     // Some gateways send zeros when they have no count.
     if (usage.prompt_tokens === 0 && !usage.completion_tokens && gatewayCost(usage) === undefined) return;
+    this.usage = this.usageOf(usage);
+    this.reportedCost = gatewayCost(usage) ?? this.reportedCost;
+  }
+
+  private usageOf(usage: ChatUsage) {
     const input = usage.prompt_tokens_details;
     const output = usage.completion_tokens_details;
     const completion = usage.completion_tokens;
@@ -144,14 +165,11 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
       output_image_tokens: output?.image_tokens,
       web_searches: gatewaySearches(usage) ?? this.searches,
     };
-    this.usage = inclusiveUsage(counts, details, this.serviceTier);
-    this.reportedCost = gatewayCost(usage) ?? this.reportedCost;
+    return inclusiveUsage(counts, details, this.serviceTier);
   }
 
   text(event: ChatEvent) {
-    const choice = firstChoice(event);
-    const content = (choice?.message ?? choice?.delta)?.content ?? choice?.text;
-    return Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : content;
+    return contentOf(firstChoice(event));
   }
 
   override logprobs(event: ChatEvent) {

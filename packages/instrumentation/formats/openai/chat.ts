@@ -9,6 +9,7 @@ import { eventStream } from "../reply/server-sent-events.ts";
 import { allowFor } from "../request/input-estimate.ts";
 import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
 import { budgetUnder, commonEffort, LEAST_THINKING_BUDGET } from "../request/thinking.ts";
+import { asResponsesInput } from "./chat-count.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { openAiModel, openAiMove, standIns } from "./model.ts";
 
@@ -82,6 +83,18 @@ export class ChatRequest extends JsonRequest {
 
   extraWork() {
     return standIns(this.body.get("models"));
+  }
+
+  protected override counting() {
+    const counted = this.provider === "openai" && this.traits.openAi && asResponsesInput(this.body);
+    if (!counted || !this.call.url.includes("/chat/completions")) return undefined;
+    return {
+      url: this.call.url.replace(/\/chat\/completions\/?(?=\?|$)/, "/responses/input_tokens"),
+      body: counted,
+      member: "input_tokens",
+      // The two APIs frame turns and tools a little differently.
+      margin: (this.tools.length > 0 ? 200 : 0) + 4 * this.body.list("messages").length,
+    };
   }
 
   protected conversation() {
@@ -168,7 +181,7 @@ export class ChatRequest extends JsonRequest {
   }
 
   protected replyEvents() {
-    return new ChatReply(this.askedForUsage, this.model);
+    return new ChatReply(this.askedForUsage, this.model, this.choices);
   }
 
   answer(text: string) {

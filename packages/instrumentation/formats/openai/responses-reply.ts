@@ -54,6 +54,7 @@ interface ResponseEvent extends Response {
 
 const LAST_EVENT = /^response\.(completed|incomplete|failed|done)$/;
 const TEXT_DELTA = "response.output_text.delta";
+const ARGUMENTS_DELTA = "response.function_call_arguments.delta";
 /** Calls that the caller runs. */
 const TOOL_CALL = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
 
@@ -85,31 +86,45 @@ const textParts = (event: ResponseEvent) =>
 export class ResponsesReply extends ReplyEvents<ResponseEvent> {
   private readonly imageModel: string;
 
-  constructor(imageModel: string) {
+  constructor(imageModel: string, background: boolean, id = "") {
     super();
     this.imageModel = imageModel;
+    this.id = id;
+    if (background) this.later = () => new ResponsesReply(imageModel, true, this.id);
   }
 
   read(event: ResponseEvent): void {
-    const { type } = event;
+    const { type, item, delta } = event;
     const response = event.response ?? (type ? undefined : event);
-    if (event.item) this.readItem(event.item);
-    if (type === "error") this.error = event.code ?? event.error?.code ?? type;
+    if (item) {
+      this.readItem(item);
+      this.betweenBlocks = type === "response.output_item.done" && item.type !== "reasoning";
+    }
+    if (type === "response.output_text.done") this.betweenBlocks = true;
+    const call = type === ARGUMENTS_DELTA && this.toolCalls.at(-1);
+    if (call) call.args = `${call.args ?? ""}${delta}`;
+    else if (type?.includes("reasoning")) this.aside += delta ?? "";
+    if (type === "error") this.fail(event.code ?? event.error?.code ?? event.error?.type);
     if (!response) return;
     this.id = response.id ?? this.id;
     this.model = response.model ?? this.model;
     if (type && !LAST_EVENT.test(type)) return;
     this.complete = true;
+    // A call made in the background is answered before it has run.
+    if (response.status === "queued" || response.status === "in_progress") return;
+    this.later = undefined;
+    this.finished = response.status !== "cancelled";
     this.wholeText = this.text({ output: response.output }) ?? "";
     this.cut = response.incomplete_details?.reason === "max_output_tokens";
-    if (response.error) this.error = response.error.code ?? response.error.type ?? "error";
+    if (response.error) this.fail(response.error.code ?? response.error.type, response.error.code);
+    else if (response.status === "failed") this.fail(response.status);
     for (const item of response.output ?? []) this.readItem(item);
-    // A call made in the background is answered before it has run.
-    if (response.status !== "queued" && response.status !== "in_progress") this.readUsage(response);
+    this.readUsage(response);
   }
 
   /** A stream shows an item up to three times, the first without its arguments. */
   private readItem(item: Item): void {
+    this.started = true;
     const kind = TOOL_CALL.exec(item.type ?? "")?.[1];
     if (!kind || item.environment?.type?.startsWith("container")) return;
     const id = item.call_id ?? "";
@@ -120,7 +135,9 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
   }
 
   private readUsage({ usage, output = [], tool_usage: hosted, service_tier: tier }: Response): void {
-    if (!usage) return;
+    // A reply that was cancelled, or a gateway that has no count, may give zeros.
+    if (!usage || (usage.input_tokens === 0 && !usage.output_tokens && gatewayCost(usage) === undefined))
+      return;
     // Opening a page and looking inside it are free.
     const searches = output.filter(
       ({ type, action }) => type === "web_search_call" && (action?.type ?? "search") === "search",

@@ -1,6 +1,6 @@
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { type ModelTraits, traitsOf } from "../facts/models.ts";
-import { exactly, type Patch } from "../json/patch.ts";
+import { exactly, type Patch, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
@@ -19,6 +19,10 @@ const TOOL_PROMPT_TOKENS = 200;
 const SUMMARY_TOKENS = 4096;
 const ENCRYPTED_REASONING = "reasoning.encrypted_content";
 const LOGPROBS = "message.output_text.logprobs";
+
+/** The members that the count of input tokens takes. */
+const COUNTED =
+  /^(model|input|instructions|conversation|previous_response_id|tools|tool_choice|parallel_tool_calls|reasoning|text|truncation|personality|access_programs)$/;
 
 /** Tools that OpenAI defines and the caller runs. They go by the name in their calls' type. */
 const DEFINED_TOOL = /^(computer|local_shell|shell|apply_patch)/;
@@ -42,9 +46,10 @@ class ResponsesRequest extends JsonRequest {
     this.serviceTier = body.text("service_tier");
     const effort = body.get("reasoning")?.text("effort");
     if (effort) this.reasons = effort !== "none";
+    this.background = body.get("background")?.isTrue ?? false;
     this.stored = true;
     this.storedHistory = body.text("previous_response_id") ?? this.conversationId;
-    if (body.get("prompt")) this.allowance.tokens += STORED_PROMPT_TOKENS;
+    if (body.get("prompt")) this.allowance.stored += STORED_PROMPT_TOKENS;
 
     for (const tool of body
       .list("tools")
@@ -77,6 +82,13 @@ class ResponsesRequest extends JsonRequest {
   extraWork() {
     const summarises = this.compacts || this.body.get("context_management");
     return summarises ? { outputTokens: SUMMARY_TOKENS } : standIns(this.body.get("models"));
+  }
+
+  protected override counting() {
+    const { body, call } = this;
+    if (this.provider !== "openai" || body.get("prompt") || this.compacts) return undefined;
+    const url = call.url.replace(/\/responses\/?(?=\?|$)/, "/responses/input_tokens");
+    return { url, body: picked(body, COUNTED), member: "input_tokens" };
   }
 
   protected conversation() {
@@ -170,7 +182,7 @@ class ResponsesRequest extends JsonRequest {
   }
 
   protected replyEvents() {
-    return new ResponsesReply(this.imageModel);
+    return new ResponsesReply(this.imageModel, this.background);
   }
 
   answer(text: string) {

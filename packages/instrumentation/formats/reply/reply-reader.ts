@@ -1,4 +1,12 @@
-import type { Reply, ReplyHead, ReplyReader, ToolCall, TurnName } from "../contract/wire-format.ts";
+import { allOutput } from "../../../core/index.ts";
+import type {
+  Reply,
+  ReplyHead,
+  ReplyReader,
+  SeenUsage,
+  ToolCall,
+  TurnName,
+} from "../contract/wire-format.ts";
 import { AWS_EVENT_STREAM, AwsEventStream } from "./aws-event-stream.ts";
 import { DONE, type Framing, type Listener, WholeBody } from "./framing.ts";
 import { JsonSequence } from "./json-sequence.ts";
@@ -7,6 +15,15 @@ import { ServerSentEvents } from "./server-sent-events.ts";
 
 type Linker = (replyId: string, callIds: string[]) => readonly TurnName[];
 
+/** What a reader needs to know of the request. */
+interface Asked {
+  /** How the stream is framed if its content type does not say. Undefined for a plain reply. */
+  streamType?: string | undefined;
+  link?: Linker;
+  /** Estimates a text's tokens for the request's model. A reply keeps it, so it must not hold the request. */
+  countTokens(text: string): number;
+}
+
 const isObject = (value: unknown): boolean => typeof value === "object" && value !== null;
 
 /** Joins a format's events to the framing that the reply came in. */
@@ -14,15 +31,17 @@ export class EventReader<Event> implements ReplyReader, Listener {
   readonly shown: RegExp | undefined;
   private readonly events: ReplyEvents<Event>;
   private readonly framing: Framing;
-  private readonly pieces: string[] = [];
+  private readonly countTokens: Asked["countTokens"];
   private readonly logprobs: number[][] = [];
+  private text = "";
   /** Dropped at the end: it holds the request, and a reply is kept for its text. */
   private link: Linker | undefined;
 
-  constructor(events: ReplyEvents<Event>, streamType: string | undefined, head: ReplyHead, link: Linker) {
+  constructor(events: ReplyEvents<Event>, head: ReplyHead, { streamType, link, countTokens }: Asked) {
     this.events = events;
     this.shown = events.unasked?.ruledOutBy;
     this.link = link;
+    this.countTokens = countTokens;
     const stated = head.contentType.toLowerCase();
     const type = /json|event-?stream/.test(stated) ? stated : (streamType ?? "");
     if (type.includes(AWS_EVENT_STREAM)) this.framing = new AwsEventStream(this);
@@ -35,6 +54,11 @@ export class EventReader<Event> implements ReplyReader, Listener {
 
   get complete(): boolean {
     return this.events.complete;
+  }
+
+  get usageDue(): boolean {
+    const { finished, betweenBlocks, complete, usage, error } = this.events;
+    return (finished || betweenBlocks) && !complete && !usage && !error;
   }
 
   get toolCalls(): readonly ToolCall[] {
@@ -51,8 +75,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
     if (!isObject(value)) return false;
     try {
       events.read(value as Event);
-      const text = events.text(value as Event);
-      if (text) this.pieces.push(text);
+      this.text += events.text(value as Event) ?? "";
       for (const candidates of events.logprobs(value as Event) ?? []) this.logprobs.push(candidates);
       return events.unasked?.is(value as Event) ?? false;
     } catch {
@@ -62,25 +85,45 @@ export class EventReader<Event> implements ReplyReader, Listener {
   }
 
   end(): Reply {
-    const { events, framing, pieces, logprobs } = this;
+    const { events, framing, logprobs, countTokens } = this;
     const rest = framing.end();
-    const callIds = events.toolCalls.map(({ id }) => id).filter(Boolean);
-    const links = this.link?.(events.id, callIds) ?? [];
+    const { id, usage, error, toolCalls, later } = events;
+    const callIds = toolCalls.map((call) => call.id).filter(Boolean);
+    const links = this.link?.(id, callIds) ?? [];
     this.link = undefined;
+    const text = events.wholeText || this.text;
+    const wrote = events.started || text || events.aside || toolCalls.length > 0;
+    const readLater = later && ((head: ReplyHead) => new EventReader(later(), head, { countTokens }));
     return {
       rest,
-      id: events.id,
+      id,
       model: events.model,
-      usage: events.usage,
+      usage,
       sideCalls: events.sideCalls,
       reportedCost: events.reportedCost,
       cut: events.cut,
-      error: events.error,
-      toolCalls: events.toolCalls,
+      error,
+      earlyErrorStatus: wrote || usage ? undefined : events.errorStatus,
+      finished: events.finished && !error,
+      seen: () => this.seen(text),
+      pending: readLater && id ? { id, readReply: readLater } : undefined,
+      toolCalls,
       links,
       takeJson: () => framing.takeJson?.(),
-      text: () => events.wholeText || pieces.join(""),
+      text: () => text,
       logprobs: () => (logprobs.length > 0 ? logprobs : undefined),
+    };
+  }
+
+  private seen(text: string): SeenUsage {
+    const { aside, toolCalls, usageSoFar: counted } = this.events;
+    const calls = toolCalls.map(
+      ({ name, args }) => name + (typeof args === "string" ? args : JSON.stringify(args ?? {})),
+    );
+    const written = this.countTokens(text + aside + calls.join(""));
+    return {
+      input: counted && { ...counted, tokens: { ...counted.tokens, output: 0, reasoning: 0 } },
+      outputTokens: Math.max(written, counted ? allOutput(counted.tokens) : 0),
     };
   }
 }

@@ -13,6 +13,10 @@ export interface Attachment {
   data: Json | undefined;
 }
 
+/** Whether the request shows nothing of its size. A picture is scaled to a size that is known. */
+export const isUnseen = ({ kind, data }: Attachment): boolean =>
+  kind === "stored" || (!data && kind !== "image" && kind !== "sealed");
+
 /** For what the provider fetches, whose size we cannot know. */
 const UNSEEN = { audio: 30_000, video: 100_000, document: 50_000, stored: 2000 };
 

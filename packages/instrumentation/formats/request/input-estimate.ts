@@ -22,9 +22,22 @@ export function stretchTokens(
   return tokens + textUpTo(end);
 }
 
-/** What a provider's own tools may add to one call. */
+/** Estimates the tokens of what a model wrote. */
+export const counterFor =
+  (model: ModelTraits) =>
+  (text: string): number => {
+    const source = JSON.stringify(text);
+    return Math.ceil(stretchTokens({ source, start: 1, end: source.length - 1 }, [], model));
+  };
+
+/** The input tokens that a provider may add to one call. */
 export interface Allowance {
+  /** Its own instructions, and its descriptions of tools. */
   tokens: number;
+  /** A prompt or cache that it stores. */
+  stored: number;
+  /** What its own tools find. */
+  hosted: number;
   /** How often the whole context is billed: the model reads it again after a hosted tool has run. */
   readings: number;
   uses: Record<string, number> | undefined;
@@ -45,7 +58,7 @@ const HOSTED_TOOLS: readonly (readonly [RegExp, number, string?])[] = [
 /** Adds a tool that the provider runs, by any format's name for its type. */
 export function allowFor(allowance: Allowance, type: string, maxUses = USUAL_USES): void {
   const [, tokens = 0, fee] = HOSTED_TOOLS.find(([pattern]) => pattern.test(type)) ?? [];
-  allowance.tokens += tokens * maxUses;
+  allowance.hosted += tokens * maxUses;
   allowance.readings = 2;
   if (fee) allowance.uses = { ...allowance.uses, [fee]: (allowance.uses?.[fee] ?? 0) + maxUses };
 }

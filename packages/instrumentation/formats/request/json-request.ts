@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Exposure, isTokenCount } from "../../../core/index.ts";
 import type {
+  CountRequest,
   Edits,
   MeasuredTurn,
   ModelRequest,
@@ -17,8 +18,10 @@ import { combine, type Patch, patched } from "../json/patch.ts";
 import { type Json, scanObject } from "../json/scan.ts";
 import type { ReplyEvents } from "../reply/reply-events.ts";
 import { EventReader } from "../reply/reply-reader.ts";
+import { isUnseen } from "./attachment-tokens.ts";
+import { type Counting, countRequest } from "./count-request.ts";
 import { History, type Speaker } from "./history.ts";
-import { type Allowance, STORED_HISTORY_TOKENS, stretchTokens } from "./input-estimate.ts";
+import { type Allowance, counterFor, STORED_HISTORY_TOKENS, stretchTokens } from "./input-estimate.ts";
 import { Mark } from "./mark.ts";
 import { type Survey, surveyOf } from "./survey.ts";
 import { nameOfId, type TurnName } from "./turn-name.ts";
@@ -68,6 +71,7 @@ export abstract class JsonRequest implements ModelRequest {
   readonly model: string;
   operation = "chat";
   stream = false;
+  background = false;
   maxOutputTokens: number | undefined;
   choices = 1;
   reasons: boolean;
@@ -84,7 +88,7 @@ export abstract class JsonRequest implements ModelRequest {
   protected serviceTier: string | undefined;
   protected outputMedia: Exposure["outputMedia"];
   /** What the provider adds to the request: hosted tools, stored prompts, its own instructions. */
-  protected readonly allowance: Allowance = { tokens: 0, readings: 1, uses: undefined };
+  protected readonly allowance: Allowance = { tokens: 0, stored: 0, hosted: 0, readings: 1, uses: undefined };
   /** Whether the provider may store this turn, for a later request to name. */
   protected stored = false;
   /** The reply or conversation that the provider prepends from its store. */
@@ -128,6 +132,10 @@ export abstract class JsonRequest implements ModelRequest {
   }
 
   protected askForUsage(_wanted: boolean): Patch | undefined {
+    return undefined;
+  }
+
+  protected counting(): Counting | undefined {
     return undefined;
   }
 
@@ -215,22 +223,45 @@ export abstract class JsonRequest implements ModelRequest {
   }
 
   estimateInput(previous?: MeasuredTurn): number {
-    const { tokens, readings } = this.allowance;
-    return Math.ceil(this.contextTokens(previous) * readings + tokens);
+    const { tokens, stored, hosted, readings } = this.allowance;
+    return Math.ceil(this.context(previous).tokens * readings + tokens + stored + hosted);
   }
 
-  private contextTokens(previous: MeasuredTurn | undefined): number {
+  unseenInput(previous?: MeasuredTurn) {
+    const { from, guessed } = this.context(previous);
+    const fetched = this.survey.attachments.some((each) => each.node.start >= from && isUnseen(each));
+    const stored = guessed || fetched || (from === 0 && this.allowance.stored > 0);
+    const hosted = this.allowance.hosted > 0;
+    return stored || hosted ? { stored, hosted } : undefined;
+  }
+
+  countRequest(): CountRequest | undefined {
+    // A signature covers the address and the body, so it does for no other request.
+    const counting = this.call.header("authorization")?.startsWith("AWS4-") ? undefined : this.counting();
+    return counting && countRequest(counting, this.allowance);
+  }
+
+  /** Its tokens, the place in the body up to which they were measured, and whether a stored history is guessed. */
+  private context(previous: MeasuredTurn | undefined): { tokens: number; from: number; guessed?: boolean } {
     const mark = previous?.mark instanceof Mark ? previous.mark : undefined;
     if (this.storedHistory) {
       const measured = previous && mark?.stored?.includes(nameOfId(this.storedHistory));
-      if (!measured) return this.bodyTokens() + (this.resumedTokens ?? STORED_HISTORY_TOKENS);
-      return (
-        previous.inputTokens + previous.outputTokens + (this.resumedTokens ? TURN_TOKENS : this.bodyTokens())
-      );
+      if (!measured)
+        return {
+          tokens: this.bodyTokens() + (this.resumedTokens ?? STORED_HISTORY_TOKENS),
+          from: 0,
+          guessed: true,
+        };
+      const added = this.resumedTokens ? TURN_TOKENS : this.bodyTokens();
+      return { tokens: previous.inputTokens + previous.outputTokens + added, from: 0 };
     }
-    if (!previous || !mark || mark.turnsKey !== this.history.turnsKey(mark.turns)) return this.bodyTokens();
+    if (!previous || !mark || mark.turnsKey !== this.history.turnsKey(mark.turns))
+      return { tokens: this.bodyTokens(), from: 0 };
     const grown = previous.inputTokens + this.tokensAfter(mark.turns, previous.outputTokens) + TURN_TOKENS;
-    return mark.countsLike(this.mark) ? grown : Math.max(grown, this.bodyTokens());
+    const tokens = mark.countsLike(this.mark) ? grown : Math.max(grown, this.bodyTokens());
+    // The model's last reply was measured too, though the request may only name its items.
+    const firstNew = Math.max(mark.turns, this.history.lastReply().to);
+    return { tokens, from: this.history.turns[firstNew]?.start ?? this.body.end };
   }
 
   private bodyTokens(): number {
@@ -293,9 +324,10 @@ export abstract class JsonRequest implements ModelRequest {
   }
 
   readReply(reply: ReplyHead): ReplyReader {
-    const streamType = this.stream ? this.streamType : undefined;
-    return new EventReader(this.replyEvents(), streamType, reply, (replyId, callIds) =>
-      this.links(replyId, callIds),
-    );
+    return new EventReader(this.replyEvents(), reply, {
+      streamType: this.stream ? this.streamType : undefined,
+      link: (replyId, callIds) => this.links(replyId, callIds),
+      countTokens: counterFor(this.traits),
+    });
   }
 }

@@ -60,6 +60,7 @@ class EmbeddingsRequest implements ModelRequest {
   readonly model: string;
   readonly operation = "embeddings";
   readonly stream = false;
+  readonly background = false;
   readonly maxOutputTokens = 0;
   readonly choices = 1;
   readonly reasons = false;
@@ -83,6 +84,8 @@ class EmbeddingsRequest implements ModelRequest {
 
   toolResults = () => [];
   continues = () => [];
+  unseenInput = () => undefined;
+  countRequest = () => undefined;
   on = () => undefined;
   rewrite = () => ({});
   answer = () => jsonReply({});
@@ -97,7 +100,7 @@ class EmbeddingsRequest implements ModelRequest {
   }
 
   readReply(head: ReplyHead) {
-    return new EventReader(new EmbeddingsReply(), undefined, head, () => []);
+    return new EventReader(new EmbeddingsReply(), head, { countTokens: () => 0 });
   }
 }
 

@@ -24,7 +24,7 @@ interface Part {
   finishReason?: string | { unified?: string };
   usage?: GatewayUsage;
   providerMetadata?: { gateway?: { cost?: unknown; marketCost?: unknown } };
-  error?: { type?: string };
+  error?: { type?: string; statusCode?: number };
 }
 
 export class GatewayReply extends ReplyEvents<Part> {
@@ -32,7 +32,10 @@ export class GatewayReply extends ReplyEvents<Part> {
     const metadata = part.type === "response-metadata" ? part : part.response;
     this.id ||= metadata?.id ?? "";
     this.model ||= metadata?.modelId ?? "";
-    if (part.type === "error") this.error = part.error?.type ?? "error";
+    if (part.type === "error") this.fail(part.error?.type, part.error?.statusCode);
+    if (part.type === "reasoning-delta") this.aside += part.delta ?? "";
+    if (part.type?.endsWith("-start") && part.type !== "stream-start") this.started = true;
+    this.betweenBlocks = part.type === "text-end" || part.type === "tool-call";
     for (const { type, providerExecuted, toolCallId = "", toolName = "", input } of part.content ?? [part]) {
       if (type === "tool-call" && !providerExecuted)
         this.toolCalls.push({ id: toolCallId, name: toolName, args: input });
@@ -51,6 +54,7 @@ export class GatewayReply extends ReplyEvents<Part> {
         ? outputTokens
         : { total: outputTokens, reasoning: usage.reasoningTokens };
     this.complete = true;
+    this.finished = true;
     this.cut = (typeof finishReason === "object" ? finishReason.unified : finishReason) === "length";
     this.usage = inclusiveUsage({
       input: input?.total,
