@@ -1,7 +1,8 @@
 // Bundles the web page with its libraries, so that it loads nothing from anywhere but the processor.
 import { readFileSync } from "node:fs";
-import { build } from "esbuild";
+import { build } from "../bundle.mjs";
 
+/** A browser gets these files without the notices in dist/. */
 const licenceOf = (name) => `/*! ${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}*/`;
 const client = "packages/processor/page/client";
 

@@ -1,12 +1,7 @@
 // Every agent loads the policy at start-up. zod and yaml are some 170 files as installed, and far
 // quicker to load as the one file that holds only what the policy uses.
-import { readFileSync } from "node:fs";
 import { relative, resolve, sep } from "node:path";
-import { build } from "esbuild";
-
-const licences = ["zod", "yaml"].map(
-  (name) => `${name}\n\n${readFileSync(`node_modules/${name}/LICENSE`, "utf8")}`,
-);
+import { build, NOTICE } from "../bundle.mjs";
 
 await build({
   entryPoints: ["packages/core/policy/index.ts"],
@@ -16,7 +11,7 @@ await build({
   minify: true,
   // Picks yaml's ES modules, which an app's own bundler can take further without a `require`.
   platform: "neutral",
-  footer: { js: `/*! This file includes:\n\n${licences.join("\n")}*/` },
+  banner: { js: NOTICE },
   plugins: [
     {
       name: "rest-of-core",

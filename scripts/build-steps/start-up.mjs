@@ -1,15 +1,16 @@
 // Every agent loads core and the instrumentation at start-up, and Node takes about a millisecond for each
 // module. So their entry points are written again as a few bundles, which share one copy of all state.
 import { readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { build } from "esbuild";
+import { build, NOTICE } from "../bundle.mjs";
 
 /** Stand-ins in the bundles' text: esbuild cannot leave a `require` alone or name a file in dist/ for us. */
 const REQUIRE = "__keptRequire";
 const DIST = "__dist/";
 
-/** Only the few constants that we use of it are kept. Loading it would define a thousand more. */
-const INLINED = "@opentelemetry/semantic-conventions";
+/** What we use of OpenTelemetry is bundled, so that no version is forced on the host. Only the API is shared. */
+const INLINED = /^@opentelemetry\/(?!api$)/;
 
 /** Bundles the entry points of a package. Files that match `apart` are imported from their place in dist/. */
 async function bundle(name, entries, apart) {
@@ -20,9 +21,13 @@ async function bundle(name, entries, apart) {
   };
   const setup = ({ onResolve }) => {
     onResolve({ filter: /^\./ }, leaveApart);
-    onResolve({ filter: /^[^.]/ }, ({ path, kind }) =>
-      kind === "entry-point" || path === INLINED ? undefined : { path, external: true },
-    );
+    onResolve({ filter: /^[^.]/ }, ({ path, kind }) => {
+      if (kind === "entry-point" || INLINED.test(path)) return undefined;
+      // Other runtimes know Node's modules only by their full names.
+      if (isBuiltin(path))
+        return { path: path.replace(/^(node:)?/, "node:"), external: true, sideEffects: false };
+      return { path, external: true };
+    });
   };
   const outdir = `dist/${name}`;
   const { outputFiles } = await build({
@@ -35,7 +40,10 @@ async function bundle(name, entries, apart) {
     format: "esm",
     platform: "node",
     target: "node20",
-    mainFields: ["module", "main"],
+    mainFields: ["esnext", "module", "main"],
+    conditions: ["esnext", "module"],
+    banner: { js: NOTICE },
+    legalComments: "none",
     define: { require: REQUIRE },
     plugins: [{ name: "apart", setup }],
   });
@@ -53,4 +61,8 @@ async function bundle(name, entries, apart) {
 }
 
 await bundle("core", ["index.ts"], /^packages\/core\/(policy|prices)\/index\.ts$/);
-await bundle("instrumentation", ["index.ts", "preload.ts", "exec/index.ts"], /^(packages\/core|dist)\//);
+await bundle(
+  "instrumentation",
+  ["index.ts", "preload.ts", "exec/index.ts", "telemetry/index.ts"],
+  /^(packages\/core|dist)\//,
+);

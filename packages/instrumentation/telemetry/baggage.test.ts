@@ -2,13 +2,14 @@ import { propagation, ROOT_CONTEXT } from "@opentelemetry/api";
 import { core } from "@opentelemetry/sdk-node";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { withLedgerBaggage, withoutLedgerEntries } from "./index.ts";
+import { Telemetry, withoutLedgerEntries } from "./index.ts";
 
+const telemetry = new Telemetry({ warn: expect.unreachable });
 const withTeam = propagation.setBaggage(ROOT_CONTEXT, propagation.createBaggage({ team: { value: "red" } }));
 
 test("ledger entries are read when asked for, also after setEntry", () => {
   let left = "5";
-  const context = withLedgerBaggage(withTeam, () => ({ "runledger.left": left }));
+  const context = telemetry.withLedgerBaggage(withTeam, () => ({ "runledger.left": left }));
   const baggage = propagation.getBaggage(context).setEntry("user", { value: "7" });
   left = "4";
   expect(baggage.getEntry("runledger.left")).toEqual({ value: "4" });
@@ -20,13 +21,13 @@ test("ledger entries are read when asked for, also after setEntry", () => {
 });
 
 test("a child run's entries replace its parent's", () => {
-  const parent = withLedgerBaggage(ROOT_CONTEXT, () => ({ "runledger.a": "1" }));
-  const child = withLedgerBaggage(parent, () => ({ "runledger.b": "2" }));
+  const parent = telemetry.withLedgerBaggage(ROOT_CONTEXT, () => ({ "runledger.a": "1" }));
+  const child = telemetry.withLedgerBaggage(parent, () => ({ "runledger.b": "2" }));
   expect(propagation.getBaggage(child).getAllEntries()).toEqual([["runledger.b", { value: "2" }]]);
 });
 
 test("no propagator that is registered later sends them, not even from a copy", () => {
-  const context = withLedgerBaggage(withTeam, () => ({ "runledger.left": "5" }));
+  const context = telemetry.withLedgerBaggage(withTeam, () => ({ "runledger.left": "5" }));
   const copy = propagation.createBaggage(Object.fromEntries(propagation.getBaggage(context).getAllEntries()));
   for (const each of [context, propagation.setBaggage(ROOT_CONTEXT, copy)]) {
     expect(propagation.setGlobalPropagator(new core.W3CBaggagePropagator())).toBe(true);

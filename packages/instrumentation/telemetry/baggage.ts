@@ -10,7 +10,7 @@ import { REGISTRY, type Registry } from "./host.ts";
 const LEDGER_KEY = /^\s*runledger(\.|%2e)/i;
 const NO_ENTRIES = propagation.createBaggage();
 
-type ReadLedger = () => Record<string, string>;
+export type ReadLedger = () => Record<string, string>;
 
 /** Other people's entries, and beside them the ledger's as they are at the time of asking. */
 class LedgerBaggage implements Baggage {
@@ -52,9 +52,8 @@ class LedgerBaggage implements Baggage {
 
 const othersOf = (baggage: Baggage) => (baggage instanceof LedgerBaggage ? baggage.others : baggage);
 
-/** A context whose baggage shows the entries that `read` returns. The host's propagator never sends them. */
+/** A context whose baggage shows the entries that `read` returns. */
 export function withLedgerBaggage(context: Context, read: ReadLedger): Context {
-  guardPropagators();
   const others = othersOf(propagation.getBaggage(context) ?? NO_ENTRIES);
   return propagation.setBaggage(context, new LedgerBaggage(others, read));
 }
@@ -72,15 +71,6 @@ function withoutLedger(context: Context): Context {
   const others = othersOf(baggage);
   const received = others.getAllEntries().flatMap(([key]) => (LEDGER_KEY.test(key) ? [key] : []));
   return propagation.setBaggage(context, others.removeEntries(...received));
-}
-
-const guarded = new WeakSet<TextMapPropagator>();
-
-function guard(propagator: TextMapPropagator | undefined): void {
-  if (!propagator || guarded.has(propagator)) return;
-  guarded.add(propagator);
-  const inject = propagator.inject.bind(propagator);
-  propagator.inject = (context, carrier, setter) => inject(withoutLedger(context), carrier, setter);
 }
 
 /** Calls `seen` with the property's value now and whenever it is assigned. */
@@ -101,15 +91,18 @@ function watch<T extends object, K extends keyof T>(owner: T, key: K, seen: (val
   seen(value);
 }
 
-let guarding = false;
-
 /**
  * Keeps ledger entries from the host's propagator, whenever and through whichever copy of the API it is
  * registered. Each registration assigns the registry anew, and `propagation.disable()` deletes the slot.
  */
 export function guardPropagators(): void {
-  if (guarding) return;
-  guarding = true;
+  const guarded = new WeakSet<TextMapPropagator>();
+  const guard = (propagator: TextMapPropagator | undefined) => {
+    if (!propagator || guarded.has(propagator)) return;
+    guarded.add(propagator);
+    const inject = propagator.inject.bind(propagator);
+    propagator.inject = (context, carrier, setter) => inject(withoutLedger(context), carrier, setter);
+  };
   watch(globalThis as { [REGISTRY]?: Registry }, REGISTRY, (registry) => {
     if (registry) watch(registry, "propagation", guard);
   });

@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import {
   type Context,
+  type ContextAPI,
   type ContextManager,
   context,
   createContextKey,
@@ -29,65 +30,93 @@ interface Frame {
 }
 
 const SCOPE = createContextKey("runledger scope");
-const frames = new AsyncLocalStorage<Frame>();
 const scopeOf = (of: Context) => of.getValue(SCOPE) as Scope | undefined;
 
-/** Serves the API until the host registers a context manager of its own. */
-const standIn: ContextManager = {
-  active: () => frames.getStore()?.shown ?? ROOT_CONTEXT,
-  with: (shown, fn, thisArg, ...args) =>
-    frames.run({ entered: frames.getStore()?.entered, shown }, () => fn.apply(thisArg, args)),
-  bind<T>(shown: Context, target: T): T {
-    if (typeof target !== "function") return target;
-    function bound(this: unknown, ...args: unknown[]) {
-      return standIn.with(shown, target as (...args: unknown[]) => unknown, this, ...args);
+/** Follows the active context through async code, beside the host's context manager or in its place. */
+export class Contexts {
+  readonly #frames = new AsyncLocalStorage<Frame>();
+  readonly #standIn = standInOver(this.#frames);
+  readonly #manager = () => host().context ?? this.#standIn;
+  #lentToApplication = false;
+
+  /**
+   * Makes a copy of the API fall back on our manager. Registering it instead would shut out a host that
+   * starts later, and would fix the API version that all the host's registrations must have.
+   */
+  lendTo(api: ContextAPI): void {
+    Object.assign(api, { _getContextManager: this.#manager });
+  }
+
+  active(): Context {
+    const shown = this.#manager().active();
+    const frame = this.#frames.getStore();
+    const entered = frame?.entered;
+    if (entered === undefined || shown === entered) return shown;
+    if (shown === frame?.covered) return entered;
+    if (!hasEscaped(shown, entered)) return shown;
+    const span = trace.getSpan(shown);
+    const baggage = propagation.getBaggage(shown);
+    const restored = span ? trace.setSpan(entered, span) : entered;
+    return baggage ? propagation.setBaggage(restored, baggage) : restored;
+  }
+
+  with<T>(active: Context, fn: () => T): T {
+    const frame = this.#frameFor(active);
+    const hosts = host().context;
+    return this.#frames.run(frame, hosts ? () => hosts.with(frame.shown, fn) : fn);
+  }
+
+  bind<M>(channel: Channel, contextFor: (message: M) => Context | undefined): void {
+    channel.bindStore(this.#frames, (message) => {
+      const active = contextFor(message as M);
+      return active ? this.#frameFor(active, host().context?.active()) : this.#frames.getStore();
+    });
+  }
+
+  #frameFor(active: Context, covered?: Context): Frame {
+    if (!this.#lentToApplication) {
+      this.#lentToApplication = true;
+      for (const api of [context, applicationsApi()]) if (api) this.lendTo(api);
     }
-    return Object.defineProperty(bound, "length", { value: target.length }) as T;
-  },
-  enable: () => standIn,
-  disable: () => standIn,
-};
-
-const manager = () => host().context ?? standIn;
-
-/**
- * Makes a copy of the API fall back on our manager. Registering it instead would shut out a host that
- * starts later, and would fix the API version that all the host's registrations must have.
- */
-export function lendContextManager(api: object = context): void {
-  Object.assign(api, { _getContextManager: manager });
+    const outer = scopeOf(active);
+    const scope: Scope = { family: outer?.family ?? {}, depth: (outer?.depth ?? 0) + 1 };
+    const entered = active.setValue(SCOPE, scope);
+    return { entered, shown: entered, covered };
+  }
 }
 
-let lentToApplication = false;
+/** Serves the API until the host registers a context manager of its own. */
+function standInOver(frames: AsyncLocalStorage<Frame>): ContextManager {
+  const standIn: ContextManager = {
+    active: () => frames.getStore()?.shown ?? ROOT_CONTEXT,
+    with: (shown, fn, thisArg, ...args) =>
+      frames.run({ entered: frames.getStore()?.entered, shown }, () => fn.apply(thisArg, args)),
+    bind<T>(shown: Context, target: T): T {
+      if (typeof target !== "function") return target;
+      function bound(this: unknown, ...args: unknown[]) {
+        return standIn.with(shown, target as (...args: unknown[]) => unknown, this, ...args);
+      }
+      return Object.defineProperty(bound, "length", { value: target.length }) as T;
+    },
+    enable: () => standIn,
+    disable: () => standIn,
+  };
+  return standIn;
+}
 
 /** The application may `require` another copy than we import: API 1.10 has one per module system. */
-function lendToApplication(): void {
-  lentToApplication = true;
-  lendContextManager();
+function applicationsApi(): ContextAPI | undefined {
   try {
     // Only a bundle has `require` here, and its bundler needs the call spelt out.
     const api =
       typeof require === "function"
         ? require("@opentelemetry/api")
         : createRequire(resolve(process.argv[1] ?? "main"))("@opentelemetry/api");
-    lendContextManager(api.context);
+    return api.context;
   } catch {
     // The application has no copy of its own.
+    return undefined;
   }
-}
-
-/** The host's active context, with the values of the enclosing `withContext` even if the host dropped them. */
-export function activeContext(): Context {
-  const shown = manager().active();
-  const frame = frames.getStore();
-  const entered = frame?.entered;
-  if (entered === undefined || shown === entered) return shown;
-  if (shown === frame?.covered) return entered;
-  if (!hasEscaped(shown, entered)) return shown;
-  const span = trace.getSpan(shown);
-  const baggage = propagation.getBaggage(shown);
-  const restored = span ? trace.setSpan(entered, span) : entered;
-  return baggage ? propagation.setBaggage(restored, baggage) : restored;
 }
 
 /** A context from further out has escaped. One from another scope was bound on purpose, as by a job queue. */
@@ -95,30 +124,4 @@ function hasEscaped(shown: Context, entered: Context): boolean {
   const theirs = scopeOf(shown);
   const ours = scopeOf(entered);
   return !theirs || (theirs.family === ours?.family && theirs.depth < ours.depth);
-}
-
-function frameFor(active: Context, covered?: Context): Frame {
-  if (!lentToApplication) lendToApplication();
-  const outer = scopeOf(active);
-  const scope: Scope = { family: outer?.family ?? {}, depth: (outer?.depth ?? 0) + 1 };
-  const entered = active.setValue(SCOPE, scope);
-  return { entered, shown: entered, covered };
-}
-
-/** Calls `fn` with `active` as the active context, for us and for the host. */
-export function withContext<T>(active: Context, fn: () => T): T {
-  const frame = frameFor(active);
-  const hosts = host().context;
-  return frames.run(frame, hosts ? () => hosts.with(frame.shown, fn) : fn);
-}
-
-/**
- * Has the code that a channel runs enter the context that `contextFor` gives, if it gives one. A host's
- * context manager cannot be entered this way, so there only `activeContext` shows it.
- */
-export function bindContext<M>(channel: Channel, contextFor: (message: M) => Context | undefined): void {
-  channel.bindStore(frames, (message) => {
-    const active = contextFor(message as M);
-    return active ? frameFor(active, host().context?.active()) : frames.getStore();
-  });
 }

@@ -27,10 +27,14 @@ export function host(): Registry {
   return (globalThis as { [REGISTRY]?: Registry })[REGISTRY] ?? NOTHING;
 }
 
+export function hostTracerProvider(): TracerProvider | undefined {
+  const { trace } = host();
+  return trace?.getDelegate?.() ?? trace;
+}
+
 /** Asks the host's providers to send what they hold. Their failures are the host's to report. */
 export async function flushHost(): Promise<void> {
-  const { trace, metrics } = host();
-  const providers = [trace?.getDelegate?.() ?? trace, metrics] as ({ forceFlush?(): unknown } | undefined)[];
+  const providers = [hostTracerProvider(), host().metrics] as ({ forceFlush?(): unknown } | undefined)[];
   await Promise.allSettled(providers.map(async (provider) => provider?.forceFlush?.()));
 }
 

@@ -1,75 +1,107 @@
-import type { Span } from "@opentelemetry/api";
-import { serviceOf } from "../host.ts";
-import type { Measurement } from "../instruments.ts";
-import type { SpanRecord } from "../span-record.ts";
-import { Batcher, writeJsonLine } from "./batcher.ts";
-import { writeSpan } from "./encode-span.ts";
+import type { Attributes } from "@opentelemetry/api";
+import { ExportResultCode } from "@opentelemetry/core";
+import { BatchSpanProcessor, type SpanExporter, type SpanProcessor } from "@opentelemetry/sdk-trace";
+import { Deliveries } from "./deliveries.ts";
 import { ExportThread } from "./export-thread.ts";
-import { type Endpoint, type ExportSettings, readExportSettings, type Target } from "./settings.ts";
+import { fetchSender } from "./fetch-sender.ts";
+import type { Measurement } from "./instruments.ts";
+import type { Batch } from "./sender.ts";
+import type { ExportSettings, SpanTarget, Target, Warn } from "./settings.ts";
+import { toSpanData } from "./span-data.ts";
 
-type Send = (span: SpanRecord) => void;
+/** How many spans may wait for a slow endpoint. */
+const MAX_UNSENT = 50_000;
 
-/** Everything that we export ourselves, and which span goes where. */
-class Destinations {
-  readonly metrics: Batcher<Measurement> | undefined;
-  readonly #thread: ExportThread;
-  readonly #batchers: { release(): void }[] = [];
-  readonly #processor: Endpoint | undefined;
-  readonly #toAll: Send | undefined;
-  readonly #toProcessor: Send | undefined;
-  readonly #hostReachesProcessor: boolean;
+/** Everything that we export ourselves: a batch processor for each target, and the exporters behind them. */
+export class Destinations {
+  /** For the targets that the `OTEL_*` variables name, the processor apart. */
+  readonly toBackends: SpanProcessor[];
+  readonly toProcessor: SpanProcessor | undefined;
+  readonly toMetrics: ((measurement: Measurement) => void) | undefined;
+  readonly hostReachesProcessor: boolean;
+  readonly #settings: ExportSettings;
+  readonly #warn: (message: string) => void;
+  readonly #batchers: SpanProcessor[] = [];
+  #exporters: ExportThread | Deliveries | undefined;
 
-  constructor({ traces, processor, hostReachesProcessor, metrics, delayMs }: ExportSettings) {
-    this.#thread = new ExportThread(metrics || traces.some(({ kind }) => kind === "grpc"));
-    const batcher = <T>(target: Target, write: Batcher<T>["write"]) => {
-      const made = new Batcher(write, delayMs, (batch) => this.#thread.send(target, batch));
-      this.#batchers.push(made);
-      return made;
-    };
-    const sender = (target: Target): Send => {
-      const spans = batcher<SpanRecord>(target, target.kind === "http/protobuf" ? writeSpan : writeJsonLine);
-      return (span) => spans.add(span);
-    };
-    this.#processor = processor;
-    this.#toProcessor = processor && sender(processor);
-    const all = traces.map(sender).concat(this.#toProcessor ?? []);
-    const toEach: Send = (span) => {
-      for (const send of all) send(span);
-    };
-    this.#toAll = all.length > 1 ? toEach : all[0];
-    this.#hostReachesProcessor = hostReachesProcessor;
-    this.metrics = metrics ? batcher<Measurement>({ kind: "metrics" }, writeJsonLine) : undefined;
+  constructor(settings: ExportSettings, warn: Warn) {
+    this.#settings = settings;
+    this.#warn = (message) => warn("export", message);
+    this.toBackends = settings.traces.map((target) => this.#batcherFor(target));
+    this.toProcessor = settings.processor && this.#batcherFor(settings.processor);
+    this.toMetrics = settings.metrics
+      ? (measurement) => this.#send({ kind: "metrics" }, [measurement])
+      : undefined;
+    this.hostReachesProcessor = settings.hostReachesProcessor;
   }
 
-  /** The processor gets every run from us, since neither a sampler nor the host's queue may lose one. */
-  route(isRun: boolean, sampled: boolean, hosted: boolean): Send | undefined {
-    if (sampled && !hosted) return this.#toAll;
-    return isRun || (sampled && !this.#hostReachesProcessor) ? this.#toProcessor : undefined;
+  /** A host often names its service in code, and the processor's copies of its spans should carry that name. */
+  nameService(read: () => Attributes | undefined): void {
+    const { processor } = this.#settings;
+    if (processor) processor.service ??= read();
   }
 
-  /** A host often names its service in code, and our copy of its span should carry that name too. */
-  nameServiceAfter(hosted: Span): void {
-    if (this.#processor) this.#processor.service ??= serviceOf(hosted);
+  /** Whether spans leave from this thread, and so cannot once the process is exiting. */
+  needEventLoop(): boolean {
+    return this.#batchers.length > 0 && this.#started() instanceof Deliveries;
   }
 
-  flush(): Promise<void> {
-    this.#release();
-    return this.#thread.drain();
+  async flush(): Promise<void> {
+    this.#handOver();
+    await this.#exporters?.drain();
   }
 
   flushBlocking(): void {
-    this.#release();
-    this.#thread.drainBlocking();
+    this.#handOver();
+    if (this.#exporters instanceof ExportThread) this.#exporters.drainBlocking();
   }
 
-  #release(): void {
-    for (const batcher of this.#batchers) batcher.release();
+  /** A batch processor calls its exporter before `forceFlush` returns, so this works during an exit too. */
+  #handOver(): void {
+    for (const batcher of this.#batchers) void batcher.forceFlush();
   }
-}
 
-let current: Destinations | undefined;
+  #batcherFor(target: SpanTarget): SpanProcessor {
+    const exporter: SpanExporter = {
+      export: (spans, done) => {
+        this.#send(target, spans.map(toSpanData));
+        done({ code: ExportResultCode.SUCCESS });
+      },
+      shutdown: async () => {},
+    };
+    // The default queue silently drops a burst. Spans wait in this one only until the running code yields.
+    const maxQueueSize = Number.POSITIVE_INFINITY;
+    const batcher = new BatchSpanProcessor({ ...this.#settings.batching, exporter, maxQueueSize });
+    this.#batchers.push(batcher);
+    return batcher;
+  }
 
-export function destinations(): Destinations {
-  current ??= new Destinations(readExportSettings(process.env));
-  return current;
+  #send(target: Target, batch: Batch): void {
+    try {
+      const exporters = this.#started();
+      if (exporters.unsent < MAX_UNSENT) void exporters.send(target, batch);
+      else
+        this.#warn(`${MAX_UNSENT} spans wait to be exported, so new ones are dropped. Budgets still hold.`);
+    } catch (error) {
+      this.#warn(`could not export spans (${error}). Budgets still hold.`);
+    }
+  }
+
+  #started(): ExportThread | Deliveries {
+    this.#exporters ??= this.#startThread() ?? new Deliveries(fetchSender, this.#warn);
+    return this.#exporters;
+  }
+
+  #startThread(): ExportThread | undefined {
+    // There a bundler may put a stub in the place of `Worker`, which does nothing and does not fail.
+    const { navigator } = globalThis as { navigator?: { userAgent?: string } };
+    if (navigator?.userAgent === "Cloudflare-Workers") return undefined;
+    const { metrics, traces } = this.#settings;
+    try {
+      return new ExportThread(metrics || traces.some(({ kind }) => kind === "grpc"), this.#warn);
+    } catch {
+      // As under Node's permission model.
+      return undefined;
+    }
+  }
 }

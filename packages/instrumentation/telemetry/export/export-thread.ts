@@ -1,51 +1,61 @@
-import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
+import type * as Threads from "node:worker_threads";
 // This path leads to the same file from packages/ and from dist/.
 import loadProgram from "../../../../dist/bundles/load-program.cjs";
-import { warnOnce } from "../../warn.ts";
-import { DRAINS_DONE, type FromThread, type Link, type ToThread, UNSENT_BYTES } from "./messages.ts";
+import { DRAINS_DONE, type FromThread, type Link, type ToThread, UNSENT } from "./messages.ts";
+import type { Batch } from "./sender.ts";
 import type { Target } from "./settings.ts";
 
-/** About 50,000 spans. */
-const MAX_UNSENT_BYTES = 32 * 1024 * 1024;
 /** The thread gives up on a silent endpoint sooner. This covers a slow start or a long backlog. */
 const MAX_DRAIN_MS = 5000;
 
-const warn = (message: string) => warnOnce("export", message);
-
 /**
- * Runs the exporters on a thread of their own, started with the first batch. There they are unseen by the
- * host's HTTP instrumentation, never keep the process alive, and can finish while it is exiting.
+ * Runs the SDK's exporters on a thread of their own. There they are unseen by the host's HTTP
+ * instrumentation, never keep the process alive, and can finish while it is exiting.
  */
 export class ExportThread {
+  // Not imported, since some runtimes have no such module.
+  readonly #threads: typeof Threads = process.getBuiltinModule("node:worker_threads");
   readonly #counters = new Int32Array(new SharedArrayBuffer(8));
-  readonly #port: MessagePort;
-  readonly #farPort: MessagePort;
-  readonly #waiting = new Map<number, () => void>();
-  readonly #needsSdk: boolean;
-  #state: "unstarted" | "running" | "failed" = "unstarted";
+  readonly #port: Threads.MessagePort;
+  /** Each caller of `drain`, with the number of the drain that it waits for. */
+  readonly #waiting = new Map<() => void, number>();
+  readonly #warn: (message: string) => void;
+  #failed = false;
   #drains = 0;
   #undrained = false;
 
-  /** gRPC and metrics need the whole Node SDK, which is several times the size and loaded only for them. */
-  constructor(needsSdk: boolean) {
-    ({ port1: this.#port, port2: this.#farPort } = new MessageChannel());
+  /**
+   * @param needsSdk gRPC and metrics need the whole Node SDK, which is several times the size.
+   * @throws If the runtime allows no thread.
+   */
+  constructor(needsSdk: boolean, warn: (message: string) => void) {
+    const { MessageChannel, Worker } = this.#threads;
+    const { port1, port2 } = new MessageChannel();
+    new Worker(loadProgram(needsSdk), {
+      eval: true,
+      // Neither our preload nor the host's belongs on this thread.
+      execArgv: [],
+      env: { ...process.env, NODE_OPTIONS: "" },
+      workerData: { port: port2, counters: this.#counters } satisfies Link,
+      transferList: [port2],
+    })
+      .on("error", (error) => this.#fail(error))
+      .unref();
+    this.#port = port1;
     this.#port.on("message", (message: FromThread) => this.#receive(message)).unref();
-    this.#needsSdk = needsSdk;
+    this.#warn = warn;
   }
 
-  send(target: Target, batch: Uint8Array<ArrayBuffer>): void {
-    this.#start();
-    if (this.#state === "failed") return;
-    if (Atomics.load(this.#counters, UNSENT_BYTES) > MAX_UNSENT_BYTES) {
-      warn(
-        `${MAX_UNSENT_BYTES >> 20} MB of spans wait to be exported, so new ones are dropped. Budgets still hold.`,
-      );
-      return;
-    }
-    Atomics.add(this.#counters, UNSENT_BYTES, batch.length);
-    this.#undrained = true;
-    // Copied: once any buffer has been transferred, V8 checks every use of a typed array in the whole process.
+  /** How many spans and measurements are not yet delivered or given up on. */
+  get unsent(): number {
+    return Atomics.load(this.#counters, UNSENT);
+  }
+
+  send(target: Target, batch: Batch): void {
+    if (this.#failed) return;
     this.#port.postMessage({ target, batch } satisfies ToThread);
+    Atomics.add(this.#counters, UNSENT, batch.length);
+    this.#undrained = true;
   }
 
   /** Resolves once all that was handed over is delivered or given up on. */
@@ -55,19 +65,17 @@ export class ExportThread {
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => {
       timer = setTimeout(resolve, MAX_DRAIN_MS);
-      this.#waiting.set(drain, resolve);
+      this.#waiting.set(resolve, drain);
     });
     clearTimeout(timer);
-    this.#waiting.delete(drain);
   }
 
   drainBlocking(): void {
-    const drain = this.#state === "running" ? this.#askToDrain() : undefined;
+    const drain = this.#askToDrain();
     const inTime = drain === undefined || this.#blockUntil(drain);
-    for (let next = receiveMessageOnPort(this.#port); next; next = receiveMessageOnPort(this.#port)) {
-      this.#receive(next.message);
-    }
-    if (!inTime) warn(`some spans were still unsent after ${MAX_DRAIN_MS} ms at exit.`);
+    const take = () => this.#threads.receiveMessageOnPort(this.#port);
+    for (let next = take(); next; next = take()) this.#receive(next.message);
+    if (!inTime) this.#warn(`some spans were still unsent after ${MAX_DRAIN_MS} ms at exit.`);
   }
 
   #blockUntil(drain: number): boolean {
@@ -80,44 +88,31 @@ export class ExportThread {
     }
   }
 
-  /** The number of the drain to wait for, if any. What one drain gave up on is not waited for again. */
+  /** The number of the drain to wait for, if any. */
   #askToDrain(): number | undefined {
-    if (this.#state === "failed") return undefined;
+    if (this.#failed) return undefined;
     if (this.#undrained) this.#port.postMessage({ drain: ++this.#drains } satisfies ToThread);
     this.#undrained = false;
     return Atomics.load(this.#counters, DRAINS_DONE) < this.#drains ? this.#drains : undefined;
   }
 
-  #start(): void {
-    if (this.#state !== "unstarted") return;
-    this.#state = "running";
-    try {
-      // Neither our preload nor the host's belongs on this thread.
-      const env = { ...process.env, NODE_OPTIONS: "" };
-      const workerData: Link = { port: this.#farPort, counters: this.#counters };
-      new Worker(loadProgram(this.#needsSdk), {
-        eval: true,
-        execArgv: [],
-        env,
-        workerData,
-        transferList: [this.#farPort],
-      })
-        .on("error", (error) => this.#fail(error))
-        .unref();
-    } catch (error) {
-      this.#fail(error);
-    }
-  }
-
   #receive(message: FromThread): void {
-    if ("warning" in message) warn(message.warning);
+    if ("warning" in message) this.#warn(message.warning);
     else if ("print" in message) process.stdout.write(message.print);
-    else this.#waiting.get(message.drained)?.();
+    else this.#wakeUpTo(message.drained);
   }
 
   #fail(error: unknown): void {
-    this.#state = "failed";
-    warn(`spans are not exported, since the export thread failed (${error}). Budgets still hold.`);
-    for (const resolve of this.#waiting.values()) resolve();
+    this.#failed = true;
+    this.#warn(`spans are not exported, since the export thread failed (${error}). Budgets still hold.`);
+    this.#wakeUpTo(this.#drains);
+  }
+
+  #wakeUpTo(drained: number): void {
+    for (const [wake, drain] of this.#waiting) {
+      if (drain > drained) continue;
+      this.#waiting.delete(wake);
+      wake();
+    }
   }
 }

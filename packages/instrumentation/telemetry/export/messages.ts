@@ -1,4 +1,5 @@
 import type { MessagePort } from "node:worker_threads";
+import type { Batch } from "./sender.ts";
 import type { Target } from "./settings.ts";
 
 /** The export thread's `workerData`. */
@@ -9,9 +10,9 @@ export interface Link {
 }
 
 /** Indexes into `counters`. */
-export const UNSENT_BYTES = 0;
+export const UNSENT = 0;
 export const DRAINS_DONE = 1;
 
-export type ToThread = { target: Target; batch: Uint8Array } | { drain: number };
+export type ToThread = { target: Target; batch: Batch } | { drain: number };
 
 export type FromThread = { drained: number } | { warning: string } | { print: string };

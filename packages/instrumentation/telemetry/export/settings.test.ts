@@ -1,8 +1,8 @@
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { readExportSettings } from "./settings.ts";
 
-const urls = (env) => {
-  const { traces, processor } = readExportSettings(env);
+const urls = (env, warn = expect.unreachable) => {
+  const { traces, processor } = readExportSettings(env, warn);
   return [traces.map((target) => target.url ?? target.kind), processor?.url];
 };
 
@@ -33,12 +33,21 @@ test.each([
 });
 
 test("a bad address is named, and spans do not go to the default instead", () => {
-  const stderr = vi.spyOn(process.stderr, "write").mockReturnValue(true);
-  onTestFinished(() => stderr.mockRestore());
-  expect(urls({ OTEL_EXPORTER_OTLP_ENDPOINT: "ftp://a.test" })).toEqual([[], undefined]);
-  expect(stderr).toHaveBeenCalledExactlyOnceWith(
-    expect.stringContaining("OTEL_EXPORTER_OTLP_ENDPOINT is not"),
-  );
+  const warn = vi.fn();
+  expect(urls({ OTEL_EXPORTER_OTLP_ENDPOINT: "ftp://a.test" }, warn)).toEqual([[], undefined]);
+  expect(warn.mock.calls).toEqual([
+    [expect.anything(), expect.stringContaining("OTEL_EXPORTER_OTLP_ENDPOINT is not")],
+  ]);
+});
+
+test.each([
+  [{ OTEL_TRACES_SAMPLER: "Always_Off" }, ["OTEL_TRACES_SAMPLER=Always_Off"]],
+  [{ OTEL_TRACES_SAMPLER: "traceidratio", OTEL_TRACES_SAMPLER_ARG: "10%" }, ["OTEL_TRACES_SAMPLER_ARG=10%"]],
+  [{ OTEL_TRACES_SAMPLER: "parentbased_traceidratio", OTEL_TRACES_SAMPLER_ARG: "0.1" }, []],
+])("the mistakes in %o are named", (env, named) => {
+  const warn = vi.fn();
+  readExportSettings(env, warn);
+  expect(warn.mock.calls.map(([, message]) => message.split(" ")[0])).toEqual(named);
 });
 
 test.each([
@@ -47,5 +56,5 @@ test.each([
   [{ OTEL_METRICS_EXPORTER: "prometheus" }, true],
   [{ OTEL_METRICS_EXPORTER: "otlp", OTEL_SDK_DISABLED: "true" }, false],
 ])("metrics with %o: %s", (env, metrics) => {
-  expect(readExportSettings(env).metrics).toBe(metrics);
+  expect(readExportSettings(env, expect.unreachable).metrics).toBe(metrics);
 });

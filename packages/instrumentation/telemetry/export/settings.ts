@@ -1,5 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
-import { warnOnce } from "../../warn.ts";
+
+/** Says a line once for each cause. */
+export type Warn = (cause: string, message: string) => void;
 
 const PROTOCOLS = ["http/protobuf", "http/json", "grpc"] as const;
 
@@ -13,23 +15,26 @@ export interface Endpoint {
   service?: Attributes | undefined;
 }
 
-/** Somewhere that the export thread sends to. */
-export type Target = Endpoint | { kind: "console" } | { kind: "metrics" };
+export type SpanTarget = Endpoint | { kind: "console" };
+
+/** Somewhere that we send to. Where metrics go, only the SDK knows. */
+export type Target = SpanTarget | { kind: "metrics" };
 
 export interface ExportSettings {
   /** Where sampled spans go when the host has no tracer provider. */
-  traces: Target[];
+  traces: SpanTarget[];
   /** `RUNLEDGER_ENDPOINT`. */
   processor: Endpoint | undefined;
   /** The `OTEL_*` variables name the processor too, so the host's exporter is taken to reach it. */
   hostReachesProcessor: boolean;
   metrics: boolean;
-  delayMs: number;
+  batching: { scheduledDelayMillis: number; maxExportBatchSize: number | undefined };
 }
 
 type Read = (name: string) => string | undefined;
 
-export function readExportSettings(env: NodeJS.ProcessEnv): ExportSettings {
+/** Which exporters to make. The SDK reads the rest itself: sampler, limits, resource, headers and so on. */
+export function readExportSettings(env: NodeJS.ProcessEnv, warn: Warn): ExportSettings {
   const read: Read = (name) => env[name]?.trim() || undefined;
   const disabled = read("OTEL_SDK_DISABLED")?.toLowerCase() === "true";
   const exporters = (name: string, fallback: string) => {
@@ -37,19 +42,23 @@ export function readExportSettings(env: NodeJS.ProcessEnv): ExportSettings {
     return disabled || names.includes("none") ? [] : [...new Set(names.filter(Boolean))];
   };
 
-  const processorUrl = urlFrom(read, "RUNLEDGER_ENDPOINT")?.replace(/(\/v1\/traces)?\/?$/, "/v1/traces");
+  const processorUrl = urlFrom(read, warn, "RUNLEDGER_ENDPOINT")?.replace(
+    /(\/v1\/traces)?\/?$/,
+    "/v1/traces",
+  );
   const token = read("RUNLEDGER_TOKEN");
   const collectorNamed = read("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") ?? read("OTEL_EXPORTER_OTLP_ENDPOINT");
   const named = exporters(
     "OTEL_TRACES_EXPORTER",
     read("RUNLEDGER_ENDPOINT") && !collectorNamed ? "none" : "otlp",
   );
-  const traces = named.flatMap((name) => traceTarget(name, read) ?? []);
+  const traces = named.flatMap((name) => traceTarget(name, read, warn) ?? []);
   const same = traces.find(
     (target): target is Endpoint => "url" in target && sameUrl(target.url, processorUrl),
   );
   const metricsByDefault = read("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT") ? "otlp" : "none";
-  const delayMs = Number(read("OTEL_BSP_SCHEDULE_DELAY"));
+  const positive = (name: string) => (Number(read(name)) >= 1 ? Number(read(name)) : undefined);
+  checkSampler(read, warn);
   return {
     traces: traces.filter((target) => target !== same),
     processor: processorUrl
@@ -57,26 +66,42 @@ export function readExportSettings(env: NodeJS.ProcessEnv): ExportSettings {
       : undefined,
     hostReachesProcessor: same !== undefined && collectorNamed !== undefined && token === undefined,
     metrics: exporters("OTEL_METRICS_EXPORTER", metricsByDefault).length > 0,
-    delayMs: delayMs > 0 ? delayMs : 1000,
+    batching: {
+      scheduledDelayMillis: positive("OTEL_BSP_SCHEDULE_DELAY") ?? 1000,
+      maxExportBatchSize: positive("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"),
+    },
   };
 }
 
-function traceTarget(exporter: string, read: Read): Target | undefined {
+/** The SDK tells only a diagnostic logger of these mistakes, and few applications have one. */
+function checkSampler(read: Read, warn: Warn): void {
+  const name = read("OTEL_TRACES_SAMPLER");
+  const ratio = Number(read("OTEL_TRACES_SAMPLER_ARG") ?? 1);
+  if (name && !/^(parentbased_)?(always_on|always_off|traceidratio)$/.test(name)) {
+    const known = "always_on, always_off, traceidratio or a parentbased_ form of them, in lower case";
+    warn("sampler", `OTEL_TRACES_SAMPLER=${name} is not ${known}, so every trace is sampled.`);
+  } else if (name?.endsWith("traceidratio") && !(ratio >= 0 && ratio <= 1)) {
+    const given = `OTEL_TRACES_SAMPLER_ARG=${read("OTEL_TRACES_SAMPLER_ARG")}`;
+    warn("sampler", `${given} is not a number from 0 to 1, so every trace is sampled.`);
+  }
+}
+
+function traceTarget(exporter: string, read: Read, warn: Warn): SpanTarget | undefined {
   if (exporter === "console") return { kind: "console" };
   if (exporter !== "otlp") {
-    warnOnce(
+    warn(
       "exporter",
       `OTEL_TRACES_EXPORTER names "${exporter}", which is skipped. Use otlp, console or none.`,
     );
     return undefined;
   }
-  const kind = protocolFrom(read);
+  const kind = protocolFrom(read, warn);
   let url: string | undefined = kind === "grpc" ? "http://localhost:4317" : "http://localhost:4318/v1/traces";
   const scheme = kind === "grpc" ? grpcScheme(read) : "http";
   if (read("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")) {
-    url = urlFrom(read, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", scheme);
+    url = urlFrom(read, warn, "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", scheme);
   } else if (read("OTEL_EXPORTER_OTLP_ENDPOINT")) {
-    url = urlFrom(read, "OTEL_EXPORTER_OTLP_ENDPOINT", scheme);
+    url = urlFrom(read, warn, "OTEL_EXPORTER_OTLP_ENDPOINT", scheme);
     if (kind !== "grpc") url = url?.replace(/\/?$/, "/v1/traces");
   }
   return url === undefined ? undefined : { kind, url, otelOptions: true };
@@ -88,11 +113,11 @@ function grpcScheme(read: Read): string {
   return insecure?.toLowerCase() === "true" ? "http" : "https";
 }
 
-function protocolFrom(read: Read): Endpoint["kind"] {
+function protocolFrom(read: Read, warn: Warn): Endpoint["kind"] {
   const named = read("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") ?? read("OTEL_EXPORTER_OTLP_PROTOCOL");
   const protocol = PROTOCOLS.find((each) => each === named?.toLowerCase());
   if (named && !protocol) {
-    warnOnce(
+    warn(
       "protocol",
       `the OTLP protocol "${named}" is not one of ${PROTOCOLS.join(", ")}. Using http/protobuf.`,
     );
@@ -100,12 +125,12 @@ function protocolFrom(read: Read): Endpoint["kind"] {
   return protocol ?? "http/protobuf";
 }
 
-function urlFrom(read: Read, name: string, scheme = "http"): string | undefined {
+function urlFrom(read: Read, warn: Warn, name: string, scheme = "http"): string | undefined {
   const text = read(name);
   if (text === undefined) return undefined;
   const url = URL.parse(text.includes("://") ? text : `${scheme}://${text}`);
   if (url && /^https?:$/.test(url.protocol)) return url.href;
-  warnOnce(name, `${name} is not an HTTP address such as http://localhost:4318, so no spans are sent there.`);
+  warn(name, `${name} is not an HTTP address such as http://localhost:4318, so no spans are sent there.`);
   return undefined;
 }
 

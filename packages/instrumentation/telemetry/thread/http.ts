@@ -1,4 +1,5 @@
 // The export thread for OTLP over HTTP and the console.
-import { httpSender, serve } from "./serve.ts";
+import { httpSender } from "./http-sender.ts";
+import { serve } from "./serve.ts";
 
 serve(httpSender);

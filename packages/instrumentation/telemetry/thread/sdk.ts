@@ -1,22 +1,20 @@
 // The export thread with the whole Node SDK, which adds gRPC and metrics.
-import { metrics } from "@opentelemetry/api";
+import { type MeterProvider, metrics } from "@opentelemetry/api";
 import { OTLPTraceExporter } from "@opentelemetry/exporter-trace-otlp-grpc";
 import { NodeSDK } from "@opentelemetry/sdk-node";
-import { readJsonLines } from "../export/batcher.ts";
-import { instrumentsOn, type Measurement } from "../instruments.ts";
-import { concurrencyLimit, resource, type Sender } from "./sender.ts";
-import { httpSender, serve } from "./serve.ts";
-import { spanSender } from "./span-sender.ts";
+import { instrumentsOn, type Measurement } from "../export/instruments.ts";
+import { concurrencyLimit, resourceFromEnv, type Sender, spanSender } from "../export/sender.ts";
+import { httpSender } from "./http-sender.ts";
+import { serve } from "./serve.ts";
 
 function metricsSender(): Sender {
+  const resource = resourceFromEnv();
   new NodeSDK({ resource, autoDetectResources: false, spanProcessors: [], logRecordProcessors: [] }).start();
-  const provider = metrics.getMeterProvider() as ReturnType<typeof metrics.getMeterProvider> & {
-    forceFlush?(): Promise<void>;
-  };
+  const provider: MeterProvider & { forceFlush?(): Promise<void> } = metrics.getMeterProvider();
   const record = instrumentsOn(provider);
   return {
-    async send(batch) {
-      for (const measurement of readJsonLines<Measurement>(batch)) record(...measurement);
+    async send(batch: Measurement[]) {
+      for (const measurement of batch) record(...measurement);
     },
     flush: async () => provider.forceFlush?.(),
   };

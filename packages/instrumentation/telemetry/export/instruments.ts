@@ -1,5 +1,5 @@
 import type { Attributes, MeterProvider } from "@opentelemetry/api";
-import { SCOPE_NAME } from "./span-record.ts";
+import { SCOPE_NAME } from "./span-data.ts";
 
 export type Measurement = [
   instrument: "spend" | "refusal" | "runCost",
