@@ -135,9 +135,8 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
   }
 
   private readUsage({ usage, output = [], tool_usage: hosted, service_tier: tier }: Response): void {
-    // A reply that was cancelled, or a gateway that has no count, may give zeros.
-    if (!usage || (usage.input_tokens === 0 && !usage.output_tokens && gatewayCost(usage) === undefined))
-      return;
+    // A reply that was cancelled or has failed may give zeros for work that it did.
+    if (!usage || (usage.input_tokens === 0 && (!this.finished || this.error))) return;
     // Opening a page and looking inside it are free.
     const searches = output.filter(
       ({ type, action }) => type === "web_search_call" && (action?.type ?? "search") === "search",
