@@ -2,7 +2,6 @@ import type { Policy, RunRecord, RunSummary } from "../../core/index.ts";
 import type { SpanBatch } from "../read/index.ts";
 import type { Store } from "../store/index.ts";
 import { type Arrival, Inbox } from "./inbox.ts";
-import { loosenShapes } from "./loosen-shapes.ts";
 import { packSpans } from "./pack-spans.ts";
 import type { PackedSpans } from "./packed-spans.ts";
 import { CUT_SHORT, type FinishedRun, RunKeeper, SEALED, withoutSteps } from "./run-keeper.ts";
@@ -43,7 +42,6 @@ export class Assembler {
   #expiredAt = Number.NEGATIVE_INFINITY;
 
   constructor({ store, policy }: { store: Store; policy: Policy }) {
-    loosenShapes(policy);
     this.#store = store;
     this.#policy = policy;
     this.#log = new SpanLog(store);

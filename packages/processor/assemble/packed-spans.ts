@@ -60,7 +60,7 @@ export const BLANK_CALL: Call = {
   result: 0,
 };
 
-export const BLANK_SPAN: Span = {
+const BLANK_SPAN: Span = {
   traceId: "",
   id: NO_SPAN,
   parentId: NO_SPAN,
