@@ -77,6 +77,25 @@ describe("the alert rules", () => {
     const tests = [{ interval: "1m", input_series: replicas.flatMap(replica), promql_expr_test: [check] }];
     await promtool(["test", "rules"], { rule_files: [rulesFile], evaluation_interval: "30s", tests });
   });
+
+  test.for([
+    ["a destination that keeps up", "0x20", "0x20", []],
+    ["a pause of two minutes", "0x18 1 1", "0x20", []],
+    ["a pause of ten minutes", "0x10 1x9", "0x20", ["DestinationPaused"]],
+    ["a pause that has cost batches", "1x20", "0x18 500 900", ["DestinationPaused", "BatchesSkipped"]],
+  ])("judge %s", async ([, paused, skipped, firing]) => {
+    const input_series = [
+      { series: 'runledger_forward_paused{destination="tempo"}', values: paused },
+      { series: 'runledger_forward_skipped_bytes_total{destination="tempo"}', values: skipped },
+    ];
+    const check = {
+      expr: 'count by (alertname) (ALERTS{alertstate="firing", destination="tempo"})',
+      eval_time: "20m",
+      exp_samples: firing.map((name) => ({ labels: `{alertname="Runledger${name}"}`, value: 1 })),
+    };
+    const tests = [{ interval: "1m", input_series, promql_expr_test: [check] }];
+    await promtool(["test", "rules"], { rule_files: [rulesFile], evaluation_interval: "30s", tests });
+  });
 });
 
 test("promtool accepts the scrape configuration and its rules", async () => {

@@ -79,7 +79,7 @@ test("a finished run adds one summary span, whatever comes late, twice or back i
 });
 
 describe("over HTTP", () => {
-  test("only 429, 502, 503 and 504 are retried, and a rejected batch blocks nothing", async () => {
+  test("a status about the destination is retried, and one about the batch blocks nothing", async () => {
     const attempts = new Map();
     const backend = await startHttpBackend({
       answer({ spans: [{ name }] }) {
@@ -90,8 +90,8 @@ describe("over HTTP", () => {
       },
     });
     const processor = await forwardingTo({ url: backend.url, queue: { concurrency: 1 } });
-    const once = ["400", "401", "413", "500", "partial", "empty partial"];
-    const twice = ["429", "502", "503", "504"];
+    const once = ["400", "413", "422", "508", "partial", "empty partial"];
+    const twice = ["401", "403", "404", "429", "500", "502", "503", "504"];
     for (const name of [...once, ...twice]) await processor.send(plain(name));
     await processor.settled();
     expect([...attempts]).toEqual([...once.map((name) => [name, 1]), ...twice.map((name) => [name, 2])]);
@@ -125,7 +125,7 @@ describe("over HTTP", () => {
 });
 
 describe("over gRPC", () => {
-  test("codes are retried as the specification lists them", async () => {
+  test("a code about the destination is retried, and one about the batch is not", async () => {
     const attempts = new Map();
     const metadata = new grpc.Metadata();
     metadata.set(
@@ -141,7 +141,10 @@ describe("over gRPC", () => {
       },
     });
     const processor = await forwardingTo(backend.url);
-    const expected = { 1: 2, 2: 1, 3: 1, 4: 2, 8: 1, 10: 2, 11: 2, 13: 1, 14: 2, 15: 2, 16: 1, throttled: 2 };
+    const expected = Object.fromEntries([
+      ...[3, 6, 8, 9].map((code) => [code, 1]),
+      ...[1, 2, 4, 5, 7, 10, 11, 12, 13, 14, 15, 16, "throttled"].map((code) => [code, 2]),
+    ]);
     for (const name of Object.keys(expected)) await processor.send(plain(name));
     await processor.settled();
     expect(Object.fromEntries(attempts)).toEqual(expected);

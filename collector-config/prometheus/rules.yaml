@@ -97,3 +97,18 @@ groups:
         annotations:
           summary: "{{ $labels.destination }} rejected spans from {{ $labels.instance }}"
           description: The processor's log has the destination's reason.
+
+      - alert: RunledgerDestinationPaused
+        expr: runledger_forward_paused == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.destination }} takes no spans from {{ $labels.instance }}"
+          description: Its batches wait in the spool. The processor's log has the reason, such as a revoked token.
+
+      - alert: RunledgerBatchesSkipped
+        expr: increase(runledger_forward_skipped_bytes_total[15m]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} left out spans that {{ $labels.destination }} did not take in time"
+          description: The destination will never get them. Their spend is still recorded.

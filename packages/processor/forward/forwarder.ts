@@ -14,14 +14,16 @@ export class Forwarder {
   #saveTimer: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(spool: Spool, destinations: readonly Destination[], id: string) {
+  constructor(spool: Spool, destinations: readonly Destination[], id: string, maxSpoolBytes: number) {
     this.#spool = spool;
-    const onProgress = () => {
+    const onChange = () => {
       if (this.#closed) return;
       this.#saveTimer ??= setTimeout(() => this.#save(), SAVE_DELAY_MS);
       this.wake();
     };
-    this.queues = destinations.map((destination) => new Queue({ destination, spool, id, onProgress }));
+    this.queues = destinations.map(
+      (destination) => new Queue({ destination, spool, maxSpoolBytes, id, onChange }),
+    );
     for (const [name, done] of spool.marks) {
       const removed = name.includes("://") && !this.queues.some((queue) => queue.name === name);
       if (!removed || done < spool.tail || done >= spool.head) continue;
@@ -35,7 +37,7 @@ export class Forwarder {
 
   /** No destination needs a batch up to this sequence. */
   get done(): number {
-    return Math.min(this.#spool.head, ...this.queues.map((queue) => queue.done));
+    return Math.min(this.#spool.head, ...this.queues.map((queue) => queue.backlog.done));
   }
 
   /** Call when the spool has grown. */
@@ -47,7 +49,7 @@ export class Forwarder {
       } catch (error) {
         log.error("cannot read the spool", { error });
       }
-      taken = Math.min(taken, queue.taken);
+      taken = Math.min(taken, queue.backlog.taken);
     }
     this.#spool.forget(taken);
   }
@@ -55,10 +57,9 @@ export class Forwarder {
   /** Gives the destinations that are up `graceMs` to catch up. The rest waits for the next start. */
   async close(graceMs: number): Promise<void> {
     const deadline = performance.now() + graceMs;
-    const catchingUp = (queue: Queue) => queue.done < this.#spool.head && !queue.courier.failing;
-    while (this.queues.some(catchingUp) && performance.now() < deadline) await sleep(10);
+    while (this.queues.some((queue) => queue.catchingUp) && performance.now() < deadline) await sleep(10);
     this.#closed = true;
-    for (const queue of this.queues) queue.courier.close();
+    for (const queue of this.queues) queue.close();
     this.#save();
   }
 
@@ -66,7 +67,7 @@ export class Forwarder {
     clearTimeout(this.#saveTimer);
     this.#saveTimer = undefined;
     try {
-      this.#spool.append([], new Map(this.queues.map((queue) => [queue.name, queue.done])));
+      this.#spool.append([], new Map(this.queues.map((queue) => [queue.name, queue.backlog.done])));
     } catch (error) {
       log.warn("cannot record what was delivered; a restart may send it again", { error });
     }

@@ -17,8 +17,18 @@ import {
 import type { Destination } from "./destination.ts";
 import { collectReply, connectionFailure, httpFailure, type Outcome, type Sender } from "./sender.ts";
 
-const { cancelled, deadlineExceeded, aborted, outOfRange, unavailable, dataLoss } = GRPC_CODE;
-const RETRYABLE: number[] = [cancelled, deadlineExceeded, aborted, outOfRange, unavailable, dataLoss];
+const {
+  cancelled,
+  deadlineExceeded,
+  aborted,
+  outOfRange,
+  invalidArgument,
+  alreadyExists,
+  failedPrecondition,
+} = GRPC_CODE;
+const RETRYABLE: number[] = [cancelled, deadlineExceeded, aborted, outOfRange];
+/** The codes that are about a batch, so that sending it again cannot help. */
+const REJECTIONS: number[] = [invalidArgument, alreadyExists, failedPrecondition];
 
 /** `answer` is the reply's headers and trailers together. */
 function outcomeOf(answer: IncomingHttpHeaders, body: Buffer, error: Error | undefined): Outcome {
@@ -33,10 +43,10 @@ function outcomeOf(answer: IncomingHttpHeaders, body: Buffer, error: Error | und
   }
   const cause = `gRPC ${code} ${percentDecode(`${answer["grpc-message"] ?? ""}`).slice(0, 300)}`.trim();
   const { retryMs } = decodeStatus(Buffer.from(`${answer["grpc-status-details-bin"] ?? ""}`, "base64"));
+  if (REJECTIONS.includes(code)) return { kind: "rejected", cause };
   const exhausted = code === GRPC_CODE.resourceExhausted;
-  if (exhausted ? retryMs !== undefined : RETRYABLE.includes(code))
-    return { kind: "retryable", cause, retryMs };
-  return { kind: exhausted ? "too_large" : "rejected", cause };
+  if (exhausted && retryMs === undefined) return { kind: "too_large", cause };
+  return { kind: exhausted || RETRYABLE.includes(code) ? "retryable" : "unavailable", cause, retryMs };
 }
 
 /** Its listeners are kept from the body, because a call outlives its end until a full collection. */

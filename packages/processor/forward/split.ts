@@ -1,5 +1,6 @@
 import { PbfReader, PbfWriter } from "pbf";
-import { asBuffer } from "../otlp/index.ts";
+import { asBuffer, type Payload } from "../otlp/index.ts";
+import { jsonToProtobuf } from "./json-to-protobuf.ts";
 
 /** The repeated field that leads to the spans in a request, a `ResourceSpans` and a `ScopeSpans`. */
 const CHILD_FIELDS = [1, 2, 2];
@@ -31,3 +32,8 @@ function halve(message: Uint8Array, depth: number): Uint8Array[] {
 
 /** Two protobuf requests with the spans of one, each under its resource and scope. A single span stays whole. */
 export const splitBatch = (request: Buffer): Buffer[] => halve(request, 0).map(asBuffer);
+
+export const asProtobuf = (payload: Payload): Payload =>
+  payload.encoding === "json"
+    ? { ...payload, encoding: "protobuf", body: jsonToProtobuf(payload.body) }
+    : payload;

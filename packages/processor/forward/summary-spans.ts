@@ -30,7 +30,7 @@ function writeAttributes(run: RunSummary): void {
   attributes.string(HEAD.status, run.status);
   attributes.string(HEAD.exceeded, run.exceeded);
   attributes.double(HEAD.success, run.success);
-  attributes.double(HEAD.runCostUsd, usd(run.cost));
+  attributes.double(HEAD.runCostUsd, usd(run.costUnknown ? undefined : run.cost));
   attributes.double(HEAD.runEstimatedUsd, usd(run.estimatedCost || undefined));
   attributes.count(HEAD.runUnpricedCalls, run.unpricedCalls || undefined);
   attributes.count(HEAD.runUnpricedTokens, run.unpricedTokens || undefined);

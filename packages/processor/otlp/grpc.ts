@@ -5,13 +5,13 @@ export const GRPC_CODE = {
   cancelled: 1,
   invalidArgument: 3,
   deadlineExceeded: 4,
+  alreadyExists: 6,
   resourceExhausted: 8,
   failedPrecondition: 9,
   aborted: 10,
   outOfRange: 11,
   unimplemented: 12,
   unavailable: 14,
-  dataLoss: 15,
   unauthenticated: 16,
 } as const;
 

@@ -22,12 +22,13 @@ interface Waiting {
   settle(refusal?: Refusal): void;
 }
 
-/** Reads each batch, and acknowledges it once it is in the spool. Batches that come together share a commit. */
+/** Reads each batch, and acknowledges it once it is on the disk. Batches that come during one sync share the next. */
 export class Intake {
   readonly counts = { batches: 0, spans: 0, bytes: 0 };
   readonly #options: IntakeOptions;
   #waiting: Waiting[] = [];
   #waitingBytes = 0;
+  #syncing = false;
   #disk = { room: 0, at: Number.NEGATIVE_INFINITY };
   #obstacle: { refusal: Refusal; until: number } | undefined;
   #stopping: Refusal | undefined;
@@ -58,7 +59,7 @@ export class Intake {
       this.#claimRoom(body.length);
       await new Promise<void>((resolve, reject) => {
         const settle = (refusal?: Refusal) => (refusal ? reject(refusal) : resolve());
-        if (this.#waiting.push({ payload, spans, settle }) === 1) setImmediate(() => this.#commit());
+        if (this.#waiting.push({ payload, spans, settle }) === 1) setImmediate(() => void this.#commit());
       });
     }
     this.counts.batches++;
@@ -70,10 +71,10 @@ export class Intake {
     };
   }
 
-  /** Commits what waits, and refuses whatever comes later. */
+  /** Refuses the batches that wait for a commit, and whatever comes later. */
   close(): void {
     this.#stopping = new Refusal("stopping", "The processor is shutting down. Try again shortly.");
-    this.#commit();
+    for (const { settle } of this.#waiting.splice(0)) settle(this.#stopping);
   }
 
   #claimRoom(bytes: number): void {
@@ -95,28 +96,38 @@ export class Intake {
     this.#waitingBytes += bytes;
   }
 
-  #commit(): void {
-    const waiting = this.#waiting;
-    if (waiting.length === 0) return;
+  async #commit(): Promise<void> {
+    if (this.#syncing || this.#waiting.length === 0) return;
+    const group = this.#waiting;
     this.#waiting = [];
     this.#waitingBytes = 0;
+    const { spool, onSpooled } = this.#options;
     let spooled: Spooled[];
     try {
-      spooled = this.#options.spool.append(waiting.map(({ payload }) => ({ ...payload, own: false })));
+      spooled = spool.append(group.map(({ payload }) => ({ ...payload, own: false })));
     } catch (error) {
-      const cause = (error as Error).message;
-      const refusal = this.#obstruct(
-        "storage_failed",
-        `The spool cannot be written; is the disk full? (${cause})`,
-      );
-      for (const { settle } of waiting) settle(refusal);
+      this.#refuse(group, error);
       return;
     }
     this.#obstacle = undefined;
-    for (const { settle } of waiting) settle();
-    this.#options.onSpooled(
-      waiting.map(({ spans }, index) => ({ spooled: spooled[index] as Spooled, spans })),
+    this.#syncing = true;
+    const synced = spool.sync().then(
+      () => {
+        for (const { settle } of group) settle();
+      },
+      (error) => this.#refuse(group, error),
     );
+    // The batches go on their way while the disk works.
+    onSpooled(group.map(({ spans }, index) => ({ spooled: spooled[index] as Spooled, spans })));
+    await synced;
+    this.#syncing = false;
+    void this.#commit();
+  }
+
+  #refuse(group: Waiting[], error: unknown): void {
+    const message = `The spool cannot be written; is the disk full? (${(error as Error).message})`;
+    const refusal = this.#obstruct("storage_failed", message);
+    for (const { settle } of group) settle(refusal);
   }
 
   #obstruct(reason: "spool_full" | "storage_failed", message: string): Refusal {

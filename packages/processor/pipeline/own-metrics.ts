@@ -45,13 +45,18 @@ export function ownMetrics(receiver: Receiver, pipeline: Pipeline, maxSpoolBytes
     ),
     counter(
       "runledger_forward_skipped_bytes_total",
-      "Batches left out because a destination's queue was full.",
-      perDestination((queue) => queue.skippedBytes),
+      "Batches left out because a destination's queue was full, or it was paused past half of the spool.",
+      perDestination((queue) => queue.backlog.skippedBytes),
+    ),
+    gauge(
+      "runledger_forward_paused",
+      "1 while a destination takes no batches and is being probed.",
+      perDestination((queue) => Number(queue.pause.cause !== undefined)),
     ),
     gauge(
       "runledger_forward_backlog_bytes",
       "Batches that a destination has not yet taken.",
-      perDestination((queue) => spool.head - queue.done),
+      perDestination((queue) => spool.head - queue.backlog.done),
     ),
     counter("process_cpu_seconds_total", "User and system CPU time.", (cpu.user + cpu.system) / 1e6),
     gauge("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss()),

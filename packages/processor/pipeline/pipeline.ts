@@ -30,7 +30,7 @@ export class Pipeline {
   constructor({ spool, store, policy, dataDir, destinations, id }: PipelineOptions) {
     this.spool = spool;
     this.recorder = new Recorder({ store, spool, policy, summarise: destinations.length > 0 });
-    this.forwarder = new Forwarder(spool, destinations, id);
+    this.forwarder = new Forwarder(spool, destinations, id, policy.processor.maxSpoolBytes);
     this.#sweeper = new Sweeper(spool);
     this.intake = new Intake({
       spool,

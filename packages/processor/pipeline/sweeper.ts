@@ -4,8 +4,6 @@ import type { Spool } from "../spool/index.ts";
 /** Under load, new batches overwrite dropped ones within moments, and erasing would only cost CPU. */
 const BUSY_BYTES_PER_MS = 4000;
 const ERASE_EVERY_MS = { quiet: 500, busy: 30_000 };
-/** A spool whose oldest batch has stood this long holds a backlog. */
-const BACKLOG_MS = 10_000;
 
 /** Removes from the spool what nobody needs any more, since other instrumentations' spans hold prompts. */
 export class Sweeper {
@@ -15,8 +13,6 @@ export class Sweeper {
   #erasedAt = Number.NEGATIVE_INFINITY;
   /** True at first: a crash may have come between a drop and its erasure. */
   #dirty = true;
-  /** The head when a backlog was last looked for. */
-  #watched = { sequence: 0, at: performance.now() };
 
   constructor(spool: Spool) {
     this.#spool = spool;
@@ -35,10 +31,6 @@ export class Sweeper {
         spool.erase();
         this.#dirty = false;
       }
-      if (now - this.#watched.at < BACKLOG_MS) return;
-      // A backlog is worth waiting for the disk: a power cut could otherwise damage all of it.
-      spool.flushToDisk(spool.tail < this.#watched.sequence);
-      this.#watched = { sequence: spool.head, at: now };
     } catch (error) {
       log.error("cannot drop delivered batches from the spool", { error });
     }

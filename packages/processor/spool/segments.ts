@@ -1,6 +1,6 @@
-import { closeSync, fdatasyncSync, fstatSync, ftruncateSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { closeSync, fstatSync, ftruncateSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { openFile, readAt, withFile, writeAll } from "./files.ts";
+import { openFile, readAt, syncFile, syncFolder, withFile, writeAll } from "./files.ts";
 
 const SEGMENT_BYTES = 4 * 2 ** 20;
 /** Writing over a dropped file costs a third of what a new one does, whose pages the system has to find and clear. */
@@ -32,6 +32,8 @@ export class Segments {
   readonly #segments: Segment[];
   #writing: OpenSegment | undefined;
   #spares: string[] = [];
+  /** Whether a file has a name that may not have reached the disk. */
+  #newNames = true;
   /** Everything up to this sequence is zeros or gone. */
   #erased = 0;
 
@@ -67,10 +69,18 @@ export class Segments {
   }
 
   /** Waits until everything written is on the disk. */
-  sync(): void {
-    for (const segment of this.#segments) {
-      if (segment.unsynced) withFile(segment.path, fdatasyncSync);
-      segment.unsynced = false;
+  async sync(): Promise<void> {
+    const segments = this.#segments.filter(({ unsynced }) => unsynced);
+    const syncs = segments.map(({ path }) => syncFile(path));
+    if (this.#newNames) syncs.push(syncFolder(this.#dir));
+    for (const segment of segments) segment.unsynced = false;
+    this.#newNames = false;
+    try {
+      await Promise.all(syncs);
+    } catch (error) {
+      for (const segment of segments) segment.unsynced = true;
+      this.#newNames = true;
+      throw error;
     }
   }
 
@@ -119,6 +129,7 @@ export class Segments {
     if (spare) renameSync(spare, segment.path);
     this.#writing = { segment, fd: openFile(segment.path), length: 0 };
     this.#segments.push(segment);
+    this.#newNames = true;
     return this.#writing;
   }
 }

@@ -7,12 +7,14 @@ const VERSION = 1;
 
 /*
  * The exclusive lock lasts until the process ends, however it ends, and is what keeps a second processor
- * out of the folder. Pages are small because each commit writes a whole one.
+ * out of the folder. Pages are small because each commit writes a whole one. A commit does not wait for the
+ * disk: `Spool.sync` does that for many at once, off the main thread.
  */
 const SETTINGS = `
   PRAGMA locking_mode = EXCLUSIVE;
   PRAGMA page_size = 1024;
   PRAGMA journal_mode = WAL;
+  PRAGMA synchronous = NORMAL;
   PRAGMA wal_autocheckpoint = 250;
   BEGIN EXCLUSIVE;
   COMMIT;

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type Database from "libsql";
 import type { Payload } from "../otlp/index.ts";
+import { syncFile } from "./files.ts";
 import { Segments } from "./segments.ts";
 import { openSpoolFile } from "./spool-file.ts";
 
@@ -15,7 +16,7 @@ export interface Spooled extends Payload {
 const RECENT_BYTES = 16 * 2 ** 20;
 const RECENT_BATCHES = 1000;
 
-/** A queue of batches that survives `kill -9`, with named marks for how far each consumer has come. */
+/** A queue of batches that survives `kill -9` and, once synced, a power cut, with named marks for how far each consumer has come. */
 export class Spool {
   /** The sequence of the newest batch. */
   head: number;
@@ -29,12 +30,11 @@ export class Spool {
   readonly #commit: Database.Statement;
   readonly #insert: Database.Statement;
   readonly #select: Database.Statement;
-  readonly #oldest: Database.Statement;
+  readonly #start: Database.Statement;
   readonly #delete: Database.Statement;
   readonly #mark: Database.Statement;
   /** Oldest first. A `Map` would keep the bodies that it had held alive until a full collection. */
   readonly #recent: Spooled[] = [];
-  #flushing = false;
 
   constructor(dataDir: string) {
     const db = openSpoolFile(join(dataDir, "spool.db"));
@@ -44,16 +44,17 @@ export class Spool {
     this.#commit = db.prepare("COMMIT");
     this.#insert = db.prepare("INSERT INTO batches VALUES (?, ?, ?, ?, ?)");
     this.#select = db.prepare("SELECT * FROM batches WHERE sequence > ? ORDER BY sequence LIMIT 1").raw();
-    this.#oldest = db.prepare("SELECT sequence - length FROM batches ORDER BY sequence LIMIT 1").raw();
+    this.#start = db
+      .prepare("SELECT sequence - length FROM batches WHERE sequence > ? ORDER BY sequence LIMIT 1")
+      .raw();
     this.#delete = db.prepare("DELETE FROM batches WHERE sequence <= ?");
     this.#mark = db.prepare("REPLACE INTO marks VALUES (?, ?)");
     this.marks = new Map(this.#rows<[string, number]>("SELECT name, value FROM marks"));
     this.head = this.#rows<[number | null]>("SELECT max(sequence) FROM batches")[0]?.[0] ?? 0;
     this.head ||= this.marks.get("tail") ?? 0;
-    this.tail = this.#findTail();
+    this.tail = this.startAfter(0);
     this.#segments = new Segments(dataDir, this.head);
     this.#segments.drop(this.tail, this.head);
-    this.flushToDisk(false);
   }
 
   get bytes(): number {
@@ -80,7 +81,6 @@ export class Spool {
         this.head,
         batches.map(({ body }) => body),
       );
-      if (this.#flushing) this.#segments.sync();
     }
     const write = () => {
       for (const batch of batches) {
@@ -111,6 +111,11 @@ export class Spool {
     return { sequence: end, encoding, via, own: own === 1, body: this.#segments.read(end - length, length) };
   }
 
+  /** The sequence before the first batch after `sequence`. */
+  startAfter(sequence: number): number {
+    return (this.#start.get([sequence]) as [number] | undefined)?.[0] ?? this.head;
+  }
+
   /** Frees the memory of the batches up to `sequence`. They stay in the file. */
   forget(sequence: number): void {
     while (this.#recent[0] && this.#recent[0].sequence <= sequence) this.#recent.shift();
@@ -124,7 +129,7 @@ export class Spool {
       this.#delete.run([tail]);
       this.#mark.run(["tail", tail]);
     });
-    this.tail = this.#findTail();
+    this.tail = this.startAfter(0);
     this.#segments.drop(this.tail, this.head);
     return true;
   }
@@ -133,11 +138,10 @@ export class Spool {
     this.#segments.erase(this.tail);
   }
 
-  /** Whether each commit waits for the disk, which guards it against a power cut too. */
-  flushToDisk(on: boolean): void {
-    this.#flushing = on;
-    if (on) this.#segments.sync();
-    this.#db.exec(`PRAGMA synchronous = ${on ? "FULL" : "OFF"}`);
+  /** Resolves when everything appended so far is on the disk. Wait for one call before making the next. */
+  async sync(): Promise<void> {
+    // SQLite's commits are in its write-ahead log until a checkpoint, which waits for the disk by itself.
+    await Promise.all([this.#segments.sync(), syncFile(join(this.dataDir, "spool.db-wal"))]);
   }
 
   close(): void {
@@ -145,10 +149,6 @@ export class Spool {
     // The driver keeps the file open while a statement exists; this lets go of the lock at once.
     this.#db.exec("PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; SELECT 1 FROM marks;");
     this.#db.close();
-  }
-
-  #findTail(): number {
-    return (this.#oldest.get([]) as [number] | undefined)?.[0] ?? this.head;
   }
 
   #rows<Row>(sql: string): Row[] {
