@@ -1,5 +1,6 @@
 export * from "./attributes.ts";
 export * from "./canonical-text.ts";
+export * from "./charge.ts";
 export * from "./confidence.ts";
 export * from "./ledger/index.ts";
 export * from "./loops/index.ts";

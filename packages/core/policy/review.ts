@@ -1,3 +1,4 @@
+import { familyPriceNotice } from "../prices/index.ts";
 import { TOKEN_CLASSES } from "../usage.ts";
 import type { Policy } from "./policy.ts";
 import type { ClassPolicy } from "./resolved.ts";
@@ -64,6 +65,8 @@ function* priceNotes(policy: Policy, models: Iterable<string | undefined>, at: n
         kind: "unpriced_model",
         message: `${model} has no price, so it is refused under a usd ceiling. Add under models: ${line}`,
       };
+    } else if (price?.match === "family") {
+      yield { kind: "loose_match", message: familyPriceNotice(model, price) };
     } else if (price?.match === "loose") {
       const message = `${model} is not in the catalogue, and is priced as ${price.model} at ${price.provider}. If that is wrong, price it under models.`;
       yield { kind: "loose_match", message };

@@ -3,7 +3,7 @@ import type { Listing } from "./listing.ts";
 import { loadCatalogue } from "./load-catalogue.cjs";
 import type { ModelPrice } from "./model-price.ts";
 import { regionFactor, tierFactors } from "./premiums.ts";
-import { compileRates, costAt, dearestRates, type Rates, worstAt } from "./rates.ts";
+import { compileRates, costAt, dearestRates, type Rates, timesRates, worstAt } from "./rates.ts";
 
 /** A model's price at a moment, in epoch milliseconds. */
 export type PriceAt = (at: number) => ModelPrice | undefined;
@@ -43,7 +43,11 @@ function rateCard(
   const prices = listed({});
   const standard = compileRates(prices, factor);
   const tiers = new Map<string, Rates>();
-  for (const { when } of listing.entry.price_variants ?? []) {
+  // A host that borrows a maker's entry, as Azure does OpenAI's, does not get its tiers from the catalogue.
+  const isOwn = loadCatalogue()
+    .findProvider({ providerId: listing.provider })
+    ?.models.includes(listing.entry);
+  for (const { when } of (isOwn && listing.entry.price_variants) || []) {
     const tier = when.service_tier ?? when.processing;
     if (tier && !tiers.has(tier)) tiers.set(tier, compileRates(listed(when), factor));
   }
@@ -74,6 +78,7 @@ function priceOf(listing: Listing, at: number, maxOutputTokens: number | undefin
     model: entry.id,
     provider,
     match: listing.exact ? "exact" : "loose",
+    margin: 1,
     maxOutputTokens,
     contextWindow: entry.context_window,
     cost: (usage) => costAt(cardFor(usage.regional)(usage.serviceTier), usage),
@@ -101,5 +106,25 @@ export function listedPrice(listing: Listing, maxOutputTokens: number | undefine
     const known = periods[period] ?? { price: priceOf(listing, at, maxOutputTokens) };
     periods[period] = known;
     return known.price;
+  };
+}
+
+/** A new model may cost more than the last of its family, though rarely more than twice as much. */
+const FAMILY_MARGIN = 2;
+
+/** The price of a family's newest listed model, standing in for one that is not listed. */
+export function familyPrice(newest: Listing, maxOutputTokens: number | undefined): PriceAt {
+  const priceAt = listedPrice(newest, maxOutputTokens);
+  return (at) => {
+    const price = priceAt(at);
+    return (
+      price && {
+        ...price,
+        match: "family",
+        margin: FAMILY_MARGIN,
+        worstRates: (inputTokens, exposure) =>
+          timesRates(price.worstRates(inputTokens, exposure), FAMILY_MARGIN),
+      }
+    );
   };
 }

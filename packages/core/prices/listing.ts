@@ -44,7 +44,7 @@ function spellsOut(match: MatchLogic, name: string): boolean {
   return Object.values(match).some((literal) => stem(literal) === stem(name));
 }
 
-function providerId(hint: string): string | undefined {
+export function providerId(hint: string): string | undefined {
   const known = PROVIDER_IDS.find(([pattern]) => pattern.test(hint));
   const providerId = known ? (known[0].exec(hint)?.[0] ?? "").replace(...known) : hint;
   return providerId ? loadCatalogue().findProvider({ providerId })?.id : undefined;
@@ -92,9 +92,12 @@ function listedByName(name: string): Listing | undefined {
   );
 }
 
+export const isSelfHosted = (name: string, hint: string): boolean =>
+  SELF_HOSTED.test(hint) || (name.includes("/") && SELF_HOSTED.test(name));
+
 /** Both arguments are in lower case. */
 export function findListing(name: string, hint: string): Listing | undefined {
-  if (SELF_HOSTED.test(hint) || (name.includes("/") && SELF_HOSTED.test(name))) return undefined;
+  if (isSelfHosted(name, hint)) return undefined;
   const provider = providerId(hint);
   const served = servedBy(provider, name);
   if (served) return served;

@@ -30,13 +30,18 @@ export interface ModelPrice {
   readonly model: string;
   /** The catalogue's provider id; "" for a model that only the policy prices. */
   readonly provider: string;
-  /** `loose`: the catalogue matched a name that it does not list. */
-  readonly match: "exact" | "loose" | "override" | "alias";
+  /**
+   * `loose`: the catalogue matched a name that it does not list. `family`: the model is not listed, and this is
+   * the price of the newest one with the same name but for version and date.
+   */
+  readonly match: "exact" | "loose" | "family" | "override" | "alias";
+  /** How many times its cost a call counts against ceilings: 1 unless the price is a family's. */
+  readonly margin: number;
   /** From the policy; the catalogue does not carry it. */
   readonly maxOutputTokens: number | undefined;
   readonly contextWindow: number | undefined;
   cost(usage: Usage): Cost;
-  /** Never below what `cost` gives for a call with this exposure and at most `inputTokens` of input. */
+  /** Never below `margin` times what `cost` gives for a call with this exposure and at most `inputTokens` of input. */
   worstRates(inputTokens: number, exposure: Exposure): WorstRates;
 }
 

@@ -1,6 +1,6 @@
 import type { PriceAt } from "./listed-price.ts";
 import type { ModelPrice } from "./model-price.ts";
-import { compileRates, costAt, dearestRates, worstAt } from "./rates.ts";
+import { compileRates, costAt, dearestRates, timesRates, worstAt } from "./rates.ts";
 
 /** A model as the policy describes it, in US dollars per million tokens. */
 export interface ModelOverride {
@@ -32,6 +32,7 @@ export function overriddenPrice(
     model,
     provider: "",
     match: "override",
+    margin: 1,
     maxOutputTokens: override.maxOutputTokens,
     contextWindow,
     cost: (usage) => costAt(rates, usage),
@@ -46,27 +47,29 @@ function largest(limits: (number | undefined)[]): number | undefined {
 }
 
 function dearestOf(model: string, targets: ModelPrice[], maxOutputTokens: number | undefined): ModelPrice {
+  const margin = Math.max(...targets.map((target) => target.margin));
   return {
     model,
     provider: "",
     match: "alias",
+    margin,
     maxOutputTokens: maxOutputTokens ?? largest(targets.map((target) => target.maxOutputTokens)),
     contextWindow: largest(targets.map((target) => target.contextWindow)),
     cost: (usage) =>
       targets.map((target) => target.cost(usage)).reduce((a, b) => (b.total > a.total ? b : a)),
     worstRates: (inputTokens, exposure) =>
-      targets.map((target) => target.worstRates(inputTokens, exposure)).reduce(dearestRates),
+      targets
+        .map((target) => timesRates(target.worstRates(inputTokens, exposure), margin / target.margin))
+        .reduce(dearestRates),
   };
 }
 
 /** An alias has no price while any of its targets has none: that one could be the dearest. */
 export function aliasPrice(model: string, targets: PriceAt[], maxOutputTokens: number | undefined): PriceAt {
-  let latest: { prices: ModelPrice[]; alias: ModelPrice } | undefined;
   return (at) => {
-    if (latest?.prices.every((price, i) => price === targets[i]?.(at))) return latest.alias;
     const prices = targets.map((target) => target(at));
-    if (!prices.every((price) => price !== undefined)) return undefined;
-    latest = { prices, alias: dearestOf(model, prices, maxOutputTokens) };
-    return latest.alias;
+    return prices.every((price) => price !== undefined)
+      ? dearestOf(model, prices, maxOutputTokens)
+      : undefined;
   };
 }

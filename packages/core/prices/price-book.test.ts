@@ -188,6 +188,8 @@ test.each([
   ["aws.bedrock", "amazon.nova-pro-v1:0", { serviceTier: "priority" }, 1.75],
   ["openai", "gpt-6-astra", { serviceTier: "ultrafast" }, 6],
   ["openai", "gpt-5.4", { serviceTier: "priority", regional: true }, 2.2],
+  ["azure.ai.openai", "gpt-5.4", { serviceTier: "priority" }, 2],
+  ["azure.ai.openai", "gpt-5.4", { serviceTier: "flex" }, 0.5],
   ["openai", "gpt-4.1", { regional: true }, 1],
 ])("at %s, %s with %j costs and is held at %s times its listed rates", (provider, model, terms, factor) => {
   const price = createPriceBook().find({ model, provider, at: Date.parse("2027-01-01") });

@@ -1,4 +1,5 @@
-import { changesOf, listedPrice, type PriceAt } from "./listed-price.ts";
+import { isOtherVersion, newestOfFamily } from "./family.ts";
+import { changesOf, familyPrice, listedPrice, type PriceAt } from "./listed-price.ts";
 import { findListing, lastSegment, withoutDate } from "./listing.ts";
 import { loadCatalogue } from "./load-catalogue.cjs";
 import type { PriceBook } from "./model-price.ts";
@@ -12,8 +13,6 @@ const MAX_NAME_LENGTH = 2048;
 const unpriced: PriceAt = () => undefined;
 
 const tidy = (name: string): string => name.trim().toLowerCase().replace(/%2f/g, "/").replace(/%3a/g, ":");
-
-let version: string | undefined;
 
 /** The package exports no version, so a release is known by the latest price change of the largest providers. */
 function catalogueVersion(): string {
@@ -29,6 +28,7 @@ export function createPriceBook(overrides: ReadonlyMap<string, ModelOverride> = 
   const byName = new Map([...overrides].map(([model, override]) => [tidy(model), { model, ...override }]));
   const cache = new Map<string, Map<string, PriceAt>>();
   let cached = 0;
+  let version: string | undefined;
 
   /** A reply names a dated snapshot, which shares its model's override unless it has a price of its own. */
   function overrideFor(name: string, hint: string) {
@@ -55,6 +55,8 @@ export function createPriceBook(overrides: ReadonlyMap<string, ModelOverride> = 
     const listing = findListing(name, hint);
     if (override?.input !== undefined)
       return overriddenPrice(override.model, override, listing?.entry.context_window);
+    const newest = !listing || isOtherVersion(name, listing) ? newestOfFamily(name, hint) : undefined;
+    if (newest) return familyPrice(newest, override?.maxOutputTokens);
     return listing ? listedPrice(listing, override?.maxOutputTokens) : unpriced;
   }
 

@@ -189,3 +189,9 @@ export const dearestRates = (a: WorstRates, b: WorstRates): WorstRates => ({
   output: Math.max(a.output, b.output),
   fixed: Math.max(a.fixed, b.fixed),
 });
+
+export const timesRates = ({ input, output, fixed }: WorstRates, factor: number): WorstRates => ({
+  input: input * factor,
+  output: output * factor,
+  fixed: fixed * factor,
+});

@@ -42,6 +42,7 @@ function withFee({ model, price }: ModelCall, fee: Nanos): ModelPrice {
     model: price?.model ?? model,
     provider: price?.provider ?? "",
     match: "override",
+    margin: price?.margin ?? 1,
     maxOutputTokens: price?.maxOutputTokens,
     contextWindow: price?.contextWindow,
     cost(usage) {
