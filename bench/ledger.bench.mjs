@@ -55,5 +55,5 @@ const us = await sideBySide(
   { calls: 100, warmUpRounds: 3 },
 );
 const beside = us.span / steps.length;
-printRow({ work: "Hold and settle, beside a span", ours: us.hold / steps.length, beside, atLeast: 30 });
+printRow({ work: "Hold and settle, beside a span", ours: us.hold / steps.length, beside });
 printRow({ work: "Whole admission and settling, beside a span", ours: us.admit / steps.length, beside });

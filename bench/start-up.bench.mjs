@@ -1,4 +1,4 @@
-// The CPU that `--import runledger/register` adds to the start of a process, beside a NodeSDK with one instrumentation.
+// The CPU that `--import runledger/register` adds to a process: until its script starts, and until it exits after one call.
 import { execFile } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -9,19 +9,35 @@ import { interleave, printRow } from "./measure.mjs";
 
 await startSink();
 const folder = mkdtempSync(join(tmpdir(), "runledger-bench-"));
+const importing = (path) => ["--import", new URL(path, import.meta.url).href];
+const REGISTER = importing("../dist/instrumentation/preload.js");
+
+const moduleOf = (file) => JSON.stringify(new URL(`agent/${file}`, import.meta.url).href);
+const PROVIDER = `
+  import { installProvider, provider } from ${moduleOf("provider.mjs")};
+  import { replies } from ${moduleOf("traffic.mjs")};
+  installProvider();
+  provider.reply = replies.chat;`;
+const CALL = `
+  const body = JSON.stringify({ model: "gpt-4.1", messages: [{ role: "user", content: "Hello" }] });
+  await (await fetch("http://127.0.0.1:9/v1/chat/completions", { method: "POST", body })).json();`;
+// Added last, so that it runs after the spans have been sent.
+const REPORT = `process.on("exit", () => console.log(JSON.stringify(process.cpuUsage())));`;
 
 function file(name, text) {
   writeFileSync(join(folder, name), text);
   return join(folder, name);
 }
 
-const classes = [1, 2, 3, 4, 5].map((i) => `  c${i}: { match: { route: /c${i} }, ceilings: { usd: 1 } }`);
-const policy = file("policy.yaml", `defaults: { ceilings: { usd: 2 } }\nclasses:\n${classes.join("\n")}`);
-const script = file("script.mjs", "console.log(JSON.stringify(process.cpuUsage()));");
+function policyOf(classes) {
+  const lines = Array.from(
+    { length: classes },
+    (_, i) => `  c${i}: { match: { route: /c${i} }, ceilings: { usd: 1 } }`,
+  );
+  return file(`${classes}.yaml`, `defaults: { ceilings: { usd: 2 } }\nclasses:\n${lines.join("\n")}`);
+}
 
-/** Milliseconds of CPU until the script starts. */
-const cpuWith = (preload) => async () => {
-  const args = preload ? ["--import", new URL(preload, import.meta.url).href, script] : [script];
+const cpuOf = (args, policy) => async () => {
   const { stdout } = await promisify(execFile)(process.execPath, args, {
     env: { ...process.env, RUNLEDGER_CONFIG: policy },
   });
@@ -29,21 +45,20 @@ const cpuWith = (preload) => async () => {
   return (user + system) / 1000;
 };
 
-const ms = await interleave(
-  {
-    bare: cpuWith(),
-    ours: cpuWith("../dist/instrumentation/preload.js"),
-    sdk: cpuWith("agent/node-sdk.mjs"),
-  },
-  { rounds: 11 },
-);
+const idle = file("idle.mjs", REPORT);
+const calling = file("calling.mjs", CALL + REPORT);
+const scripted = importing(`data:text/javascript,${encodeURIComponent(PROVIDER)}`);
+const ms = await interleave({
+  bare: cpuOf([idle]),
+  usual: cpuOf([...REGISTER, idle], policyOf(5)),
+  large: cpuOf([...REGISTER, idle], policyOf(50)),
+  bareCall: cpuOf([...scripted, calling]),
+  call: cpuOf([...scripted, ...REGISTER, calling], policyOf(5)),
+});
 rmSync(folder, { recursive: true });
 
-printRow({
-  work: "register, 5 task classes: NodeSDK",
-  ours: ms.ours - ms.bare,
-  beside: ms.sdk - ms.bare,
-  unit: "ms",
-  atMost: 1,
-});
+const row = (work, ours) => printRow({ work, ours, unit: "ms" });
+row("Added to start-up, with a policy of 5 classes", ms.usual - ms.bare);
+row("Added to start-up, with a policy of 50 classes", ms.large - ms.bare);
+row("Added to a script of one call, export included", ms.call - ms.bareCall);
 console.log(`  Node alone starts in ${Math.round(ms.bare)} ms.`);

@@ -84,7 +84,7 @@ describe("Claude", () => {
       { ceilings: { usd: 100 } },
       asker(provider, { fallbacks: [{ model: "x" }] }),
     );
-    expect(exceeded).toBe("usd");
+    expect(exceeded).toBe("unpriced");
     expect(provider.requests).toEqual([{ model: "claude-opus-5-5", max_tokens: 4000, messages, fallbacks }]);
   });
 });

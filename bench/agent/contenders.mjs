@@ -1,4 +1,5 @@
 // The ways to instrument an agent. Each gives `around`, which runs one job, and may give a `flush`.
+import { AsyncLocalStorage } from "node:async_hooks";
 import { requirePeer } from "../peers/load.mjs";
 
 const peer = (name, exported, config) => () => {
@@ -17,9 +18,15 @@ async function runledger() {
 
 export const contenders = {
   none: () => ({}),
+  /** Records nothing: the least that anything which follows a run through async code must cost. */
+  context() {
+    const storage = new AsyncLocalStorage();
+    return { around: (job) => storage.run({}, job) };
+  },
   openInference: peer("@arizeai/openinference-instrumentation-openai", "OpenAIInstrumentation"),
   // Its token counting, which is off by default, would download a tokenizer.
   traceloop: peer("@traceloop/instrumentation-openai", "OpenAIInstrumentation", { enrichTokens: false }),
+  official: peer("@opentelemetry/instrumentation-openai", "OpenAIInstrumentation"),
 
   /** A run for each job. */
   async withRun() {

@@ -9,6 +9,8 @@ import { interleave } from "../measure.mjs";
 /** A key that every contender puts once on a model call's span, and on no other span. */
 const ONCE_A_CALL = /llm\.model_name|gen_ai\.request\.model/g;
 
+const UNRECORDED = ["none", "context"];
+
 /** Puts these in place of the caller's own telemetry settings and policy, here and in child processes. */
 export function useEnv(settings) {
   for (const name in process.env) if (/^(OTEL|RUNLEDGER|OPENAI)_/.test(name)) delete process.env[name];
@@ -35,7 +37,7 @@ export async function startSink() {
 }
 
 /**
- * @param {Record<string, "no-sdk" | "exporting">} entrants The host's SDK under each contender.
+ * @param {Record<string, "no-sdk" | "exporting" | "dropping">} entrants The host's SDK under each contender.
  * @param {string} [origin] A provider on loopback, in place of the stub.
  */
 export async function startRace(entrants, origin) {
@@ -47,17 +49,18 @@ export async function startRace(entrants, origin) {
   });
   await Promise.all(children.map(({ ready }) => ready));
 
-  /** Median CPU microseconds per call of each contender. */
-  function measure(workload, { jobs, rounds = 7, warmUpRounds = 2 }) {
+  /** Median CPU microseconds per call of each contender. `sent` is what Runledger must have put in a request. */
+  function measure(workload, { jobs, sent = "", rounds = 7, warmUpRounds = 2 }) {
     const sample = async ({ name, child }) => {
       sink.spans = 0;
       child.send({ workload, jobs });
-      const [{ us, calls }] = await once(child, "message");
+      const [{ us, calls, dropped, bodyEnd }] = await once(child, "message");
       // An SDK's flush does not wait for a batch that was already on its way.
-      for (let waits = 0; name !== "none" && sink.spans < calls; waits++) {
-        if (waits === 500) throw new Error(`${name} recorded ${sink.spans} of ${calls} calls.`);
+      for (let waits = 0; !UNRECORDED.includes(name) && sink.spans + dropped < calls; waits++) {
+        if (waits === 500) throw new Error(`${name} recorded ${sink.spans + dropped} of ${calls} calls.`);
         await setTimeout(10);
       }
+      if (name === "withRun" && !bodyEnd.includes(sent)) throw new Error(`No ${sent} in: ${bodyEnd}`);
       return us;
     };
     const samplers = children.map((entrant) => [entrant.name, () => sample(entrant)]);

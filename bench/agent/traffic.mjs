@@ -57,6 +57,12 @@ function chatReply(body, message, finish_reason) {
 /** Each takes the request's body. */
 export const replies = {
   chat: (body) => chatReply(body, { content: ANSWER }, "stop"),
+  toolCall(body) {
+    const id = newId("call_");
+    const called = { name: "search", arguments: JSON.stringify({ query: `${pick(WORDS)} ${serial}` }) };
+    const tool_calls = [{ id, type: "function", function: called }];
+    return chatReply(body, { content: null, tool_calls }, "tool_calls");
+  },
   anthropic: (body) => ({
     id: newId("msg_"),
     type: "message",

@@ -4,6 +4,8 @@ import { chatStream, prose, replies, turns } from "./traffic.mjs";
 
 const model = "gpt-4.1";
 const system = { role: "system", content: prose(300) };
+const parameters = { type: "object", properties: { query: { type: "string" } }, required: ["query"] };
+const tools = [{ type: "function", function: { name: "search", description: "Searches.", parameters } }];
 
 let serial = 0;
 
@@ -27,11 +29,11 @@ function chat(openai, { count = 1, bytes, cap, calls = 10 }) {
   });
 }
 
-function stream(openai, { count = 1, bytes, chunks, cap, calls = 10 }) {
+function stream(openai, { count = 1, bytes, chunks, cap, calls = 10, atOnce }) {
   const history = turns(count, bytes - 350);
   const withUsage = chatStream(chunks);
   const without = withUsage.toSpliced(-2, 1);
-  return together(calls, async () => {
+  return (atOnce ? together : repeat)(calls, async () => {
     provider.reply = (body) => (body.includes("include_usage", body.length - 40) ? withUsage : without);
     const messages = [system, ...fresh(history)];
     let seen = 0;
@@ -44,6 +46,23 @@ function stream(openai, { count = 1, bytes, chunks, cap, calls = 10 }) {
       seen++;
     if (seen < chunks) throw new Error(`Only ${seen} of ${chunks} chunks came.`);
   });
+}
+
+/** A hand-written loop: each reply but the last asks for a tool, whose result goes into the next request. */
+function toolLoop(openai, { calls }) {
+  const question = turns(1, 200);
+  const result = prose(60);
+  async function job() {
+    const messages = [system, ...fresh(question)];
+    for (let turn = 1; turn <= calls; turn++) {
+      provider.reply = turn < calls ? replies.toolCall : replies.chat;
+      const { message } = (await openai.chat.completions.create({ model, tools, messages })).choices[0];
+      messages.push(message);
+      for (const { id } of message.tool_calls ?? [])
+        messages.push({ role: "tool", tool_call_id: id, content: `${++serial} ${result}` });
+    }
+  }
+  return { calls, job };
 }
 
 const FORMATS = {
@@ -72,4 +91,4 @@ function post(_openai, { format, count, bytes }) {
   });
 }
 
-export const workloads = { chat, stream, post };
+export const workloads = { chat, stream, toolLoop, post };

@@ -5,9 +5,10 @@ import { type Amount, CEILING_NAMES, DIMENSIONS, type Dimension, nothing } from 
  * - `open`: what a run with a reserved tail may spend on anything but verification.
  * - `share`: a partition, a decaying kind, one of its rounds, or one tool's calls.
  * - `award`: what a supervisor has given a worker, who may bid for more.
- * - `pool`: a ceiling that several runs draw on.
+ * - `pool`: a ceiling that several runs draw on, such as those with one `id`.
+ * - `limit`: a limit across runs. It goes by what is charged, and keeps no hold for usage that never came.
  */
-export type AccountRole = "run" | "open" | "share" | "award" | "pool";
+export type AccountRole = "run" | "open" | "share" | "award" | "pool" | "limit";
 
 export interface AccountOptions {
   role: AccountRole;
@@ -34,9 +35,16 @@ export class Account {
   readonly spent = nothing();
   /** Held by model calls, which always settle, so a step may wait for them. */
   readonly inFlight = nothing();
-  /** Held by tools and leases. Nothing waits for these: they may be waiting for the step. */
+  /**
+   * Held by tools, leases and unconfirmed charges. Nothing waits for these: they may be waiting for the step,
+   * or stay for good.
+   */
   readonly lent = nothing();
+  /** The part of `lent` that providers may bill beyond the estimates in `spent`. */
+  readonly unconfirmed = nothing();
   openHolds = 0;
+  /** Calls in flight to which the provider adds input that their requests do not show. */
+  unseenCalls = 0;
   /** Called after a hold on this account has settled. */
   onSettle: (() => void) | undefined;
   /** Workers' awards. What is left of each is promised to its worker, and no other step may use it. */

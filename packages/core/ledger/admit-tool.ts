@@ -1,9 +1,9 @@
 import { type Amount, NOTHING, RETRIES, toolAmount } from "./amount.ts";
 import { type Admitted, decide } from "./decide.ts";
-import { earliestDeadline, fit, type Standing } from "./fit.ts";
+import { earliestDeadline, fit } from "./fit.ts";
 import { Hold } from "./hold.ts";
 import { type Pressure, pressureOn, refusedByRung, rungAgainst } from "./ladder.ts";
-import { type Ledger, type Place, VERIFICATION } from "./ledger.ts";
+import { type Ledger, type Place, type Standing, VERIFICATION } from "./ledger.ts";
 import { overCeiling, pastDeadline, type Refusal, type Wait } from "./refusal.ts";
 
 /** What admission needs to know of a tool call. */

@@ -22,6 +22,8 @@ export const USD = 0;
 export const TOKENS = 1;
 export const TOOL_CALLS = 7;
 export const RETRIES = 8;
+/** The classes of the input tokens that are not read from a cache. */
+export const UNCACHED = [2, 4] as const;
 
 /** As the policy spells them. */
 export const CEILING_NAMES = [
@@ -84,17 +86,8 @@ export const tokensOf = (amount: Readonly<Amount>): Tokens => ({
 export const shareOf = (limit: Readonly<Amount>, share: number): Amount =>
   amountOf((each) => (limit[each] === Infinity ? Infinity : Math.floor(limit[each] * share + 1e-6)));
 
-/** Spelt out, which is twice as quick as a loop. */
 export function add(sum: Amount, amount: Readonly<Amount>, times: number): void {
-  sum[0] += amount[0] * times;
-  sum[1] += amount[1] * times;
-  sum[2] += amount[2] * times;
-  sum[3] += amount[3] * times;
-  sum[4] += amount[4] * times;
-  sum[5] += amount[5] * times;
-  sum[6] += amount[6] * times;
-  sum[7] += amount[7] * times;
-  sum[8] += amount[8] * times;
+  for (const each of DIMENSIONS) sum[each] += amount[each] * times;
 }
 
 export const ceilingsOf = (limit: Readonly<Amount>, wallClockMs: number): Ceilings => ({
@@ -107,3 +100,16 @@ export const ceilingsOf = (limit: Readonly<Amount>, wallClockMs: number): Ceilin
 });
 
 export const usdAmount = (usd: Nanos): Amount => [usd, 0, 0, 0, 0, 0, 0, 0, 0];
+
+/** A call's worst case grows in a straight line with its cap: `base + cap × perToken`. */
+export interface WorstCase {
+  base: Readonly<Amount>;
+  perToken: Readonly<Amount>;
+}
+
+export const atCap = ({ base, perToken }: WorstCase, cap: number): Amount =>
+  amountOf((each) => base[each] + Math.ceil(perToken[each] * cap));
+
+/** By how much `amount` is above `other`, in each dimension where it is. */
+export const excess = (amount: Readonly<Amount>, other: Readonly<Amount>): Amount =>
+  amountOf((each) => Math.max(0, amount[each] - other[each]));

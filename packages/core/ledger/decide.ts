@@ -1,8 +1,7 @@
 import type { Account } from "./account.ts";
-import type { Standing } from "./fit.ts";
-import { RUNGS, type Rung } from "./ladder.ts";
-import type { Ledger, Place } from "./ledger.ts";
+import type { Ledger, Place, Standing } from "./ledger.ts";
 import { type Refusal, refusal } from "./refusal.ts";
+import { RUNGS, type Rung } from "./rungs.ts";
 
 export interface Admitted {
   type: "admit";

@@ -1,6 +1,5 @@
 import type { ModelPrice } from "../prices/model-price.ts";
-import { type Amount, type Dimension, RETRIES } from "./amount.ts";
-import type { WorstCase } from "./model-call.ts";
+import { type Amount, type Dimension, RETRIES, type WorstCase } from "./amount.ts";
 
 /** What a provider may bill to a call beyond one capped reply from its model. */
 export interface ExtraWork {

@@ -1,15 +1,7 @@
 import type { Account } from "./account.ts";
-import { type Amount, type Dimension, NOTHING, TOKENS } from "./amount.ts";
-import { keptForOthers } from "./keep-back.ts";
-import type { Ledger, Place } from "./ledger.ts";
-import type { WorstCase } from "./model-call.ts";
-
-/** A step's view of the accounts that bind it. */
-export interface Standing {
-  ledger: Ledger;
-  place: Place;
-  accounts: readonly Account[];
-}
+import { type Amount, type Dimension, NOTHING, TOKENS, type WorstCase } from "./amount.ts";
+import { keptForOthers } from "./kept-for-others.ts";
+import type { Standing } from "./ledger.ts";
 
 export interface View {
   /** As if the model calls in flight had settled at nothing. */
@@ -33,14 +25,14 @@ export function fit(standing: Standing, { base, perToken }: WorstCase, view: Vie
   const { settled = false, kept = NOTHING, among = 1 } = view;
   const tightest: Fit = { tokens: Infinity, account: undefined, dimension: 0 };
   for (const account of standing.accounts) {
-    // A round keeps nothing back from its first call, and from later ones only the answer, not its retry.
-    const keeps = !account.isRound ? 1 : account.spent[TOKENS] > 0 ? 0.5 : 0;
+    // A round keeps nothing back from its first call.
+    const keeps = account.isRound && account.spent[TOKENS] === 0 ? NOTHING : kept;
     for (const dimension of account.limited) {
       const needed = base[dimension];
       const each = perToken[dimension];
       if (needed === 0 && each === 0) continue;
       const room = settled ? account.roomOnceSettled(dimension) : account.room(dimension);
-      const usable = room - kept[dimension] * keeps - keptForOthers(standing, account, dimension);
+      const usable = room - keeps[dimension] - keptForOthers(standing, account, dimension);
       const spare = Math.floor(usable / among) - needed;
       let tokens = spare < 0 ? -1 : each === 0 ? Infinity : Math.floor(spare / each);
       // A rate is not always whole, and the product may round up past what the quotient promised.

@@ -6,26 +6,51 @@ export class Hold {
   readonly accounts: readonly Account[];
   amount: Readonly<Amount>;
   readonly #inFlight: boolean;
+  readonly #unseenCalls: number;
   #open = true;
+  #used = NOTHING;
+  #unconfirmed = NOTHING;
 
-  constructor(accounts: readonly Account[], amount: Readonly<Amount>, inFlight: boolean) {
+  /** `inFlight`: it is a model call's, so others may wait for it. `unseen` is one whose request hides input. */
+  constructor(accounts: readonly Account[], amount: Readonly<Amount>, inFlight: boolean | "unseen") {
     this.accounts = accounts;
     this.amount = amount;
-    this.#inFlight = inFlight;
+    this.#inFlight = inFlight !== false;
+    this.#unseenCalls = inFlight === "unseen" ? 1 : 0;
     for (const account of accounts) {
       add(inFlight ? account.inFlight : account.lent, amount, 1);
       account.openHolds++;
+      account.unseenCalls += this.#unseenCalls;
     }
   }
 
-  /** Turns the hold into what was really used, in full even if that is more. Only the first call counts. */
-  settle(used: Readonly<Amount>): void {
+  /**
+   * Turns the hold into what was really used, in full even if that is more. Only the first call counts.
+   *
+   * @param unconfirmed What may be billed on top, when `used` is an estimate. It stays held.
+   */
+  settle(used: Readonly<Amount>, unconfirmed = NOTHING): void {
     if (!this.#open) return;
     this.#open = false;
     for (const account of this.accounts) {
       add(this.#inFlight ? account.inFlight : account.lent, this.amount, -1);
-      add(account.spent, used, 1);
       account.openHolds--;
+      account.unseenCalls -= this.#unseenCalls;
+    }
+    this.correct(used, unconfirmed);
+  }
+
+  /** Replaces what a settled hold booked, when a count comes late. */
+  correct(used: Readonly<Amount>, unconfirmed = NOTHING): void {
+    const moreUsed = amountOf((each) => used[each] - this.#used[each]);
+    const moreHeld = amountOf((each) => unconfirmed[each] - this.#unconfirmed[each]);
+    this.#used = [...used];
+    this.#unconfirmed = [...unconfirmed];
+    for (const account of this.accounts) {
+      add(account.spent, moreUsed, 1);
+      if (account.role === "limit") continue;
+      add(account.lent, moreHeld, 1);
+      add(account.unconfirmed, moreHeld, 1);
     }
     for (const account of this.accounts) account.onSettle?.();
   }

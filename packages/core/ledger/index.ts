@@ -1,12 +1,5 @@
 export { Account } from "./account.ts";
-export {
-  admitModel,
-  type Demand,
-  demandOf,
-  GENERATION,
-  type ModelAdmission,
-  settleModel,
-} from "./admit-model.ts";
+export { admitModel, estimateDecides, type ModelAdmission } from "./admit-model.ts";
 export {
   admitTool,
   bookTool,
@@ -17,14 +10,18 @@ export {
   toolUseAmount,
 } from "./admit-tool.ts";
 export * from "./amount.ts";
+export { type Demand, demandOf } from "./demand.ts";
 export { Hold } from "./hold.ts";
-export { currentRung, type Rung, reached, skipsKind } from "./ladder.ts";
-export { Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
+export { currentRung, reached, skipsKind } from "./ladder.ts";
+export { GENERATION, Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
 export { lendable, waitToLend } from "./lendable.ts";
-export { atCap, fullOutput, type ModelCall, worstCase } from "./model-call.ts";
+export { fullOutput, type ModelCall, worstCase } from "./model-call.ts";
 export type { Reason } from "./outcome.ts";
 export { comfortableOutput, type Gather, type ModelMoment } from "./output-cap.ts";
 export { Pace } from "./pace.ts";
 export { type Action, chooseAction, hasRoomToSpare, type Quote, quoteActions } from "./quote.ts";
 export { pastDeadline, type Refusal, refusal, type Wait } from "./refusal.ts";
+export type { Rung } from "./rungs.ts";
+export { correctModel, estimateUsage, type ModelResult, settleModel } from "./settle-model.ts";
+export { UsualReplies } from "./usual-replies.ts";
 export { type Waiter, type WaitingStep, WaitQueues } from "./wait-queues.ts";

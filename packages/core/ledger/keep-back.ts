@@ -1,31 +1,72 @@
-import type { Account } from "./account.ts";
-import { type Amount, type Dimension, RETRIES, TOOL_CALLS, USD } from "./amount.ts";
-import type { Standing } from "./fit.ts";
-import type { Ledger } from "./ledger.ts";
-import { atCap, fullOutput, leastOutput, type ModelCall, type WorstCase, worstCase } from "./model-call.ts";
+import { type Amount, amountOf, atCap, excess, RETRIES, UNCACHED, USD, type WorstCase } from "./amount.ts";
+import { fit } from "./fit.ts";
+import type { Ledger, Standing } from "./ledger.ts";
+import { fullOutput, leastOutput, likelyCost, likelyInput, type ModelCall, worstCase } from "./model-call.ts";
+import { comfortableOutput } from "./output-cap.ts";
 import type { Pace } from "./pace.ts";
 
 /** The shortest answer worth keeping room for, until the run has shown longer ones. */
 const ANSWER_TOKENS = { plain: 512, reasoning: 2048 };
 
-/** A rejected attempt frees its hold, so a large context does not get to keep back a second full call. */
-const MOST_FOR_A_RETRY = 0.1;
+/** An answer is left this many times the length of the longest reply before it. */
+const LONGER = 1.25;
 
-/** What child runs, and parallel branches, leave at least for the step that joins their results. */
-export const LEFT_BY_CHILDREN = 0.05;
-const LEFT_BY_BRANCHES = 0.15;
+/** What a turn adds to the input is estimated at about this many times its count. */
+const GROWTH_ESTIMATED = 1.5;
 
 /** Under a small ceiling a guess at the answer's length is held to this share of it, or no loop could start. */
 const MOST_FOR_A_GUESS = 0.05;
 
+/** Room for a second request for the answer is kept where the cache that this saves is worth so many calls. */
+const WORTH_ASKING_TWICE = 3;
+
 export const paceOf = (ledger: Ledger, call: ModelCall): Pace => call.pace ?? ledger.pace;
 
-/** An output cap that is unlikely to cut this conversation's replies. */
-export function answerTokens(
-  { ledger, accounts }: Standing,
-  call: ModelCall,
-  { perToken }: WorstCase,
-): number {
+/** What a call needs, and what it should leave for the answer after it. */
+export interface Needs {
+  worst: WorstCase;
+  /** An output cap that is unlikely to cut its reply. */
+  enough: number;
+  /** The worst case of the final answer. Undefined if the run keeps nothing back. */
+  answer: Amount | undefined;
+  /** What to leave unused beyond this call's own worst case. */
+  kept: Amount | undefined;
+  /** Whether it fits only by using that room. */
+  last: boolean;
+}
+
+/**
+ * Only the call being sent needs its worst case. It will probably cost less, and what that leaves counts towards
+ * the answer, which needs its own worst case only once this call has settled. Between them the two have room
+ * for one long reply and one usual one.
+ */
+export function needsOf(standing: Standing, call: ModelCall): Needs {
+  const { ledger } = standing;
+  const worst = worstCase(call);
+  const long = answerTokens(standing, call, worst);
+  // A call without tools may be the answer itself, so it is not cut short to keep room for another.
+  const enough = Math.max(long, call.tools.length === 0 ? comfortableOutput(call) : 0);
+  if (!ledger.policy.keepBack) return { worst, enough, answer: undefined, kept: undefined, last: false };
+
+  const pace = paceOf(ledger, call);
+  const growth = Math.ceil(pace.growth * GROWTH_ESTIMATED) || long;
+  const usualCall = Math.ceil(likelyCost(call, pace.meanOutput) * (call.price?.margin ?? 1));
+  const asksTwice = call.tools.length > 0 && cacheAtStake(call) > usualCall * WORTH_ASKING_TWICE;
+  const next = worstCase(call, likelyInput(call) + growth * (asksTwice ? 2 : 1));
+  const following = (output: number) =>
+    amountOf((each) => (each === RETRIES ? 0 : atCap(next, output)[each]));
+  // A reply as long as any before it still leaves enough for the answer to be sent.
+  const least = leastOutput(ledger, call);
+  const after = following(Math.max(pace.meanOutput || least, least + pace.longestOutput - long));
+  if (asksTwice) after[USD] += usualCall;
+  const kept = excess(after, excess(worst.base, likelyBase(call)));
+  const last = fit(standing, worst, { kept, settled: true }).tokens < enough;
+  // The answer after optional work is another conversation's, so any of the run's replies may be like it.
+  const longest = standing.place.optional ? Math.ceil(ledger.pace.longestOutput * LONGER) : 0;
+  return { worst, enough, answer: following(Math.max(long, longest)), kept, last };
+}
+
+function answerTokens({ ledger, accounts }: Standing, call: ModelCall, { perToken }: WorstCase): number {
   let guess = call.reasons ? ANSWER_TOKENS.reasoning : ANSWER_TOKENS.plain;
   for (const { limit, limited, isRound, isDrawn } of accounts) {
     if (isRound || isDrawn) continue;
@@ -34,36 +75,26 @@ export function answerTokens(
         guess = Math.min(guess, Math.floor((limit[each] * MOST_FOR_A_GUESS) / perToken[each]));
     }
   }
-  const seen = Math.ceil(paceOf(ledger, call).longestOutput * 1.5);
+  const seen = Math.ceil(paceOf(ledger, call).longestOutput * LONGER);
   return Math.min(fullOutput(call), Math.max(guess, seen, leastOutput(ledger, call)));
 }
 
-/** Room for one retry and a final answer of `output` tokens, on the context as it will be after this call. */
-export function roomToKeep(ledger: Ledger, call: ModelCall, output: number): Amount {
-  const growth = Math.ceil(paceOf(ledger, call).growth * 1.5) || output;
-  const kept = atCap(worstCase(call, call.inputTokens + growth), output);
-  for (const each of ledger.open.limited) {
-    kept[each] += Math.min(kept[each], Math.floor(ledger.open.limit[each] * MOST_FOR_A_RETRY));
-  }
-  kept[RETRIES] = 0;
-  return kept;
+/** What the call's input will probably count against ceilings. Its extra work stays at its worst. */
+function likelyBase(call: ModelCall): Readonly<Amount> {
+  const input = likelyInput(call);
+  const cached = Math.min(call.cachedTokens, input);
+  const [all, fresh] = [worstCase(call, input).base, worstCase(call, input - cached).base];
+  const likely = [...all] as Amount;
+  if (call.price && !call.extra)
+    likely[USD] = Math.ceil(likelyCost(call, 0) * call.price.margin) + fees(call);
+  for (const each of UNCACHED) likely[each] = fresh[each];
+  return likely;
 }
 
-/** The part of an account that a step cannot use at all: others' awards, and room for a supervisor or a join. */
-export function keptForOthers(standing: Standing, account: Account, dimension: Dimension): number {
-  let kept = keptForJoin(standing, account, dimension);
-  if (!account.awards || dimension !== USD) return kept;
-  for (const award of account.awards)
-    if (!standing.accounts.includes(award)) kept += Math.max(0, award.room(USD));
-  return kept;
-}
+const fees = (call: ModelCall): number => call.price?.worstRates(0, call.exposure).fixed ?? 0;
 
-function keptForJoin({ ledger, place }: Standing, account: Account, dimension: Dimension): number {
-  if ((!ledger.parent && !place.branch) || dimension >= TOOL_CALLS) return 0;
-  const owner = ledger.ownerOf(account);
-  if (!owner?.policy.keepBack || (owner === ledger && !place.branch)) return 0;
-  // Verification needs no answer after it, so the reserved tail stays whole.
-  if (account !== owner.open) return 0;
-  const share = place.branch ? LEFT_BY_BRANCHES : LEFT_BY_CHILDREN;
-  return Math.max(owner.kept?.[dimension] ?? 0, Math.floor(account.limit[dimension] * share));
+/** What a change of tool choice or thinking budget would add to the call's cost, by emptying its cache. */
+export function cacheAtStake(call: ModelCall): number {
+  if (!call.cachesSettings || !call.price) return 0;
+  return (likelyCost({ ...call, cachedTokens: 0 }, 0) - likelyCost(call, 0)) * call.price.margin;
 }

@@ -2,9 +2,7 @@ import { type Dimension, RETRIES, TOOL_CALLS } from "./amount.ts";
 import { type Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
 import { likelyCost, type ModelCall } from "./model-call.ts";
 import { type Refusal, refusal } from "./refusal.ts";
-
-export const RUNGS = ["drop_tools", "skip_reflection", "cheaper_model", "final_answer"] as const;
-export type Rung = (typeof RUNGS)[number];
+import { RUNGS, type Rung } from "./rungs.ts";
 
 /** The shares used of the tightest ceilings of a run and its ancestors. */
 export interface Pressure {
@@ -50,9 +48,9 @@ export function reached(ledger: Ledger, rung: Rung, pressure: Pressure): boolean
 /** The highest rung that the run has reached. */
 export function currentRung(ledger: Ledger, now: number): Rung | undefined {
   const { open, kept } = ledger;
-  // The room kept back is two calls, so with less than three left the next one is the last.
+  // With less than the answer and one call like it left, the next call may be the last.
   const isLow = (each: Dimension) =>
-    open.roomOnceSettled(each) <= (each === RETRIES ? -1 : (kept?.[each] ?? 0) * 1.5);
+    open.roomOnceSettled(each) <= (each === RETRIES ? -1 : (kept?.[each] ?? 0) * 2);
   if (open.limited.some(isLow)) return "final_answer";
   const pressure = pressureOn(ledger, now);
   return RUNGS.findLast((rung) => reached(ledger, rung, pressure));

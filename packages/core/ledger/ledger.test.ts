@@ -1,11 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import {
+  Account,
   admitModel,
   admitTool,
+  correctModel,
   DIMENSIONS,
   definePolicy,
+  estimateDecides,
+  estimateUsage,
   Ledger,
+  limitOn,
   noTokens,
   settleModel,
   TOOL_CALLS,
@@ -74,6 +79,87 @@ function settle(ledger, place, admission, share, now = 0) {
   settleModel(ledger, place, admission, result, now);
 }
 
+/** Settles a call whose usage never came. */
+function stop(ledger, place, admission, now = 0) {
+  const usage = estimateUsage(admission);
+  const { tokens } = usage;
+  const cost = admission.call.price.cost(usage).total;
+  const result = { cost, tokens, mostOutput: Infinity, answered: false, measured: false, cut: false };
+  settleModel(ledger, place, admission, { ...result, toolCalls: 0, durationMs: 0 }, now);
+  return cost;
+}
+
+describe("a call whose usage never comes", () => {
+  const capped = call({ maxOutputTokens: 40_000 });
+  const pool = (role) => new Account({ role, limit: limitOn(USD, toNanos(5)) });
+
+  test("is charged an estimate, and stays held by its run, those above it and its id, but not by a limit", () => {
+    const [byId, limit] = [pool("pool"), pool("limit")];
+    const parent = open({ ceilings: { usd: 5 } });
+    const ledger = new Ledger({ policy: parent.policy, now: 0, parent, pools: () => [byId, limit] });
+    const admission = admitModel(ledger, generation, capped, alone);
+    const cost = stop(ledger, generation, admission);
+    const accounts = [ledger.account, parent.account, byId, limit];
+    expect(cost).toBeLessThan(toNanos(0.011));
+    expect(accounts.map(({ spent }) => spent[USD])).toEqual(Array(4).fill(cost));
+    expect(accounts.map((account) => toNanos(5) - account.room(USD))).toEqual([
+      ...Array(3).fill(toNanos(0.603)),
+      cost,
+    ]);
+
+    const count = {
+      cost: 7,
+      tokens: noTokens(),
+      answered: true,
+      measured: true,
+      toolCalls: 0,
+      durationMs: 0,
+    };
+    correctModel(ledger, generation, admission, count, 0);
+    expect(accounts.map((account) => toNanos(5) - account.room(USD))).toEqual([7, 7, 7, 7]);
+  });
+
+  test("is not waited for, and a refusal names it", () => {
+    const ledger = open({ ceilings: { usd: 0.7 } });
+    stop(ledger, generation, admitModel(ledger, generation, capped, alone));
+    expect(admitModel(ledger, generation, call({ inputTokens: 50_000 }), alone)).toMatchObject({
+      type: "refuse",
+      cause: expect.stringMatching(/\$0.0107 is spent and \$0.592 is held .*estimated calls/),
+    });
+  });
+});
+
+describe("calls with unseen input", () => {
+  const price = policy.prices.find({ model: "gpt-5", provider: "openai", at: Date.parse("2027-01-01") });
+  const unseen = { ...call({ maxOutputTokens: 1000, unseenInput: true }), price };
+  const verdicts = (usd, calls) => {
+    const ledger = open({ ceilings: { usd }, keepBack: false });
+    return calls.map((each) => admitModel(ledger, generation, each, alone).type);
+  };
+
+  test("go out together as far as the ceiling covers a full context for each", () => {
+    expect(verdicts(1.6, Array(4).fill(unseen))).toEqual(["admit", "admit", "admit", "wait"]);
+  });
+
+  test("go one at a time where it covers none, and hold up no other call", () => {
+    expect(verdicts(0.2, [unseen, unseen, call({ maxOutputTokens: 100 })])).toEqual([
+      "admit",
+      "wait",
+      "admit",
+    ]);
+  });
+});
+
+test.each([
+  ["a roomy ceiling", { ceilings: { usd: 5 } }, false],
+  ["a ceiling that only the estimate passes", { ceilings: { usd: 0.25 } }, true],
+  ["a ceiling that no count could meet", { ceilings: { usd: 0.01 } }, false],
+  ["shadow mode", { mode: "shadow", ceilings: { usd: 0.25 } }, false],
+])("whether input is worth counting under %s", (_name, settings, worth) => {
+  const large = call({ inputTokens: 100_000, countedTokens: 0, maxOutputTokens: 1000 });
+  expect(estimateDecides(open(settings), generation, large, 0)).toBe(worth);
+});
+
 describe("admission", () => {
   test("with $0.25 of $5 left, two holds of $0.09 go out and the third waits", () => {
     const ledger = open({ ceilings: { usd: 5 }, keepBack: false });
@@ -111,7 +197,7 @@ describe("admission", () => {
     spend(ledger, 0.5);
     const roomy = admitModel(ledger, generation, withTools, alone);
     roomy.hold.release();
-    spend(ledger, 0.3);
+    spend(ledger, 0.35);
     expect([roomy.toolsOff, admitModel(ledger, generation, withTools, alone).toolsOff]).toEqual([
       false,
       true,
@@ -165,6 +251,8 @@ const action = fc.oneof(
     contenders: fc.integer({ min: 1, max: 20 }),
     call: fc.record({
       inputTokens: fc.nat(40_000),
+      // Expected from the cache, and missed when the call settles.
+      cachedTokens: fc.nat(40_000),
       maxOutputTokens: fc.option(fc.integer({ min: 1, max: 64_000 }), { nil: undefined }),
       choices: fc.integer({ min: 1, max: 3 }),
       reasons: fc.boolean(),
@@ -181,7 +269,7 @@ const action = fc.oneof(
     latencyMs: fc.nat(3000),
   }),
   fc.record({
-    type: fc.constantFrom("settle", "fail", "abort"),
+    type: fc.constantFrom("settle", "fail", "abort", "stop"),
     hold: index,
     share: fc.double({ min: 0, max: 1, noNaN: true }),
   }),
@@ -205,8 +293,10 @@ function play(settings, actions, check) {
     const before = [...root.account.spent];
     if (type === "fail") admission.hold.release();
     else if (type === "abort" || !admission.call) admission.hold.settle(admission.hold.amount);
+    else if (type === "stop") stop(ledger, place, admission, now);
     else settle(ledger, place, admission, share, now);
-    entry.amount = root.account.spent.map((spent, each) => spent - before[each]);
+    // The provider bills a stopped reply in full, whatever it was charged here.
+    if (type !== "stop") entry.amount = root.account.spent.map((spent, each) => spent - before[each]);
   };
 
   for (const step of actions) {
@@ -249,7 +339,7 @@ const ceilings = {
   wallClock: "40s",
 };
 
-describe("under any order of holds, settles, failures and aborts, with child runs", () => {
+describe("under any order of holds, settles, failures, aborts and stopped replies that are billed in full, with child runs", () => {
   test("no ceiling is passed and no hold leaks", () => {
     fc.assert(
       fc.property(actions, fc.boolean(), (steps, keepBack) => {
@@ -259,9 +349,8 @@ describe("under any order of holds, settles, failures and aborts, with child run
           expect(ledgers.filter(({ enforced, account }) => enforced && account.room(USD) < 0)).toEqual([]);
         });
         for (const { account } of ledgers) {
-          expect([account.openHolds, ...account.inFlight, ...account.lent].every((held) => held === 0)).toBe(
-            true,
-          );
+          expect([account.openHolds, ...account.inFlight].every((held) => held === 0)).toBe(true);
+          expect(account.lent).toEqual(account.unconfirmed);
         }
       }),
       seeded,

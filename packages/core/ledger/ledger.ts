@@ -6,6 +6,8 @@ import { Outcome, type Reason } from "./outcome.ts";
 import { Pace } from "./pace.ts";
 import type { Refusal } from "./refusal.ts";
 
+/** The kind of a model call that nothing else names. */
+export const GENERATION = "generation";
 export const VERIFICATION = "verification";
 export const SYNTHESIS = "synthesis";
 export const REFLECTION = "reflection";
@@ -22,6 +24,13 @@ export interface Place {
   branch?: boolean | undefined;
   /** Work that the run can do without. It never uses the room kept back, and refusing it harms nothing. */
   optional?: boolean | undefined;
+}
+
+/** A step's view of the accounts that bind it. */
+export interface Standing {
+  ledger: Ledger;
+  place: Place;
+  accounts: readonly Account[];
 }
 
 export interface LedgerOptions {
@@ -45,7 +54,7 @@ export class Ledger {
   readonly open: Account;
   readonly outcome: Outcome;
   readonly pace = new Pace();
-  /** The room that the run's latest model call kept back. */
+  /** What the final answer needs, as the run's latest model call worked it out. */
   kept: Readonly<Amount> | undefined;
   /** Whether a loop that outgrew its decaying kind has had its answer from the rest of the budget. */
   answeredAfterDecay = false;

@@ -1,8 +1,8 @@
 import type { Nanos } from "../money.ts";
 import type { Account } from "./account.ts";
 import { type Amount, amountOf, TOOL_CALLS, USD } from "./amount.ts";
-import type { Standing } from "./fit.ts";
-import { keptForOthers, LEFT_BY_CHILDREN } from "./keep-back.ts";
+import { keptForOthers, LEFT_BY_CHILDREN } from "./kept-for-others.ts";
+import type { Standing } from "./ledger.ts";
 import type { Wait } from "./refusal.ts";
 
 /**

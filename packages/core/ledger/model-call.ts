@@ -1,8 +1,10 @@
 import type { ClassPolicy } from "../policy/resolved.ts";
 import type { Exposure, ModelPrice } from "../prices/model-price.ts";
-import type { Amount } from "./amount.ts";
+import { noTokens, type Usage } from "../usage.ts";
+import type { WorstCase } from "./amount.ts";
 import { type ExtraWork, withExtraWork } from "./extra-work.ts";
 import type { Pace } from "./pace.ts";
+import type { UsualReply } from "./usual-replies.ts";
 
 /** What admission needs to know of a model call. */
 export interface ModelCall {
@@ -10,8 +12,16 @@ export interface ModelCall {
   price: ModelPrice | undefined;
   /** A conservative estimate. */
   inputTokens: number;
+  /** How many of them a provider has counted, at an earlier turn or on request. By default all. */
+  countedTokens?: number | undefined;
+  /** The provider adds input that the request does not show, so the estimate is only an allowance. */
+  unseenInput?: boolean | undefined;
   /** How many of them this model is expected to read from its cache. */
   cachedTokens: number;
+  /** A change of its tool choice or thinking budget empties that cache, as on Claude. */
+  cachesSettings?: boolean | undefined;
+  /** A cap below this changes its thinking budget. */
+  thinkingCap?: number | undefined;
   exposure: Exposure;
   /** The cap as written, per choice. */
   maxOutputTokens: number | undefined;
@@ -26,19 +36,17 @@ export interface ModelCall {
   reasons: boolean;
   /** The tools that the model may call, if tool use can be switched off. */
   tools: readonly string[];
+  /** The model has just called more tools than it could have, so the tool choice must hold it back. */
+  insists?: boolean | undefined;
   /** Whether it repeats a failed attempt. */
   retry: boolean;
   /** That of its own conversation, since a run's other calls may be nothing like it. By default the run's. */
   pace?: Pace | undefined;
+  /** What the finished replies of its model have been like in its task class. */
+  usual?: UsualReply | undefined;
   extra?: ExtraWork | undefined;
   /** The same call on another model; undefined if it cannot be sent there. */
   on?: ((model: string) => ModelCall | undefined) | undefined;
-}
-
-/** A call's worst case grows in a straight line with its cap: `base + cap × perToken`. */
-export interface WorstCase {
-  base: Readonly<Amount>;
-  perToken: Readonly<Amount>;
 }
 
 const FREE = { input: 0, output: 0, fixed: 0 };
@@ -59,20 +67,6 @@ function worstAt(call: ModelCall, price: ModelCall["price"], input: number): Wor
   };
 }
 
-export function atCap({ base, perToken }: WorstCase, cap: number): Amount {
-  return [
-    base[0] + Math.ceil(perToken[0] * cap),
-    base[1] + perToken[1] * cap,
-    base[2] + perToken[2] * cap,
-    base[3] + perToken[3] * cap,
-    base[4] + perToken[4] * cap,
-    base[5] + perToken[5] * cap,
-    base[6] + perToken[6] * cap,
-    0,
-    base[8],
-  ];
-}
-
 /** No model writes more than its context, and this stands in where the catalogue does not give that. */
 const UNKNOWN_CONTEXT = 262_144;
 
@@ -86,11 +80,26 @@ export function leastOutput({ policy }: { policy: ClassPolicy }, call: ModelCall
   return Math.min(fullOutput(call), Math.max(useful, call.leastOutputTokens));
 }
 
-/** What the call will probably cost, given its cache and an output of this length. */
-export function likelyCost(call: ModelCall, outputTokens: number): number {
-  const cacheRead = Math.min(call.cachedTokens, call.inputTokens);
-  const rest = call.inputTokens - cacheRead;
-  const cacheWrite = call.exposure.cacheWrite ? rest : 0;
-  const tokens = { input: rest - cacheWrite, cacheRead, cacheWrite, output: outputTokens, reasoning: 0 };
-  return call.price?.cost({ tokens, serviceTier: call.exposure.serviceTier }).total ?? Infinity;
+/** The input estimate is made to be high: real text has about this share of the tokens that it allows for. */
+const USUAL_DENSITY = 0.75;
+
+/** How many input tokens the call probably has. */
+export function likelyInput({ inputTokens, countedTokens = inputTokens, usual }: ModelCall): number {
+  const density = Math.min(1, usual?.density ?? USUAL_DENSITY);
+  return countedTokens + Math.ceil((inputTokens - countedTokens) * density);
 }
+
+/** What the call will probably use, given its cache and an output of this length. */
+export function likelyUsage(call: ModelCall, output: number): Usage {
+  const { serviceTier, regional, cacheWrite: lifetime } = call.exposure;
+  const input = likelyInput(call);
+  const cacheRead = Math.min(call.cachedTokens, input);
+  const cacheWrite = lifetime ? input - cacheRead : 0;
+  const tokens = { ...noTokens(), input: input - cacheRead - cacheWrite, cacheRead, cacheWrite, output };
+  const details =
+    lifetime && lifetime !== "5m" ? { [`cache_write_${lifetime}_tokens`]: cacheWrite } : undefined;
+  return { tokens, details, serviceTier, regional };
+}
+
+export const likelyCost = (call: ModelCall, outputTokens: number): number =>
+  call.price?.cost(likelyUsage(call, outputTokens)).total ?? Infinity;

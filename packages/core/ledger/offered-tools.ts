@@ -2,9 +2,8 @@ import type { Nanos } from "../money.ts";
 import type { Account } from "./account.ts";
 import { planTool, toolKind } from "./admit-tool.ts";
 import { TOOL_CALLS, USD } from "./amount.ts";
-import type { Standing } from "./fit.ts";
 import { type Pressure, rungAgainst } from "./ladder.ts";
-import type { Ledger } from "./ledger.ts";
+import type { Ledger, Standing } from "./ledger.ts";
 
 export interface ToolOffer {
   /** The tools that would be refused if the model called them. */

@@ -1,6 +1,6 @@
 import type { RunEvent, RunStatus } from "../trajectory.ts";
-import type { Rung } from "./ladder.ts";
 import type { Refusal } from "./refusal.ts";
+import type { Rung } from "./rungs.ts";
 
 /** Why a run is not plainly `ok`. A rung is a reason once it has changed a step. */
 export type Reason =

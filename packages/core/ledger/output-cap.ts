@@ -1,8 +1,9 @@
 import type { Account } from "./account.ts";
 import type { Moment } from "./admit-tool.ts";
-import { type Amount, RETRIES } from "./amount.ts";
-import { fit, type Standing } from "./fit.ts";
-import { atCap, fullOutput, leastOutput, type ModelCall, type WorstCase } from "./model-call.ts";
+import { type Amount, atCap, RETRIES, type WorstCase } from "./amount.ts";
+import { fit } from "./fit.ts";
+import type { Standing } from "./ledger.ts";
+import { fullOutput, leastOutput, type ModelCall } from "./model-call.ts";
 import { overCeiling, type Refusal, type Wait } from "./refusal.ts";
 
 export interface ModelMoment extends Moment {
@@ -17,8 +18,12 @@ export interface Gather {
 
 /** A cap up to this is taken as meant, so the call waits for all of it. A larger one is a default. */
 const MEANT = 16_384;
-/** The least that a call gets in order to run beside others. With less, it waits for them. */
-const SHARED = { plain: 4096, reasoning: 8192 };
+/** Few replies are longer than this. */
+const COMFORTABLE = { plain: 4096, reasoning: 8192 };
+/** The least that a call gets in order to run beside others. OpenAI advises this much room for reasoning. */
+const SHARED = { plain: 4096, reasoning: 25_000 };
+/** A reply is left this many times the length of the longest like it. */
+const LONGER = 1.5;
 /** A lone call that must be capped gets this much, or half of what is left if that is more. */
 const GENEROUS = { plain: 16_384, reasoning: 32_768 };
 /** A cap above a model's limit is rejected. A model whose limit we lack takes this, unless its host is known not to. */
@@ -30,19 +35,25 @@ const TRUSTED = 4;
 /** With less than this share spent, a call that does not fit is too large, and a smaller one may follow. */
 const USED_UP = 0.75;
 
-/** The cap that a call would rather wait for than go below. */
-export function comfortableOutput(call: ModelCall): number {
+function capFor(call: ModelCall, least: typeof SHARED, seen: number): number {
   const written = call.maxOutputTokens;
   if (written !== undefined && written <= MEANT) return written;
-  return Math.min(fullOutput(call), SHARED[call.reasons ? "reasoning" : "plain"]);
+  return Math.min(fullOutput(call), Math.max(least[call.reasons ? "reasoning" : "plain"], seen));
 }
 
-/** How many output tokens to hold for, per choice, leaving `kept` unused. */
+/** A cap under which a call is still worth sending as if it were whole. */
+export const comfortableOutput = (call: ModelCall): number => capFor(call, COMFORTABLE, 0);
+
+/** The cap that a call would rather wait for than go below: what such replies really take. */
+export const sharedOutput = (call: ModelCall): number =>
+  capFor(call, SHARED, Math.ceil(Math.max(call.usual?.longest ?? 0, call.pace?.longestOutput ?? 0) * LONGER));
+
+/** How many output tokens to hold for, per choice, leaving `kept` unused. It would wait for `waitsFor` at least. */
 export function chooseCap(
   standing: Standing,
   call: ModelCall,
   worst: WorstCase,
-  kept: Readonly<Amount> | undefined,
+  { kept, waitsFor }: { kept: Readonly<Amount> | undefined; waitsFor: number },
   { mayWait, contenders }: ModelMoment,
 ): number | Wait | Gather | Refusal {
   const style = call.reasons ? "reasoning" : "plain";
@@ -51,7 +62,7 @@ export function chooseCap(
 
   const least = leastOutput(standing.ledger, call);
   const written = call.maxOutputTokens;
-  const shared = comfortableOutput(call);
+  const shared = Math.max(sharedOutput(call), waitsFor);
   const now = fit(standing, worst, { kept });
   const settled = fit(standing, worst, { kept, settled: true });
   const crowded = settled.tokens > now.tokens;
@@ -60,9 +71,9 @@ export function chooseCap(
   }
   if (now.tokens < least) {
     const { account, dimension } = settled.tokens < least ? settled : now;
-    const { limit, spent } = account as Account;
-    const usedUp =
-      settled.tokens < least && dimension !== RETRIES && spent[dimension] >= limit[dimension] * USED_UP;
+    const { limit, spent, unconfirmed } = account as Account;
+    const used = spent[dimension] + unconfirmed[dimension];
+    const usedUp = settled.tokens < least && dimension !== RETRIES && used >= limit[dimension] * USED_UP;
     const severity = usedUp ? "ends" : "blocks";
     return overCeiling(account as Account, dimension, atCap(worst, least)[dimension], severity);
   }

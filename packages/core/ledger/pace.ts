@@ -1,3 +1,13 @@
+/** The changes that a conversation's latest call went out with, and that its prompt cache now depends on. */
+export interface Changes {
+  oneTool: boolean;
+  dropTools: readonly string[];
+  /** The cap from which its lowered thinking budget follows. */
+  thinkingCap: number | undefined;
+  /** It was asked for its final answer. */
+  final: boolean;
+}
+
 /** What the model calls of a run, or of one conversation, have been like: the basis of the room kept back. */
 export class Pace {
   /** The most that input grew from one call to the next. */
@@ -8,12 +18,20 @@ export class Pace {
   widest = 1;
   fastestMs = 0;
   slowestMs = 0;
+  changes: Changes | undefined;
   #input: number | undefined;
+  #calls = 0;
+  #output = 0;
+
+  get meanOutput(): number {
+    return Math.ceil(this.#output / Math.max(1, this.#calls));
+  }
 
   see(call: { inputTokens: number; outputTokens: number; toolCalls: number; durationMs: number }): void {
-    const first = this.#input === undefined;
+    const first = this.#calls++ === 0;
     this.growth = Math.max(this.growth, call.inputTokens - (this.#input ?? Infinity));
     this.#input = call.inputTokens;
+    this.#output += call.outputTokens;
     this.longestOutput = Math.max(this.longestOutput, call.outputTokens);
     this.latestOutput = call.outputTokens;
     this.widest = Math.max(this.widest, call.toolCalls);

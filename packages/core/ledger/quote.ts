@@ -1,12 +1,12 @@
 import type { Nanos } from "../money.ts";
-import { planModel } from "./admit-model.ts";
 import { planAmount, planTool, type ToolUse, toolUseAmount } from "./admit-tool.ts";
-import { type Amount, USD } from "./amount.ts";
+import { type Amount, atCap, USD } from "./amount.ts";
 import { binding } from "./decide.ts";
 import { Hold } from "./hold.ts";
 import { pressureOn } from "./ladder.ts";
 import { type Ledger, type Place, SYNTHESIS, VERIFICATION } from "./ledger.ts";
-import { atCap, fullOutput, likelyCost, type ModelCall, worstCase } from "./model-call.ts";
+import { fullOutput, likelyCost, type ModelCall, worstCase } from "./model-call.ts";
+import { planModel } from "./plan-model.ts";
 
 /** One step that a run might take. */
 export type Action = { kind: string } & (

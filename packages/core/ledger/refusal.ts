@@ -50,6 +50,7 @@ export function overCeiling(account: Account, dimension: Dimension, needed: numb
   const limit = account.limit[dimension];
   const spent = account.spent[dimension];
   const held = account.inFlight[dimension] + account.lent[dimension];
+  const unconfirmed = account.unconfirmed[dimension];
   const fitsAlone = needed <= account.room(dimension);
   return refusal(
     severityOn(account, most),
@@ -57,6 +58,7 @@ export function overCeiling(account: Account, dimension: Dimension, needed: numb
     `it needs room for ${show(needed)} under the ${ceiling} ceiling of ${show(limit)}` +
       `${account.role === "open" ? " (the rest is reserved for verification)" : ""}, ` +
       `of which ${show(spent)} is spent${held > 0 ? ` and ${show(held)} is held` : ""}` +
+      `${unconfirmed > 0 ? ` (${show(unconfirmed)} of it in case estimated calls are billed more)` : ""}` +
       `${fitsAlone ? ", and the rest is kept back for a final answer or awarded to workers" : ""}`,
   );
 }

@@ -37,7 +37,7 @@ export interface LadderPolicy {
 export interface ClassPolicy {
   mode: "enforce" | "shadow";
   ceilings: Ceilings;
-  /** Whether the run keeps back room for one retry and a final answer. */
+  /** Whether the run keeps back room for a final answer. */
   keepBack: boolean;
   /** A call that cannot be given this many output tokens, or all it asked for if less, is refused. */
   minOutputTokens: { plain: number; reasoning: number };

@@ -1,7 +1,7 @@
 import type { EventEmitter } from "node:events";
+import { constants } from "node:os";
 
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
-const NUMBERS = { SIGINT: 2, SIGTERM: 15 };
 
 type Signal = (typeof SIGNALS)[number];
 
@@ -43,7 +43,7 @@ export function beforeFatalSignals(finish: () => void): void {
   // A process that signals itself, as many do after cleaning up, ends inside this call.
   const kill = process.kill.bind(process);
   process.kill = (pid, sent = "SIGTERM") => {
-    const signal = SIGNALS.find((name) => sent === name || sent === NUMBERS[name]);
+    const signal = SIGNALS.find((name) => sent === name || sent === constants.signals[name]);
     const reachesUs = pid === 0 || Math.abs(pid) === process.pid;
     if (signal && reachesUs && isAlone(signal)) {
       listen(signal, false);

@@ -134,7 +134,7 @@ export const runSettings = {
     })),
   ),
   loops: about("What the loop breaker does with a loop.", oneOf("flag", "stop", "off")),
-  keepBack: about("Whether a run keeps back room for one retry and a final answer.", flag),
+  keepBack: about("Whether a run keeps back room for a final answer.", flag),
   minOutputTokens: about(
     "A call that cannot be given this many output tokens is refused.",
     z.union([

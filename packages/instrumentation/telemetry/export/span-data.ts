@@ -41,15 +41,15 @@ export function toSpanData(span: ReadableSpan) {
 
 export type SpanData = ReturnType<typeof toSpanData>;
 
-/** Turns `data` itself into what an exporter takes. */
 export function fromSpanData(data: SpanData, resource: Resource): ReadableSpan {
   const context = fromIds(data.ids);
-  return Object.assign(data, {
+  return {
+    ...data,
     spanContext: () => context,
     parentSpanContext: data.parent && fromIds(data.parent),
     links: data.links.map((link): Link => ({ ...link, context: fromIds(link.context) })),
     ended: true,
     resource,
     instrumentationScope,
-  });
+  };
 }

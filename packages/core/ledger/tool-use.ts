@@ -1,0 +1,73 @@
+import { atCap, USD } from "./amount.ts";
+import { type Needs, paceOf } from "./keep-back.ts";
+import type { Pressure } from "./ladder.ts";
+import { GENERATION, type Standing } from "./ledger.ts";
+import type { ModelCall } from "./model-call.ts";
+import { reviewTools } from "./offered-tools.ts";
+import { canAskAgain, isWarm } from "./prompt-cache.ts";
+
+/** What a model call may do with its tools. */
+export interface ToolUsePlan {
+  /** The model is told to answer with what it has. */
+  final: boolean;
+  /** Its tool choice forbids tools as well. */
+  toolsOff: boolean;
+  oneTool: boolean;
+  dropTools: readonly string[];
+  /** The prompt cache is worth more than dropping those tools. */
+  keepCache: boolean;
+  /**
+   * Set when the tool choice was left alone to keep the cache. A reply with more tool calls than this must not
+   * reach the caller: the call is then put to admission again, as one that insists.
+   */
+  mostToolCalls: number | undefined;
+}
+
+export const AS_WRITTEN: ToolUsePlan = {
+  final: false,
+  toolsOff: false,
+  oneTool: false,
+  dropTools: [],
+  keepCache: false,
+  mostToolCalls: undefined,
+};
+
+interface Situation {
+  needs: Needs;
+  outputTokens: number;
+  now: number;
+  /** Undefined when the ladder does not apply. */
+  pressure: Pressure | undefined;
+  /** Money or time calls for the final answer. */
+  mustAnswer: boolean;
+}
+
+export function planToolUse(standing: Standing, call: ModelCall, situation: Situation): ToolUsePlan {
+  if (call.tools.length === 0) return AS_WRITTEN;
+  const { ledger, place } = standing;
+  const { needs, outputTokens, now, pressure, mustAnswer } = situation;
+  const before = call.pace?.changes;
+  const output = Math.min(needs.enough, outputTokens);
+  const offer = reviewTools(standing, call.tools, {
+    around: place.kind === GENERATION ? undefined : place.kind,
+    now,
+    pressure,
+    spokenFor: atCap(needs.worst, output)[USD] + (needs.kept?.[USD] ?? 0),
+  });
+  const noneFits = offer.dropped.length === call.tools.length;
+  const final = mustAnswer || noneFits;
+  // Words and luck cost nothing, so they come first while there is room to insist afterwards.
+  const tries = isWarm(call) && !call.insists && canAskAgain(standing, call, needs, output);
+  if (final) {
+    const toolsOff = !tries || before?.final === true;
+    return { ...AS_WRITTEN, final, toolsOff, mostToolCalls: toolsOff ? undefined : 0 };
+  }
+  const tooWide = offer.callsLeft < paceOf(ledger, call).widest || call.insists === true;
+  const oneTool = (isWarm(call) && before?.oneTool === true) || (tooWide && !tries);
+  const mostToolCalls = tooWide && !oneTool ? offer.callsLeft : undefined;
+  // Tools that an earlier turn dropped stay dropped, since the cache is now that of the shorter list.
+  const keepCache = call.cachedTokens > 0 && !offer.pastCeiling;
+  const wereDropped = keepCache && before !== undefined && before.dropTools.length > 0;
+  const dropTools = wereDropped ? before.dropTools : offer.dropped;
+  return { ...AS_WRITTEN, oneTool, mostToolCalls, dropTools, keepCache: keepCache && !wereDropped };
+}
