@@ -26,7 +26,7 @@ export const turns = (count, bytes) =>
     content: prose(Math.round(bytes / count) - 40),
   }));
 
-export const ANSWER = prose(200);
+const ANSWER = prose(200);
 const words = (count) => Array.from({ length: count }, () => ` ${pick(WORDS)}`);
 
 let serial = 0;
