@@ -8,13 +8,12 @@ import { createPage } from "../dist/processor/page/index.js";
 import { cpuPerCall, interleave, printRow } from "./measure.mjs";
 import { RUNS, usualClasses, withStore } from "./stored-runs.mjs";
 
-async function withPage(dataDir, measure) {
+async function withPage(location, measure) {
   const page = createPage({
-    dataDir,
+    location,
     policy: definePolicy({}),
     openAlerts: () => [],
-    openRuns: () => [],
-    openRunsOf: () => [],
+    store: { openRuns: () => ({ count: 0, dearest: [] }), openRunsOf: () => [] },
     intake: () => ({}),
     catchUp() {},
   });
@@ -43,7 +42,7 @@ async function withPage(dataDir, measure) {
 const size = RUNS.toLocaleString("en-US");
 
 await withStore({ classOf: usualClasses }, ({ store, dir }) =>
-  withPage(dir, async (timeView) => {
+  withPage({ folders: [dir] }, async (timeView) => {
     const [{ traceId, spanId }] = store.select().pick([0]).summaries();
     const filters = "since=7d&tenant=tenant-1&entryPoint=/route/1&serviceVersion=1.9";
     const pauses = monitorEventLoopDelay({ resolution: 1 });
@@ -66,5 +65,7 @@ await withStore({ classOf: usualClasses }, ({ store, dir }) =>
 );
 
 await withStore({ classOf: (index) => `/orders/${index}` }, ({ dir }) =>
-  withPage(dir, (timeView) => timeView(`The page with ${size} class names`, "classes", "filters")),
+  withPage({ folders: [dir] }, (timeView) =>
+    timeView(`The page with ${size} class names`, "classes", "filters"),
+  ),
 );

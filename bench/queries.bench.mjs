@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { definePolicy } from "../dist/core/index.js";
 import { evaluate } from "../dist/processor/alerts/evaluate.js";
 import { createMetrics } from "../dist/processor/metrics/index.js";
+import { embeddedStore } from "../dist/processor/store/index.js";
 import { commandCpu } from "./command.mjs";
 import { cpuPerCall, interleave, printRow } from "./measure.mjs";
 import { DAY_MS, END, RUNS, usualClasses, withStore } from "./stored-runs.mjs";
@@ -26,8 +27,9 @@ const size = RUNS.toLocaleString("en-US");
 async function timeWatching(title, store, now) {
   const metrics = createMetrics({ ...sources(store), now: () => now });
   await timeQuery(`${title}: a scrape of /metrics`, () => metrics.render());
-  const { open } = evaluate([], sources(store), now);
-  await timeQuery("  a check of the alerts", () => evaluate(open, sources(store), now));
+  const alerting = { ...sources(store), store: embeddedStore(store) };
+  const { open } = await evaluate([], alerting, now);
+  await timeQuery("  a check of the alerts", () => evaluate(open, alerting, now));
 }
 
 await withStore({ classOf: usualClasses }, async ({ store, dir, writeUs }) => {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { readShare } from "../core/index.ts";
-import { readTime } from "../processor/index.ts";
+import { type Filter, readTime } from "../processor/index.ts";
 import { optionParser } from "./terminal/index.ts";
 
 export interface RunSourceOptions {
-  data?: string | undefined;
+  data?: string[] | undefined;
   config?: string | undefined;
   since?: number | undefined;
   until?: number | undefined;
@@ -16,13 +16,23 @@ export interface RunSourceOptions {
 
 export const defaultDataDir = (): string => process.env.RUNLEDGER_DATA || ".runledger";
 
+export function filterOf(options: RunSourceOptions): Filter {
+  const { since, until, tenant, entryPoint, serviceVersion } = options;
+  if (since !== undefined && until !== undefined && since >= until) {
+    const [from, to] = [since, until].map((time) => new Date(time).toISOString());
+    throw new Error(`--since (${from}) must be earlier than --until (${to}), which is not included.`);
+  }
+  return { since, until, taskClass: options.class, tenant, entryPoint, serviceVersion };
+}
+
 /** The options that say which runs a command works on, apart from its file arguments. */
 export function addRunOptions(command: Command): Command {
   const time = optionParser(readTime);
   return command
     .option(
       "--data <dir>",
-      "the data folder of `runledger serve` (default: $RUNLEDGER_DATA, else .runledger)",
+      "the data folder of `runledger serve` (default: $RUNLEDGER_DATA, else .runledger); repeatable",
+      (dir, earlier: string[] = []) => [...earlier, dir],
     )
     .option(
       "--since <time>",
@@ -36,7 +46,7 @@ export function addRunOptions(command: Command): Command {
     .option("--service-version <version>", "only this version of the agent's service")
     .option(
       "--config <file>",
-      "the policy that prices trace files (default: $RUNLEDGER_CONFIG, else runledger.yaml)",
+      "the policy with the prices (default: $RUNLEDGER_CONFIG, else runledger.yaml)",
     );
 }
 

@@ -4,15 +4,13 @@ import { expect, it } from "vitest";
 import { startProcessor } from "../../test/support/processor.ts";
 import { agentRun, seeded } from "../../test/support/spans.ts";
 import { runCosting, testStore } from "../../test/support/stored-runs.ts";
-import { lastSpooledAt, openRunSource } from "./run-source.ts";
+import { lastSpooledAt, withSource } from "./run-source.ts";
 
 it("waits for a batch that a running processor has only just spooled", async () => {
   const { dir, add } = testStore();
   writeFileSync(join(dir, "spool.db"), "a batch");
   setTimeout(() => add([runCosting(1)]));
-  const { selection, close } = await openRunSource([], { data: dir });
-  expect(selection.size).toBe(1);
-  close();
+  expect(await withSource([], { data: [dir] }, ({ runs }) => runs.dearest({}, 5))).toHaveLength(1);
 });
 
 it("sees from a real processor's folder that a batch has come", async () => {

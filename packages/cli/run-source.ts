@@ -4,16 +4,21 @@ import { setTimeout } from "node:timers/promises";
 import type { Policy } from "../core/index.ts";
 import {
   counted,
+  countRuns,
+  embeddedStore,
+  type Filter,
   holdsStore,
   loadTraceReader,
-  readStore,
-  type Selection,
-  type Store,
+  missingBefore,
+  openToRead,
+  type RunReader,
+  type Runs,
   type StoredRun,
   temporaryStore,
 } from "../processor/index.ts";
 import { readPolicy } from "./read-policy.ts";
-import { defaultDataDir, type RunSourceOptions } from "./run-options.ts";
+import { deletedBefore } from "./report/as-text.ts";
+import { defaultDataDir, filterOf, type RunSourceOptions } from "./run-options.ts";
 import { progress } from "./terminal/index.ts";
 
 const RUNS_PER_TRANSACTION = 1024;
@@ -22,66 +27,68 @@ const STORED_WITHIN_MS = 1300;
 
 export interface RunSource {
   policy: Policy;
-  /** The runs that pass the filters. */
-  selection: Selection;
-  /** The runs before filtering. */
-  all(): Selection;
-  /** How many runs the processor has seen begin and not end. */
-  openRuns: number;
-  close(): void;
+  runs: Runs;
+  /** What the options ask for. */
+  filter: Filter;
 }
 
-/** Runs from trace files or from a data folder. Files go into a temporary store, so both are queried alike. */
-export async function openRunSource(paths: string[], options: RunSourceOptions): Promise<RunSource> {
-  const { data, since, until, tenant, entryPoint, serviceVersion } = options;
-  if (data !== undefined && paths.length > 0) throw new Error("Give either trace files or --data, not both.");
-  if (since !== undefined && until !== undefined && since >= until) {
-    const [from, to] = [since, until].map((time) => new Date(time).toISOString());
-    throw new Error(`--since (${from}) must be earlier than --until (${to}), which is not included.`);
-  }
-  const folder = paths.length === 0 ? (data ?? defaultDataDir()) : paths.find(holdsStore);
-  if (folder !== undefined && paths.length > 1)
-    throw new Error(`${folder} is a data folder, and must be given alone.`);
-
-  const policy = readPolicy(options.config);
-  const store = await (folder === undefined ? storeOfFiles(paths, policy) : storeOfFolder(folder));
-  return {
-    policy,
-    selection: store.select({ since, until, taskClass: options.class, tenant, entryPoint, serviceVersion }),
-    all: () => store.select(),
-    openRuns: store.openRuns,
-    close: () => store.close(),
-  };
-}
-
-/** Works on a source's runs and closes it. With no runs there is no answer, and a build must not pass. */
-export async function withRuns<Result>(
+/** Works on the runs of trace files or of a store. Files go into a temporary store, so both are asked alike. */
+export async function withSource<Result>(
   paths: string[],
   options: RunSourceOptions,
   work: (source: RunSource) => Promise<Result>,
 ): Promise<Result> {
-  const source = await openRunSource(paths, options);
+  const filter = filterOf(options);
+  const folders = foldersOf(paths, options);
+  const policy = readPolicy(options.config);
+  const reader = await (folders ? readFolders(folders) : readFiles(paths, policy));
   try {
-    if (source.selection.size > 0) return await work(source);
-    const where = paths.join(", ") || "the store";
-    const { size } = source.all();
-    throw new Error(
-      size > 0
-        ? `None of the ${counted(size, "run")} in ${where} passes the filters.`
-        : `There are no agent runs in ${where}.`,
-    );
+    return await reader.read((runs) => work({ policy, runs, filter }));
   } finally {
-    source.close();
+    await reader.close();
   }
 }
 
+/** The same, for work that has no answer without runs. A build must not pass then. */
+export function withRuns<Result>(
+  paths: string[],
+  options: RunSourceOptions,
+  work: (source: RunSource & { size: number }) => Promise<Result>,
+): Promise<Result> {
+  return withSource(paths, options, async (source) => {
+    const { runs, filter } = source;
+    const keptFrom = missingBefore(runs, filter);
+    if (keptFrom !== undefined) process.stderr.write(`${deletedBefore(keptFrom)}\n`);
+    const size = await countRuns(runs, filter);
+    if (size > 0) return work({ ...source, size });
+    const where = paths.join(", ") || "the store";
+    const all = await countRuns(runs, {});
+    throw new Error(
+      all > 0
+        ? `None of the ${counted(all, "run")} in ${where} passes the filters.`
+        : `There are no agent runs in ${where}.`,
+    );
+  });
+}
+
+/** Undefined when the paths are trace files. */
+function foldersOf(paths: string[], { data }: RunSourceOptions): string[] | undefined {
+  if (data !== undefined && paths.length > 0) throw new Error("Give either trace files or --data, not both.");
+  if (paths.length === 0) return data ?? [defaultDataDir()];
+  const folder = paths.find(holdsStore);
+  if (folder === undefined) return undefined;
+  if (paths.every(holdsStore)) return paths;
+  throw new Error(`${folder} is a data folder, and cannot be given together with trace files.`);
+}
+
 /** Waits for batches that were only just spooled, so that a script can send its spans and then report. */
-async function storeOfFolder(folder: string): Promise<Store> {
-  // SQLite removes its log when the processor stops, by which time everything is stored.
-  if (existsSync(join(folder, "runs.db-wal"))) {
+async function readFolders(folders: string[]): Promise<RunReader> {
+  for (const folder of folders) {
+    // SQLite removes its log when the processor stops, by which time everything is stored.
+    if (!existsSync(join(folder, "runs.db-wal"))) continue;
     await setTimeout(Math.max(0, STORED_WITHIN_MS - Math.abs(Date.now() - lastSpooledAt(folder))));
   }
-  return readStore(folder);
+  return openToRead({ folders });
 }
 
 export function lastSpooledAt(folder: string): number {
@@ -92,7 +99,7 @@ export function lastSpooledAt(folder: string): number {
   );
 }
 
-async function storeOfFiles(paths: string[], policy: Policy): Promise<Store> {
+async function readFiles(paths: string[], policy: Policy): Promise<RunReader> {
   const readTraceFiles = await loadTraceReader();
   const store = temporaryStore();
   const reading = progress("Reading");
@@ -106,7 +113,7 @@ async function storeOfFiles(paths: string[], policy: Policy): Promise<Store> {
       if (runs.push(run) === RUNS_PER_TRANSACTION) save();
     }
     save();
-    return store;
+    return embeddedStore(store);
   } finally {
     reading.done();
   }

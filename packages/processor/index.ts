@@ -1,26 +1,30 @@
 export {
   commonestValues,
   counted,
-  type Dimension,
+  countRuns,
   explain,
   formatCount,
   formatKept,
   formatPercent,
   formatRatio,
-  type GroupSummary,
-  type LogHistogram,
-  type Spread,
-  summarise,
   tailAgainstMedian,
 } from "./analyse/index.ts";
 export { log } from "./log.ts";
 export { type Address, parseAddress } from "./receive/address.ts";
 export * from "./report/index.ts";
 export {
+  type Dimension,
+  dividesRuns,
+  embeddedStore,
+  type Filter,
+  type GroupSummary,
   holdsStore,
-  readStore,
-  type Selection,
-  type Store,
+  type Location,
+  type LogHistogram,
+  openToRead,
+  openToWrite,
+  type RunReader,
+  type Runs,
   type StoredRun,
   type StoredSummary,
   temporaryStore,
@@ -28,6 +32,7 @@ export {
 export * from "./tune/index.ts";
 export { tuneHeap } from "./tune-heap.ts";
 
-// These two are most of the package, and a command that only queries the store needs neither.
+// These are most of the package, and a command that only queries the store needs none.
 export const loadService = async () => (await import("./serve.ts")).serve;
 export const loadTraceReader = async () => (await import("./assemble/index.ts")).readTraceFiles;
+export const loadRepricer = async () => (await import("./reprice/index.ts")).reprice;

@@ -21,8 +21,9 @@ import {
   type WebOptions,
   withStatusRoutes,
 } from "./receive/index.ts";
+import { keepExpiring } from "./retention.ts";
 import { Spool } from "./spool/index.ts";
-import { openStore } from "./store/index.ts";
+import { embeddedStore, journalOf, openStore } from "./store/index.ts";
 
 export interface ServeOptions {
   http: Address;
@@ -32,12 +33,13 @@ export interface ServeOptions {
   /** Destinations beside the policy's. */
   forward: string[];
   policy: Policy;
+  /** Senders need the first. Readers need the second, or the first if there is no second. */
   token: string | undefined;
+  readToken: string | undefined;
 }
 
 /** Together well inside the ten seconds that Docker allows between SIGTERM and SIGKILL. */
 const GRACE_MS = { requests: 2000, destinations: 5000 };
-const EXPIRE_EVERY_MS = 60_000;
 
 /** Starts the processor. The function returned drains it, from the receivers inwards. */
 export async function serve(options: ServeOptions): Promise<() => Promise<void>> {
@@ -55,7 +57,7 @@ export async function serve(options: ServeOptions): Promise<() => Promise<void>>
 }
 
 async function start(options: ServeOptions, onClose: (closer: () => unknown) => void): Promise<void> {
-  const { dataDir, policy, token } = options;
+  const { dataDir, policy, token, readToken } = options;
   const { forward, maxBatchBytes, maxSpoolBytes } = policy.processor;
   const destinations = resolveDestinations([...forward, ...options.forward.map((url) => ({ url }))]);
   refuseSelfForwarding(destinations, [options.http, options.grpc, options.web]);
@@ -63,21 +65,15 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
   // The spool comes first, because it holds the folder's lock.
   const spool = new Spool(dataDir);
   onClose(() => spool.close());
-  const store = openStore(dataDir);
-  onClose(() => store.close());
-  const expire = () => {
-    try {
-      store.expire(Date.now() - policy.retentionMs);
-    } catch (error) {
-      log.error("cannot delete expired runs", { error });
-    }
-  };
-  expire();
-  const expiry = setInterval(expire, Math.min(EXPIRE_EVERY_MS, policy.retentionMs));
-  onClose(() => clearInterval(expiry));
+  const own = openStore(dataDir);
+  const embedded = embeddedStore(own);
+  onClose(() => embedded.close());
+  const store = embedded;
+  const location = { folders: [dataDir] };
+  onClose(keepExpiring(embedded, policy.retention));
 
   const id = randomBytes(8).toString("hex");
-  const pipeline = new Pipeline({ spool, store, policy, dataDir, destinations, id });
+  const pipeline = new Pipeline({ spool, store: own, policy, dataDir, destinations, id });
   const receiver = new Receiver({
     id,
     token,
@@ -85,12 +81,18 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
     accept: (batch) => pipeline.intake.accept(batch),
   });
   const openRuns = () => pipeline.recorder.openRuns();
+  await store.publish({
+    journal: journalOf(own),
+    openRuns,
+    openRunsOf: (traceId) => pipeline.recorder.openRunsOf(traceId),
+  });
   let alerts: ReturnType<typeof startAlerts> | undefined;
   const openAlerts = () => alerts?.open() ?? [];
-  const metrics = createMetrics({ store, policy, openRuns, openAlerts });
+  const metrics = createMetrics({ store: own, policy, openRuns, openAlerts });
 
   const webOn = ({ host }: Address): WebOptions => ({
-    token,
+    token: readToken ?? token,
+    tokenName: readToken === undefined ? "RUNLEDGER_TOKEN" : "RUNLEDGER_READ_TOKEN",
     host,
     obstacle: () => pipeline.intake.obstacle,
     metrics(_, response) {
@@ -100,12 +102,11 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
     },
   });
   const page = createPage({
-    dataDir,
+    location,
+    store,
     policy,
     openAlerts,
-    openRuns,
-    catchUp: () => pipeline.recorder.catchUp(),
-    openRunsOf: (traceId) => pipeline.recorder.openRunsOf(traceId),
+    catchUp: async () => pipeline.recorder.catchUp(),
     intake: () => ({ http, grpc, needsToken: token !== undefined }),
   });
   onClose(() => page.close());
@@ -126,12 +127,11 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
 
   pipeline.start();
   const pageUrl = `http://${web.replace(/^(0\.0\.0\.0|\[::\])/, hostname())}`;
-  alerts = startAlerts({ store, policy, openRuns, pageUrl });
+  alerts = startAlerts({ store, policy, pageUrl }, store.alertDesk(id));
 
   log.info("listening", { http, grpc, web, data: dataDir, forward: destinations.map(({ name }) => name) });
   if (token === undefined && listeners.some(({ address }) => !isLoopback(address.host))) {
-    log.warn(
-      "open to the network with no RUNLEDGER_TOKEN: anyone may send spans; page and metrics are refused",
-    );
+    const reading = readToken === undefined ? "; page and metrics are refused" : "";
+    log.warn(`open to the network with no RUNLEDGER_TOKEN: anyone may send spans${reading}`);
   }
 }

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { printable } from "../../core/index.ts";
-import { commonestValues, compareRuns, type Selection } from "../../processor/index.ts";
+import { commonestValues, compareRuns, countRuns, readSide } from "../../processor/index.ts";
 import { addRunOptions, defaultDataDir, type RunSourceOptions, shareOption } from "../run-options.ts";
-import { withRuns } from "../run-source.ts";
+import { type RunSource, withRuns } from "../run-source.ts";
 import { print, printJson, tracked } from "../terminal/index.ts";
 import { compareJson, compareText } from "../tune/compare-output.ts";
 
@@ -12,6 +12,8 @@ interface Options extends RunSourceOptions {
   tolerance?: number;
   json?: boolean;
 }
+
+type Side = RunSource & { size: number };
 
 const HELP = `
 Examples:
@@ -41,9 +43,13 @@ async function run(a: string, b: string, files: string[], options: Options): Pro
   if (confidence < 0.5 || confidence === 1)
     throw new Error("--confidence must be at least 50% and under 100%.");
 
-  const compare = async (ofA: Selection, ofB: Selection) => {
-    const read = (side: Selection, name: string) => tracked(`Reading ${name}`, side.summaries(), side.size);
-    const comparison = compareRuns({ a: read(ofA, "A"), b: read(ofB, "B") }, { confidence, tolerance });
+  const compare = async (ofA: Side, ofB: Side) => {
+    const read = ({ runs, filter, size }: Side, name: string) =>
+      readSide(tracked(`Reading ${name}`, runs.summaries(filter), size));
+    const comparison = compareRuns(
+      { a: await read(ofA, "A"), b: await read(ofB, "B") },
+      { confidence, tolerance },
+    );
     const heading = { a, b, confidence };
     if (comparison.regression) process.exitCode = 1;
     await (options.json
@@ -57,19 +63,20 @@ async function run(a: string, b: string, files: string[], options: Options): Pro
     options.data !== undefined ||
     (!isPath(a) && !isPath(b) && existsSync(defaultDataDir()));
   if (areVersions) {
-    return withRuns(files, options, ({ selection }) =>
-      compare(ofVersion(selection, a), ofVersion(selection, b)),
+    return withRuns(files, options, async (source) =>
+      compare(await ofVersion(source, a), await ofVersion(source, b)),
     );
   }
-  return withRuns([a], options, (first) =>
-    withRuns([b], options, (second) => compare(first.selection, second.selection)),
-  );
+  return withRuns([a], options, (first) => withRuns([b], options, (second) => compare(first, second)));
 }
 
-function ofVersion(runs: Selection, serviceVersion: string): Selection {
-  const selection = runs.where({ serviceVersion });
-  if (selection.size > 0) return selection;
-  const versions = commonestValues(runs, "serviceVersion", 10).flatMap(({ value }) => value || []);
+async function ofVersion(source: RunSource, serviceVersion: string): Promise<Side> {
+  const filter = { ...source.filter, serviceVersion };
+  const passes = (source.filter.serviceVersion ?? serviceVersion) === serviceVersion;
+  const size = passes ? await countRuns(source.runs, filter) : 0;
+  if (size > 0) return { ...source, filter, size };
+  const commonest = await commonestValues(source.runs, source.filter, { label: "serviceVersion", limit: 10 });
+  const versions = commonest.flatMap(({ value }) => value || []);
   const hint =
     versions.length > 0
       ? `The commonest versions: ${versions.join(", ")}`

@@ -46,11 +46,14 @@ async function run(files: string[], options: Options): Promise<void> {
     );
 
   const replayer = new Replayer(policy);
-  await withRuns(files, { ...options, config: options.config ?? path }, async ({ selection }) => {
-    for (const run of tracked("Replaying", selection.runs(), selection.size)) replayer.add(run);
+  await withRuns(files, { ...options, config: options.config ?? path }, async ({ runs, filter, size }) => {
+    for await (const page of tracked("Replaying", runs.records(filter), size))
+      for (const run of page) replayer.add(run);
   });
   if (replayer.total.runs === 0)
-    throw new Error("None of the runs has steps to replay: their traces were not sampled.");
+    throw new Error(
+      "None of the runs has steps to replay: their traces were not sampled, or their steps are no longer kept.",
+    );
   await (options.json ? printJson(replayJson(replayer, file)) : print(replayText(replayer, options.limit)));
   if (options.keep !== undefined) checkKept(replayer.total, options.keep);
 }

@@ -9,6 +9,7 @@ import { tempFolder } from "../../../test/support/temp-folder.ts";
 import { agent, chat, span } from "../../../test/support/trace.ts";
 import { definePolicy } from "../../core/index.ts";
 import { reportOf } from "../../processor/report/index.ts";
+import { snapshotOf } from "../../processor/store/index.ts";
 import { asText } from "../report/as-text.ts";
 
 const report = (...args) => runNode([cli, "report", ...args], { cwd: tempFolder() });
@@ -60,9 +61,13 @@ it("says how many runs are still open, and so left out", async () => {
   expect(await again.report()).toMatchObject({ openRuns: 0, total: { runs: 1 } });
 });
 
-it.each([200, 80])("draws histograms within a terminal %i columns wide", (width) => {
-  const selection = testStore(ledger()).store.select();
-  const text = asText(reportOf(selection, { by: ["taskClass"], limit: 10 }), definePolicy({}), width);
+it.each([200, 80])("draws histograms within a terminal %i columns wide", async (width) => {
+  const runs = snapshotOf([testStore(ledger()).store]);
+  const text = await asText(
+    await reportOf(runs, {}, { by: ["taskClass"], limit: 10 }),
+    definePolicy({}),
+    width,
+  );
   const [line] = text.match(/^research .*█ +▁$/m);
   expect(line.length).toBeLessThanOrEqual(width);
 });

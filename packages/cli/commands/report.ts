@@ -3,19 +3,20 @@ import { printable, readCount, readFactor, readMoney } from "../../core/index.ts
 import {
   asCsv,
   commonestValues,
+  countRuns,
   DIMENSION_NAMES,
   type Dimension,
   formatCount,
   holdsStore,
+  type Runs,
   readDimensions,
   reportOf,
-  type Selection,
 } from "../../processor/index.ts";
 import { asJson } from "../report/as-json.ts";
-import { asText, stillOpen } from "../report/as-text.ts";
+import { asText, deletedBefore, stillOpen } from "../report/as-text.ts";
 import { type Bounds, failures } from "../report/checks.ts";
 import { addRunSourceOptions, type RunSourceOptions } from "../run-options.ts";
-import { openRunSource } from "../run-source.ts";
+import { type RunSource, withSource } from "../run-source.ts";
 import { optionParser, print, printJson } from "../terminal/index.ts";
 
 interface Options extends RunSourceOptions, Bounds {
@@ -68,43 +69,38 @@ export function define(command: Command): void {
       optionParser(readMoney),
     )
     .addHelpText("after", HELP)
-    .action(run);
+    .action((files: string[], options: Options) =>
+      withSource(files, options, (source) => run(source, files, options)),
+    );
 }
 
-async function run(files: string[], options: Options): Promise<void> {
-  const {
-    by = ["taskClass"],
-    since,
-    until,
-    json,
-    csv,
-    limit = json || csv ? Infinity : TABLE_ROWS,
-  } = options;
-  const { selection, policy, all, openRuns, close } = await openRunSource(files, options);
-  try {
-    const report = reportOf(selection, { by, since, until, limit });
-    if (json) await printJson(asJson(report, { runs: options.runs, openRuns }));
-    else if (csv) await print(asCsv(report));
-    else if (selection.size > 0)
-      await print(asText(report, policy, process.stdout.isTTY ? process.stdout.columns : undefined));
-    const notes = json || csv ? process.stderr : process.stdout;
-    if (selection.size === 0) notes.write(`${whyEmpty(all(), files)}\n`);
-    if (openRuns > 0) notes.write(`${stillOpen(openRuns)}\n`);
+async function run({ runs, filter, policy }: RunSource, files: string[], options: Options): Promise<void> {
+  const { by = ["taskClass"], json = false, csv, limit = json || csv ? Infinity : TABLE_ROWS } = options;
+  const report = await reportOf(runs, filter, { by, limit, spreads: json });
+  const openRuns = await runs.countOpen();
+  if (json) await printJson(await asJson(report, { runs: options.runs, openRuns }));
+  else if (csv) await print(asCsv(report));
+  else if (report.runs > 0)
+    await print(await asText(report, policy, process.stdout.isTTY ? process.stdout.columns : undefined));
+  const notes = json || csv ? process.stderr : process.stdout;
+  if (report.runs === 0) notes.write(`${await whyEmpty(runs, files)}\n`);
+  if (report.keptFrom !== undefined) notes.write(`${deletedBefore(report.keptFrom)}\n`);
+  if (openRuns > 0) notes.write(`${stillOpen(openRuns)}\n`);
 
-    for (const failure of failures(report, options)) {
-      process.stderr.write(`${failure}\n`);
-      process.exitCode = 1;
-    }
-  } finally {
-    close();
+  for (const failure of await failures(report, options)) {
+    process.stderr.write(`${failure}\n`);
+    process.exitCode = 1;
   }
 }
 
-function whyEmpty(all: Selection, files: string[]): string {
-  if (all.size > 0) {
-    const classes = commonestValues(all, "taskClass", 5).map(({ value }) => printable(value));
-    return `No runs pass the filters, out of ${formatCount(all.size)}. The commonest task classes: ${classes.join(", ")}.`;
+async function whyEmpty(runs: Runs, files: string[]): Promise<string> {
+  const all = await countRuns(runs, {});
+  if (all > 0) {
+    const commonest = await commonestValues(runs, {}, { label: "taskClass", limit: 5 });
+    const classes = commonest.map(({ value }) => printable(value));
+    return `No runs pass the filters, out of ${formatCount(all)}. The commonest task classes: ${classes.join(", ")}.`;
   }
+  if (runs.keptFrom !== undefined) return "No runs are kept.";
   return files.length > 0 && !files.some(holdsStore)
     ? "No runs: the input has no spans of model or tool calls."
     : "No runs yet. A run is stored when its last span reaches `runledger serve`.";

@@ -35,7 +35,8 @@ export function define(command: Command): void {
     .option("--config <file>", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
     .addHelpText(
       "after",
-      "\nWith RUNLEDGER_TOKEN set, everything but /healthz and /readyz needs that bearer token.",
+      "\nWith RUNLEDGER_TOKEN set, everything but /healthz and /readyz needs that bearer token.\n" +
+        "With RUNLEDGER_READ_TOKEN set too, the page and /metrics need that one in its place.",
     )
     .action(run);
 }
@@ -47,8 +48,9 @@ async function run({ http, grpc, web, data, forward = [], config }: Flags): Prom
   tuneHeap();
   const policy = readPolicy(config);
   const token = process.env.RUNLEDGER_TOKEN?.trim() || undefined;
+  const readToken = process.env.RUNLEDGER_READ_TOKEN?.trim() || undefined;
   const serve = await loadService();
-  const drain = await serve({ http, grpc, web, dataDir: data, forward, policy, token });
+  const drain = await serve({ http, grpc, web, dataDir: data, forward, policy, token, readToken });
   log.info("draining", { signal: await signal });
   await drain();
   log.info("stopped");

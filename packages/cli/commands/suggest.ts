@@ -4,7 +4,7 @@ import { parsePolicy, printable } from "../../core/index.ts";
 import { commonestValues, counted, loadPolicyWriter, suggestFromSample } from "../../processor/index.ts";
 import { addRunSourceOptions, type RunSourceOptions, shareOption } from "../run-options.ts";
 import { type RunSource, withRuns } from "../run-source.ts";
-import { notesText, print, printJson, tracked } from "../terminal/index.ts";
+import { notesText, print, printJson, progress } from "../terminal/index.ts";
 import { suggestionJson } from "../tune/suggest-output.ts";
 
 interface Options extends RunSourceOptions {
@@ -37,18 +37,25 @@ export function define(command: Command): void {
     );
 }
 
-async function run({ selection, policy }: RunSource, { keep = 0.95, out, json }: Options): Promise<void> {
+async function run({ runs, filter, policy }: RunSource, { keep = 0.95, out, json }: Options): Promise<void> {
   if (keep === 0) throw new Error("--keep must be above 0%.");
   const { file } = policy.source;
   const { isSuggestion, policyText } = await loadPolicyWriter();
   if (out !== undefined) assertReplaceable(out, file, isSuggestion);
-  const names = commonestValues(selection, "taskClass", MOST_CLASSES + 1).map(({ value }) => value);
+  const names = await commonestValues(runs, filter, { label: "taskClass", limit: MOST_CLASSES + 1 });
   const classes = names.slice(0, MOST_CLASSES);
-  const suggestions = Array.from(tracked("Replaying", classes, classes.length), (taskClass) =>
-    suggestFromSample(taskClass, selection.where({ taskClass }), { policy, keep }),
-  );
+  const replaying = progress("Replaying", classes.length);
+  const suggestions = [];
+  for (const { value: taskClass } of classes) {
+    suggestions.push(await suggestFromSample(runs, { ...filter, taskClass }, { policy, keep }));
+    replaying.update(suggestions.length);
+  }
+  replaying.done();
   const set = suggestions.filter(({ chosen }) => chosen).length;
-  if (set === 0) throw new Error("None of the runs has steps to learn from: their traces were not sampled.");
+  if (set === 0)
+    throw new Error(
+      "None of the runs has steps to learn from: their traces were not sampled, or their steps are no longer kept.",
+    );
 
   const text = policyText(file ? readFileSync(file, "utf8") : "", suggestions, keep);
   parsePolicy(text, "the suggested policy");

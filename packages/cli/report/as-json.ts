@@ -2,26 +2,39 @@ import { type Nanos, toUsd } from "../../core/index.ts";
 import {
   byClassAlone,
   type GroupSummary,
+  hasKnownCost,
   type Report,
-  type Spread,
   type StoredSummary,
-  summarise,
 } from "../../processor/index.ts";
 
 /** The lists are read as they are printed. */
-export function asJson(report: Report, { runs, openRuns }: { runs: boolean; openRuns: number }) {
-  const { selection, groups, since, until } = report;
-  const classes = byClassAlone(report) ? groups : summarise(selection, { by: ["taskClass"] }).groups;
+export async function asJson(report: Report, { runs, openRuns }: { runs: boolean; openRuns: number }) {
+  const { source, filter, groups } = report;
+  const classes = byClassAlone(report)
+    ? report
+    : await source.summarise(filter, { by: ["taskClass"], spreads: true });
   return {
-    since: since === undefined ? undefined : new Date(since).toISOString(),
-    until: until === undefined ? undefined : new Date(until).toISOString(),
+    since: timeOf(filter.since),
+    until: timeOf(filter.until),
+    runsDeletedBefore: timeOf(report.keptFrom),
     priceVersions: report.priceVersions,
-    total: { runs: selection.size, usd: toUsd(report.cost), ...basisOf(report.cost, report) },
+    total: {
+      runs: report.runs,
+      usd: toUsd(report.cost),
+      ...basisOf(report.cost, report),
+      unknownCostRuns: report.unknownCostRuns || undefined,
+    },
     openRuns,
-    classes: map(classes, groupJson),
+    classes: map(classes.groups, groupJson),
     groups: byClassAlone(report) ? undefined : map(groups, groupJson),
-    runs: runs ? map(selection.summaries(), runJson) : undefined,
+    runs: runs ? runPages(source.summaries(filter)) : undefined,
   };
+}
+
+const timeOf = (at: number | undefined) => (at === undefined ? undefined : new Date(at).toISOString());
+
+async function* runPages(pages: AsyncIterable<StoredSummary[]>) {
+  for await (const page of pages) yield page.map(runJson);
 }
 
 function* map<From, To>(items: Iterable<From>, convert: (item: From) => To): Iterable<To> {
@@ -39,22 +52,21 @@ const basisOf = (
   looseCalls: parts.looseCalls,
 });
 
-const inUsd = ({ p50, p95, p99, max, total }: Spread) => ({
-  p50: toUsd(p50),
-  p95: toUsd(p95),
-  p99: toUsd(p99),
-  max: toUsd(max),
-  total: toUsd(total),
-});
+function inUsd(group: GroupSummary) {
+  const { p50, p95, p99, max, total } = group.cost;
+  const usd = (cost: Nanos) => (hasKnownCost(group) ? toUsd(cost) : null);
+  return { p50: usd(p50), p95: usd(p95), p99: usd(p99), max: usd(max), total: toUsd(total) };
+}
 
 const groupJson = (group: GroupSummary) =>
   Object.assign({}, group.key, {
     runs: group.runs,
-    usd: inUsd(group.cost),
+    usd: inUsd(group),
     tailRatio: group.cost.ratio,
     ...basisOf(group.cost.total, group),
+    unknownCostRuns: group.unknownCostRuns || undefined,
     ceilingUsd: group.ceiling === null ? null : toUsd(group.ceiling),
-    refusalRate: group.refusalRate,
+    refusalRate: group.refusedRuns / group.runs,
     ...group.spreads(),
     tokensByClass: group.tokensByClass(),
     pathologies: group.pathologies,
@@ -74,7 +86,8 @@ const runJson = (run: StoredSummary) => ({
   status: run.status,
   exceeded: run.exceeded || undefined,
   success: run.success,
-  usd: toUsd(run.cost),
+  usd: run.costUnknown ? null : toUsd(run.cost),
+  costUnknown: run.costUnknown,
   ...basisOf(run.cost, run),
   ceilingUsd: run.ceilings.usd === undefined ? undefined : toUsd(run.ceilings.usd),
   priceVersion: run.priceVersion,

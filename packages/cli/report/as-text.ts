@@ -2,11 +2,13 @@ import { formatUsd, type Policy, printable } from "../../core/index.ts";
 import {
   byClassAlone,
   counted,
+  dividesRuns,
   explain,
   formatCount,
   formatPercent,
   formatRatio,
   type GroupSummary,
+  hasKnownCost,
   nameOf,
   type Report,
   tailAgainstMedian,
@@ -19,20 +21,24 @@ const MAX_NOTED = 10;
 /** Explaining a tail reads hundreds of runs. */
 const MAX_EXPLAINED = 3;
 
+const percentile = (name: "p50" | "p95" | "p99" | "max") => (group: GroupSummary) =>
+  hasKnownCost(group) ? formatUsd(group.cost[name]) : "unknown";
+
 const FIGURES: Record<string, (group: GroupSummary) => string> = {
   runs: ({ runs }) => formatCount(runs),
-  median: ({ cost }) => formatUsd(cost.p50),
-  p95: ({ cost }) => formatUsd(cost.p95),
-  p99: ({ cost }) => formatUsd(cost.p99),
-  max: ({ cost }) => formatUsd(cost.max),
+  median: percentile("p50"),
+  p95: percentile("p95"),
+  p99: percentile("p99"),
+  max: percentile("max"),
   ratio: ({ cost }) => formatRatio(cost.ratio),
-  measured: ({ cost, estimatedCost }) => formatUsd(cost.total - estimatedCost),
+  measured: (group) =>
+    hasKnownCost(group) || group.spend > 0 ? formatUsd(group.spend - group.estimatedCost) : "-",
   estimated: ({ estimatedCost }) => (estimatedCost > 0 ? formatUsd(estimatedCost) : "-"),
   unpriced: ({ unpricedCalls }) => (unpricedCalls > 0 ? counted(unpricedCalls, "call") : "-"),
 };
 
 /** `width` is the terminal's. Histograms are drawn only where there is one. */
-export function asText(report: Report, policy: Policy, width: number | undefined): string {
+export async function asText(report: Report, policy: Policy, width: number | undefined): Promise<string> {
   const groups = [...report.groups];
   const columns: Column[] = [
     ...report.by.map((dimension) => ({ title: titleOf(dimension).toUpperCase() })),
@@ -43,7 +49,7 @@ export function asText(report: Report, policy: Policy, width: number | undefined
     ...Object.values(FIGURES).map((figure) => figure(group)),
   ]);
   const tables = width === undefined ? [table(columns, rows)] : withHistograms(columns, rows, groups, width);
-  const paragraphs = [notes(report, groups, policy), totals(report, groups.length)].filter(
+  const paragraphs = [await notes(report, groups, policy), totals(report, groups.length)].filter(
     (lines) => lines.length > 0,
   );
   return [...tables, ...paragraphs.map((lines) => `${lines.map(printable).join("\n")}\n`)].join("\n");
@@ -74,24 +80,32 @@ function withHistograms(
   ];
 }
 
-function notes(report: Report, groups: GroupSummary[], policy: Policy): string[] {
+async function notes(report: Report, groups: GroupSummary[], policy: Policy): Promise<string[]> {
   // Pathologies and refusals belong to whole runs, and say nothing of one model.
-  const ofRuns = !report.by.includes("model");
+  const ofRuns = !report.by.some(dividesRuns);
   const heavy = groups
     .filter(
       ({ key, cost }) =>
         byClassAlone(report) && (cost.ratio ?? 0) >= policy.alertsFor(key.taskClass).tailRatio,
     )
     .slice(0, MAX_EXPLAINED);
+  const explanations = new Map<GroupSummary, string[]>();
+  for (const group of heavy)
+    explanations.set(
+      group,
+      explain(
+        await tailAgainstMedian(report.source, { ...report.filter, taskClass: group.key.taskClass }, group),
+      ),
+    );
   const noted = groups.flatMap((group) => {
     const lines = Object.entries(ofRuns ? group.pathologies : {}).map(
       ([kind, runs]) => `${kind} in ${counted(runs, "run")}`,
     );
-    if (ofRuns && group.refusalRate > 0)
-      lines.push(`${formatPercent(group.refusalRate)} of runs were refused a step`);
+    if (ofRuns && group.refusedRuns > 0)
+      lines.push(`${formatPercent(group.refusedRuns / group.runs)} of runs were refused a step`);
     if (group.looseCalls > 0) lines.push(`${counted(group.looseCalls, "call")} priced by a loose name match`);
-    if (heavy.includes(group))
-      lines.unshift(...explain(tailAgainstMedian(report.selection.where(group.key))));
+    if (group.unknownCostRuns > 0) lines.push(`cost unknown in ${counted(group.unknownCostRuns, "run")}`);
+    lines.unshift(...(explanations.get(group) ?? []));
     return lines.length > 0 ? [[`${nameOf(group)}:`, ...lines.map((line) => `  ${line}`)]] : [];
   });
   const rest = noted.length > MAX_NOTED ? [`and ${noted.length - MAX_NOTED} more: see --json`] : [];
@@ -99,16 +113,23 @@ function notes(report: Report, groups: GroupSummary[], policy: Policy): string[]
 }
 
 function totals(report: Report, shown: number): string[] {
-  const { cost, estimatedCost, unpricedCalls, unpricedTokens, looseCalls, since, until } = report;
-  const time = (word: string, at: number | undefined) =>
-    at === undefined ? "" : ` ${word} ${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC`;
-  const runs = counted(report.selection.size, "run") + time("from", since) + time("before", until);
+  const { cost, estimatedCost, unpricedCalls, unpricedTokens, looseCalls, unknownCostRuns } = report;
+  const { since, until } = report.filter;
+  const time = (word: string, at: number | undefined) => (at === undefined ? "" : ` ${word} ${inUtc(at)}`);
+  const runs = counted(report.runs, "run") + time("from", since) + time("before", until);
   const lines = [
-    `${runs}: ${formatUsd(cost)} (${formatUsd(cost - estimatedCost)} measured, ${formatUsd(estimatedCost)} estimated).`,
+    unknownCostRuns === report.runs && cost === 0
+      ? `${runs}: cost unknown.`
+      : `${runs}: ${formatUsd(cost)} (${formatUsd(cost - estimatedCost)} measured, ${formatUsd(estimatedCost)} estimated).`,
   ];
   if (shown < report.count) {
     lines.unshift(
       `These are ${formatCount(shown)} of ${formatCount(report.count)} rows. --limit, --csv and --json give more.`,
+    );
+  }
+  if (unknownCostRuns > 0) {
+    lines.push(
+      `No span shows the model calls of ${counted(unknownCostRuns, "run")}, so that cost is unknown and in no figure above. Instrument the model's SDK too.`,
     );
   }
   if (unpricedCalls > 0) {
@@ -131,3 +152,8 @@ function totals(report: Report, shown: number): string[] {
 export const stillOpen = (runs: number): string =>
   `Not in these figures: ${counted(runs, "run")} still open. ` +
   "`runledger serve` stores a run when it ends, or as incomplete after 15 minutes without a span.";
+
+const inUtc = (at: number) => `${new Date(at).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+
+export const deletedBefore = (keptFrom: number): string =>
+  `This period starts before what is kept: retention has deleted the runs from before ${inUtc(keptFrom)}.`;

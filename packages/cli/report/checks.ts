@@ -1,5 +1,5 @@
 import { formatUsd, type Nanos, printable } from "../../core/index.ts";
-import { formatCount, formatRatio, nameOf, type Report, summarise } from "../../processor/index.ts";
+import { formatCount, formatRatio, nameOf, type Report } from "../../processor/index.ts";
 
 export interface Bounds {
   maxRatio?: number;
@@ -10,18 +10,23 @@ export interface Bounds {
 const MAX_LISTED = 20;
 
 /** Why the runs fail the bounds that were given. Every group is checked, whatever the limit on rows. */
-export function failures(report: Report, { maxRatio, maxP99, maxTotal }: Bounds): string[] {
+export async function failures(report: Report, { maxRatio, maxP99, maxTotal }: Bounds): Promise<string[]> {
   if ((maxRatio ?? maxP99 ?? maxTotal) === undefined) return [];
-  if (report.selection.size === 0) return ["There are no runs to check."];
+  if (report.runs === 0) return ["There are no runs to check."];
   const found = [];
   if (report.unpricedCalls > 0) {
     found.push(`Costs cannot be checked while calls have no price (${formatCount(report.unpricedCalls)}).`);
+  }
+  if (report.unknownCostRuns > 0) {
+    found.push(
+      `Costs cannot be checked while runs have an unknown cost (${formatCount(report.unknownCostRuns)}).`,
+    );
   }
   if (report.cost > (maxTotal ?? Infinity)) {
     found.push(`The total, ${formatUsd(report.cost)}, is over --max-total ${formatUsd(maxTotal ?? 0)}.`);
   }
   if ((maxRatio ?? maxP99) === undefined) return found;
-  for (const group of summarise(report.selection, { by: report.by }).groups) {
+  for (const group of (await report.source.summarise(report.filter, { by: report.by })).groups) {
     const { ratio, p99 } = group.cost;
     if (ratio !== null && ratio > (maxRatio ?? Infinity)) {
       found.push(

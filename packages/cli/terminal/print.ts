@@ -7,9 +7,9 @@ process.stdout.on("error", () => {});
  * Writes to standard output no faster than it is read. A reader that leaves early, as `head` does,
  * ends the writing and is no error.
  */
-export async function print(text: string | Iterable<string>): Promise<void> {
+export async function print(text: string | Iterable<string> | AsyncIterable<string>): Promise<void> {
   let buffer = "";
-  for (const piece of typeof text === "string" ? [text] : text) {
+  for await (const piece of typeof text === "string" ? [text] : text) {
     buffer += piece;
     if (buffer.length < BUFFER_LENGTH) continue;
     if (!(await write(buffer))) return;
@@ -27,24 +27,35 @@ function write(text: string): Promise<boolean> {
   });
 }
 
-/** Prints one JSON object. A field may be any iterable, which is written an item a line as it is read. */
+/** Prints one JSON object. A field may be an iterable, or an async one of pages: it is written an item a line as it is read. */
 export const printJson = (fields: object): Promise<void> => print(jsonPieces(fields));
 
-function* jsonPieces(fields: object): Iterable<string> {
+async function* jsonPieces(fields: object): AsyncIterable<string> {
   let before = "\n  ";
   yield "{";
   for (const [name, value] of Object.entries(fields)) {
     if (value === undefined) continue;
     yield `${before}${json(name)}: `;
     before = ",\n  ";
-    if (typeof value !== "object" || value === null || !(Symbol.iterator in value)) {
+    if (
+      typeof value !== "object" ||
+      value === null ||
+      !(Symbol.iterator in value || Symbol.asyncIterator in value)
+    ) {
       yield json(value);
       continue;
     }
     let opening = "[";
-    for (const item of value as Iterable<unknown>) {
-      yield `${opening}\n    ${json(item)}`;
-      opening = ",";
+    for await (const page of Symbol.iterator in value ? [value] : value) {
+      let text = "";
+      for (const item of page as Iterable<unknown>) {
+        text += `${opening}\n    ${json(item)}`;
+        opening = ",";
+        if (text.length < BUFFER_LENGTH) continue;
+        yield text;
+        text = "";
+      }
+      yield text;
     }
     yield opening === "[" ? "[]" : "\n  ]";
   }

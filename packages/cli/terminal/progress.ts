@@ -26,14 +26,19 @@ export function progress(label: string, total = 0) {
   };
 }
 
-/** The same items, with progress shown as they are read. */
-export function* tracked<Item>(label: string, items: Iterable<Item>, total: number): Iterable<Item> {
+/** The same pages, with progress shown as their items are read. */
+export async function* tracked<Item>(
+  label: string,
+  pages: AsyncIterable<Item[]>,
+  total: number,
+): AsyncIterable<Item[]> {
   const bar = progress(label, total);
   let done = 0;
   try {
-    for (const item of items) {
-      yield item;
-      bar.update(++done);
+    for await (const page of pages) {
+      yield page;
+      done += page.length;
+      bar.update(done);
     }
   } finally {
     bar.done();

@@ -67,7 +67,7 @@ describe("a policy file", () => {
     expect(policy).toMatchObject({
       acceptBaggage: false,
       pool: { whenDown: "refuse" },
-      retentionMs: 30 * 86_400_000,
+      retention: { totalsMs: undefined, stepsMs: undefined },
     });
   });
 

@@ -9,6 +9,7 @@ import type {
   ClassPolicy,
   Limit,
   ProcessorPolicy,
+  RetentionSetting,
   RunFacts,
 } from "./resolved.ts";
 import type { PolicyInput, PolicySettings } from "./schema/policy.ts";
@@ -24,7 +25,6 @@ interface Forced {
   poolUrl?: string | undefined;
 }
 
-const USUAL_RETENTION_MS = 30 * 86_400_000;
 /** Overrides may differ on every run, as when a ceiling is a customer's balance. */
 const MAX_CACHED_OVERRIDES = 1024;
 
@@ -41,8 +41,7 @@ export class Policy {
   readonly propagateTo: string[];
   readonly acceptBaggage: boolean;
   readonly pool: { url?: string | undefined; whenDown: "refuse" | "allow" };
-  /** `Infinity` to keep runs for ever. */
-  readonly retentionMs: number;
+  readonly retention: RetentionSetting;
   readonly processor: ProcessorPolicy;
   /** `facts.route` is the request's path as it was sent; `facts.header` is asked in lower case. */
   readonly classify: (facts: RunFacts) => Classification;
@@ -59,7 +58,7 @@ export class Policy {
     this.propagateTo = (settings.propagateTo ?? []).map((host) => host.toLowerCase());
     this.acceptBaggage = settings.acceptBaggage ?? false;
     this.pool = { url: forced.poolUrl ?? settings.pool?.url, whenDown: settings.pool?.whenDown ?? "refuse" };
-    this.retentionMs = settings.retention ?? USUAL_RETENTION_MS;
+    this.retention = { totalsMs: settings.retention?.totals, stepsMs: settings.retention?.steps };
     this.processor = resolveProcessor(settings.processor);
     this.classify = createClassifier(settings.classes ?? new Map(), settings.defaults ?? {});
   }

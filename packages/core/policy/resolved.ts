@@ -121,6 +121,12 @@ export interface ForwardPolicy {
   queue?: { concurrency?: number | undefined; maxBytes?: number | undefined } | undefined;
 }
 
+/** `Infinity` is for ever. What is left unsaid stays as the store remembers it. */
+export interface RetentionSetting {
+  totalsMs?: number | undefined;
+  stepsMs?: number | undefined;
+}
+
 export interface ProcessorPolicy {
   maxBatchBytes: number;
   maxSpoolBytes: number;

@@ -3,6 +3,7 @@ import { modelStep, toolStep } from "../../../test/support/recorded-run.ts";
 import { HOUR, MINUTE, NOW, runCosting, runOf, testStore, times } from "../../../test/support/stored-runs.ts";
 import { startWebhook } from "../../../test/support/webhook.ts";
 import { definePolicy } from "../../core/index.ts";
+import { embeddedStore } from "../store/index.ts";
 import { Alerts } from "./alerts.ts";
 
 beforeEach(() => vi.spyOn(process.stderr, "write").mockReturnValue(true).mockRestore);
@@ -17,8 +18,11 @@ async function setUp(runs, { alerts: settings = {}, classes = {}, open = [] } = 
   const webhook = await startWebhook();
   const bench = testStore(runs);
   const policy = definePolicy({ alerts: { webhook: webhook.url, ...settings }, classes });
-  const start = () =>
-    new Alerts({ store: bench.store, policy, openRuns: () => open, pageUrl: "http://127.0.0.1:4319" });
+  const start = () => {
+    const store = embeddedStore(bench.store);
+    store.publish({ openRuns: () => open });
+    return new Alerts({ store, policy, pageUrl: "http://127.0.0.1:4319" }, store.alertDesk("a"));
+  };
   let alerts = start();
   return {
     webhook,
@@ -31,7 +35,8 @@ async function setUp(runs, { alerts: settings = {}, classes = {}, open = [] } = 
     /** Checks and delivers after this long, and gives all that the webhook has had. */
     async after(ms = 0) {
       bench.clock.now += ms;
-      alerts.check(bench.clock.now);
+      await alerts.attend();
+      await alerts.check(bench.clock.now);
       await alerts.deliver(bench.clock.now);
       return webhook.received.map(({ status, kind, taskClass }) => `${status} ${kind} ${taskClass}`);
     },
@@ -73,6 +78,10 @@ describe("the tail ratio", () => {
     ["a handful of runs", () => [...healthy(46), ...looping(3)]],
     ["a zero median", () => [...times(90, () => runCosting(0)), ...looping(10)]],
     ["runs that ended before the window", () => heavyTail({ startedAt: NOW - 2 * HOUR })],
+    [
+      "runs whose cost is unknown",
+      () => [...healthy(10), ...looping(3), ...healthy(90, { costUnknown: true })],
+    ],
     ["a class whose alerts are off", () => heavyTail({ taskClass: "quiet" })],
   ])("does not page for %s", async (_, runs) => {
     const bench = await setUp(runs(), { classes: { quiet: { alerts: "off" } } });

@@ -1,9 +1,9 @@
 import { log } from "../log.ts";
+import type { AlertDesk } from "../store/index.ts";
 import type { Alert } from "./alert.ts";
 import { type AlertSources, evaluate, type OpenAlert } from "./evaluate.ts";
 import { post } from "./webhook.ts";
 
-const STATE_KEY = "alerts";
 const MAX_UNSENT = 1000;
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60_000;
@@ -14,17 +14,25 @@ interface State {
   unsent: Alert[];
 }
 
-/** The open alerts and the messages about them that a webhook has yet to take. Both outlive the process. */
+/**
+ * The open alerts and the messages about them that a webhook has yet to take. Both outlive the process. Of replicas
+ * that share a store, one at a time judges and sends, and a message is saved before it is sent.
+ */
 export class Alerts {
   readonly #sources: AlertSources;
-  readonly #state: State;
+  readonly #desk: AlertDesk;
+  #state: State = { open: [], unsent: [] };
+  /** The claim under which `#state` was loaded, if this replica is the judge. */
+  #term: number | undefined;
+  #saved = "";
+  #changing: Promise<unknown> = Promise.resolve();
   /** By webhook. One that is down holds up only its own messages, and those stay in order. */
   readonly #failures = new Map<string, { waitMs: number; retryAt: number }>();
   readonly #sending = new Map<string, Promise<void>>();
 
-  constructor(sources: AlertSources) {
+  constructor(sources: AlertSources, desk: AlertDesk) {
     this.#sources = sources;
-    this.#state = sources.store.state<State>(STATE_KEY) ?? { open: [], unsent: [] };
+    this.#desk = desk;
   }
 
   /** Oldest first. */
@@ -32,17 +40,30 @@ export class Alerts {
     return this.#state.open.map(({ alert }) => alert);
   }
 
-  check(now: number): void {
-    const { open, changed } = evaluate(this.#state.open, this.#sources, now);
-    this.#state.open = open;
-    if (changed.length === 0) return;
-    for (const { status, kind, taskClass, summary, explanation } of changed) {
+  /** Whether this replica is the judge. If it is not, it learns what the judge has found. */
+  attend(): Promise<boolean> {
+    return this.#inTurn(async () => {
+      const term = await this.#desk.claim();
+      if (term === undefined || term !== this.#term)
+        this.#state = ((await this.#desk.load()) as State | undefined) ?? { open: [], unsent: [] };
+      if (term !== this.#term) this.#saved = JSON.stringify(this.#state);
+      this.#term = term;
+      return term !== undefined;
+    });
+  }
+
+  /** For the judge alone. */
+  async check(now: number): Promise<void> {
+    const term = this.#term;
+    const { open, changed } = await evaluate(this.#state.open, this.#sources, now);
+    const saved = await this.#change(term, (state) => {
+      const unsent = [...state.unsent, ...changed].filter((alert) => this.#webhookOf(alert));
+      return { open, unsent: unsent.slice(-MAX_UNSENT) };
+    });
+    for (const { status, kind, taskClass, summary, explanation } of saved ? changed : []) {
       if (status === "firing") log.warn("Alert firing", { kind, taskClass, summary, explanation });
       else log.info("Alert resolved", { kind, taskClass });
     }
-    const unsent = [...this.#state.unsent, ...changed].filter((alert) => this.#webhookOf(alert));
-    this.#state.unsent = unsent.slice(-MAX_UNSENT);
-    this.#save();
   }
 
   /** Resolves when no webhook has more that it will take now. It never rejects. */
@@ -50,16 +71,20 @@ export class Alerts {
     for (const webhook of new Set(this.#state.unsent.map((alert) => this.#webhookOf(alert)))) {
       if (!webhook || this.#sending.has(webhook) || now < (this.#failures.get(webhook)?.retryAt ?? 0))
         continue;
-      this.#sending.set(
-        webhook,
-        this.#send(webhook, now).finally(() => this.#sending.delete(webhook)),
-      );
+      const sending = this.#send(webhook, now)
+        .catch((error) => log.warn("Alerts wait until the store is back", { error }))
+        .finally(() => this.#sending.delete(webhook));
+      this.#sending.set(webhook, sending);
     }
     await Promise.all(this.#sending.values());
   }
 
   async #send(webhook: string, now: number): Promise<void> {
-    for (const alert of this.#state.unsent.filter((each) => this.#webhookOf(each) === webhook)) {
+    // A claim that has just been renewed outlasts one attempt.
+    while (await this.attend()) {
+      const term = this.#term;
+      const alert = this.#state.unsent.find((each) => this.#webhookOf(each) === webhook);
+      if (!alert) return;
       const delivery = await post(webhook, alert);
       const about = { kind: alert.kind, taskClass: alert.taskClass, ...delivery };
       if (delivery.outcome === "retry") {
@@ -73,8 +98,11 @@ export class Alerts {
       }
       if (delivery.outcome === "rejected") log.error("The webhook rejected an alert", about);
       this.#failures.delete(webhook);
-      this.#state.unsent = this.#state.unsent.filter((each) => each !== alert);
-      this.#save();
+      await this.#change(term, ({ open, unsent }) => {
+        // It is forgotten here at once, so that it is not sent again if the store fails just now.
+        this.#state = { open, unsent: unsent.filter((each) => each !== alert) };
+        return this.#state;
+      });
     }
   }
 
@@ -83,12 +111,22 @@ export class Alerts {
     return this.#sources.policy.alertsFor(alert.taskClass).webhook;
   }
 
-  #save(): void {
-    try {
-      this.#sources.store.setState(STATE_KEY, this.#state);
-    } catch (error) {
-      // Alerts still go out on a full disk.
-      log.warn("Could not save the alerts", { error: (error as Error).message });
-    }
+  /** Saves a change, unless the claim under which it was worked out has ended. */
+  #change(term: number | undefined, change: (state: State) => State): Promise<boolean> {
+    return this.#inTurn(async () => {
+      if (term === undefined || term !== this.#term) return false;
+      const state = change(this.#state);
+      const text = JSON.stringify(state);
+      if (text !== this.#saved && !(await this.#desk.save(state, term))) return false;
+      this.#state = state;
+      this.#saved = text;
+      return true;
+    });
+  }
+
+  #inTurn<Result>(work: () => Promise<Result>): Promise<Result> {
+    const result = this.#changing.then(work);
+    this.#changing = result.catch(() => {});
+    return result;
   }
 }

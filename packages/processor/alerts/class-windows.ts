@@ -1,6 +1,5 @@
 import type { AlertPolicy, Policy } from "../../core/index.ts";
-import { groupBy, once, percentile, type Spread, spreadOf, sum } from "../analyse/index.ts";
-import type { Filter, NumberColumn, Store } from "../store/index.ts";
+import type { Filter, GroupSummary, Runs } from "../store/index.ts";
 import type { OpenRun } from "./alert.ts";
 
 /** A median is compared with this many windows before it, so a regression does not become normal within one. */
@@ -11,8 +10,8 @@ export interface ClassWindow {
   taskClass: string;
   settings: AlertPolicy;
   /** Of the runs that ended in the window. Absent when there are far too few to alert on. */
-  current?: { filter: Filter; runs: number; cost: Spread; refused: number };
-  earlier?: { filter: Filter; runs: number; median: number };
+  current?: { filter: Filter; all: GroupSummary };
+  earlier?: { filter: Filter; all: GroupSummary };
   /** Its open runs that have spent nearly enough to alert, or more. */
   open: OpenRun[];
 }
@@ -25,8 +24,8 @@ export const allSettings = (policy: Policy): AlertPolicy[] =>
   [undefined, ...policy.classNames].map((name) => policy.alertsFor(name));
 
 /** Only the classes that could have an alert, so that endless one-off names cost little. */
-export function classWindows(
-  store: Store,
+export async function classWindows(
+  runs: Runs,
   { policy, openRuns, now }: { policy: Policy; openRuns: Iterable<OpenRun>; now: number },
 ) {
   const all = allSettings(policy);
@@ -37,51 +36,26 @@ export function classWindows(
     return window;
   };
 
-  const fewest = HOLD_SHARE * Math.min(...all.map((settings) => settings.minRuns));
+  const fewestRuns = HOLD_SHARE * Math.min(...all.map((settings) => settings.minRuns));
   for (const windowMs of new Set(all.map((settings) => settings.windowMs))) {
     const since = now - windowMs;
     const current: Filter = { clock: "endedAt", since };
     const earlier: Filter = { clock: "endedAt", since: since - EARLIER_WINDOWS * windowMs, until: since };
-    let any = false;
-    for (const { taskClass, values } of classesIn(store, current, fewest)) {
-      if (policy.alertsFor(taskClass).windowMs !== windowMs) continue;
-      const costs = values("cost");
-      const filter = { ...current, taskClass };
-      windowOf(taskClass).current = {
-        filter,
-        runs: costs.length,
-        cost: spreadOf(costs),
-        refused: sum(values("refused")),
-      };
-      any = true;
-    }
-    for (const { taskClass, values } of any ? classesIn(store, earlier, fewest) : []) {
-      const window = windows.get(taskClass);
-      if (window?.settings.windowMs !== windowMs) continue;
-      const costs = values("cost");
-      window.earlier = {
-        filter: { ...earlier, taskClass },
-        runs: costs.length,
-        median: percentile(costs, 0.5),
-      };
+    const classesIn = async (filter: Filter) =>
+      [...(await runs.summarise(filter, { by: ["taskClass"], fewestRuns })).groups]
+        .map((all) => ({ all, filter: { ...filter, taskClass: all.key.taskClass as string } }))
+        .filter(({ filter }) => policy.alertsFor(filter.taskClass).windowMs === windowMs);
+    const busy = await classesIn(current);
+    for (const each of busy) windowOf(each.filter.taskClass).current = each;
+    for (const each of busy.length > 0 ? await classesIn(earlier) : []) {
+      const window = windows.get(each.filter.taskClass);
+      if (window) window.earlier = each;
     }
   }
 
-  if (all.some((settings) => settings.openRunSpend < Infinity)) {
-    for (const run of openRuns) {
-      if (run.cost >= HOLD_SHARE * policy.alertsFor(run.taskClass).openRunSpend)
-        windowOf(run.taskClass).open.push(run);
-    }
+  for (const run of openRuns) {
+    if (run.cost >= HOLD_SHARE * policy.alertsFor(run.taskClass).openRunSpend)
+      windowOf(run.taskClass).open.push(run);
   }
   return windows;
-}
-
-function* classesIn(store: Store, filter: Filter, fewestRuns: number) {
-  const { rows, grouping, keyOf } = groupBy(store.select(filter), ["taskClass"]);
-  const column = once((name: NumberColumn) => rows.numbers(name));
-  for (let group = 0; group < grouping.count; group++) {
-    if (grouping.sizeOf(group) < fewestRuns) continue;
-    const values = (name: NumberColumn) => grouping.valuesOf(column(name), group);
-    yield { taskClass: keyOf(group).taskClass as string, values };
-  }
 }

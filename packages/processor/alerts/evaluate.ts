@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { Policy } from "../../core/index.ts";
-import type { Store } from "../store/index.ts";
+import type { RunStore, Runs } from "../store/index.ts";
 import { ALERT_KINDS, type Alert, type AlertKind, type OpenRun, thresholdOf } from "./alert.ts";
-import { type ClassWindow, classWindows, HOLD_SHARE } from "./class-windows.ts";
+import { allSettings, type ClassWindow, classWindows, HOLD_SHARE } from "./class-windows.ts";
 import { exampleOf, pageLink, runsBehind } from "./links.ts";
 import { type Reading, RULES } from "./rules.ts";
 
@@ -11,6 +11,7 @@ const CLEAR_FOR_MS = 5 * 60_000;
 /** A flood of task classes must not become a flood of pages. The worst readings go first. */
 const MAX_OPEN = 200;
 const MAX_FIRED_AT_ONCE = 10;
+const MAX_OPEN_RUNS = 10_000;
 
 export interface OpenAlert {
   alert: Alert;
@@ -18,21 +19,27 @@ export interface OpenAlert {
 }
 
 export interface AlertSources {
-  store: Store;
+  store: Pick<RunStore, "read" | "openRuns">;
   policy: Policy;
-  openRuns(): Iterable<OpenRun>;
   /** Where the processor's page is served, for links. */
   pageUrl?: string | undefined;
 }
 
 /** The alerts that are open now, given those that were, and the ones among both that fired or resolved. */
-export function evaluate(
-  before: OpenAlert[],
-  sources: AlertSources,
-  now: number,
-): { open: OpenAlert[]; changed: Alert[] } {
+export async function evaluate(before: OpenAlert[], sources: AlertSources, now: number) {
   const { store, policy } = sources;
-  const windows = classWindows(store, { policy, openRuns: sources.openRuns(), now });
+  const leastCost = HOLD_SHARE * Math.min(...allSettings(policy).map(({ openRunSpend }) => openRunSpend));
+  const openRuns = leastCost < Infinity ? (await store.openRuns({ leastCost }, MAX_OPEN_RUNS)).dearest : [];
+  return store.read((runs) => judge(before, { ...sources, runs, openRuns }, now));
+}
+
+async function judge(
+  before: OpenAlert[],
+  sources: AlertSources & { runs: Runs; openRuns: OpenRun[] },
+  now: number,
+): Promise<{ open: OpenAlert[]; changed: Alert[] }> {
+  const { runs, policy, openRuns } = sources;
+  const windows = await classWindows(runs, { policy, openRuns, now });
   const open: OpenAlert[] = [];
   const changed: Alert[] = [];
 
@@ -65,7 +72,7 @@ export function evaluate(
   const room = Math.min(MAX_FIRED_AT_ONCE, MAX_OPEN - open.length);
   for (const { kind, window, reading } of due.sort((a, b) => b.times - a.times).slice(0, room)) {
     const { taskClass, settings } = window;
-    const { summary, explanation, examples } = reading.describe(store);
+    const { summary, explanation, examples } = await reading.describe(runs);
     const firedAt = new Date(now).toISOString();
     const alert: Alert = {
       id: randomUUID(),

@@ -3,14 +3,13 @@ import {
   aroundMedian,
   commonestValues,
   compareShapes,
-  dearestRuns,
   explain,
   formatCount,
   formatPercent,
   formatRatio,
   tailAgainstMedian,
 } from "../analyse/index.ts";
-import type { Selection, Store } from "../store/index.ts";
+import type { Filter, GroupSummary, Runs } from "../store/index.ts";
 import type { AlertKind, OpenRun } from "./alert.ts";
 import type { ClassWindow } from "./class-windows.ts";
 
@@ -23,42 +22,39 @@ export interface Reading {
   /** How many runs it rests on, to be held against the minimum. */
   runs: number;
   /** Reads runs' steps, so it is called only when the alert fires. */
-  describe(store: Store): { summary: string; explanation: string[]; examples: OpenRun[] };
+  describe(runs: Runs): Promise<{ summary: string; explanation: string[]; examples: OpenRun[] }>;
 }
 
 /** Each gives nothing when there is nothing to read, as when a median is zero. */
 export const RULES: Record<AlertKind, (window: ClassWindow) => Reading | undefined> = {
   tail_ratio({ current, settings }) {
-    if (!current?.cost.ratio) return undefined;
-    const { p50, p99, ratio } = current.cost;
+    if (!current?.all.cost.ratio) return undefined;
+    const { filter, all } = current;
+    const { p50, p99, ratio } = current.all.cost;
     return {
       value: ratio,
-      runs: current.runs,
-      describe(store) {
-        const runs = store.select(current.filter);
-        return {
-          summary: `the tail costs ${formatRatio(ratio)} the median (p99 ${formatUsd(p99)}, median ${formatUsd(p50)}) ${over(runs, settings)}`,
-          explanation: explain(tailAgainstMedian(runs)),
-          examples: dearestRuns(runs, EXAMPLES),
-        };
-      },
+      runs: ofKnownCost(all),
+      describe: async (runs) => ({
+        summary: `the tail costs ${formatRatio(ratio)} the median (p99 ${formatUsd(p99)}, median ${formatUsd(p50)}) ${over(all, settings)}`,
+        explanation: explain(await tailAgainstMedian(runs, filter, all)),
+        examples: await runs.dearest(filter, EXAMPLES),
+      }),
     };
   },
 
   median_shift({ current, earlier, settings }) {
-    if (!current || !earlier?.median) return undefined;
-    const shift = current.cost.p50 / earlier.median;
+    if (!current || !earlier?.all.cost.p50) return undefined;
+    const [from, to] = [earlier.all.cost.p50, current.all.cost.p50];
     return {
-      value: shift,
-      runs: Math.min(current.runs, earlier.runs),
-      describe(store) {
-        const runs = store.select(current.filter);
-        const typical = aroundMedian(runs);
-        const before = aroundMedian(store.select(earlier.filter));
+      value: to / from,
+      runs: Math.min(ofKnownCost(current.all), ofKnownCost(earlier.all)),
+      async describe(runs) {
+        const dear = aroundMedian(current.filter, current.all);
+        const usual = aroundMedian(earlier.filter, earlier.all);
         return {
-          summary: `the median cost rose ${formatRatio(shift)}, from ${formatUsd(earlier.median)} to ${formatUsd(current.cost.p50)}, ${over(runs, settings)}`,
-          explanation: explain(compareShapes(typical, before), NOW_AND_BEFORE),
-          examples: dearestRuns(typical, EXAMPLES),
+          summary: `the median cost rose ${formatRatio(to / from)}, from ${formatUsd(from)} to ${formatUsd(to)}, ${over(current.all, settings)}`,
+          explanation: explain(await compareShapes(runs, { dear, usual }), NOW_AND_BEFORE),
+          examples: await runs.dearest(dear.filter, EXAMPLES),
         };
       },
     };
@@ -66,26 +62,25 @@ export const RULES: Record<AlertKind, (window: ClassWindow) => Reading | undefin
 
   refusal_rate({ current, settings }) {
     if (!current) return undefined;
-    const rate = current.refused / current.runs;
+    const { filter, all } = current;
+    const rate = all.refusedRuns / all.runs;
     return {
       value: rate,
-      runs: current.runs,
-      describe(store) {
-        const runs = store.select(current.filter);
-        const refused = runs.where({ refused: true });
-        const others = runs.where({ refused: false });
-        const ceilings = commonestValues(refused, "exceeded", EXAMPLES).filter(({ value }) => value);
+      runs: all.runs,
+      async describe(runs) {
+        const dear = { filter: { ...filter, refused: true }, runs: all.refusedRuns };
+        const usual = { filter: { ...filter, refused: false }, runs: all.runs - all.refusedRuns };
+        const ceilings = await commonestValues(runs, dear.filter, { label: "exceeded", limit: EXAMPLES });
+        const where = { dear: "when refused", usual: "otherwise" };
         return {
-          summary: `${formatPercent(rate)} of runs were refused a step, ${over(runs, settings)}`,
+          summary: `${formatPercent(rate)} of runs were refused a step, ${over(all, settings)}`,
           explanation: [
-            ...ceilings.map(
-              ({ value, runs }) => `stopped by the \`${value}\` ceiling: ${runs} of ${refused.size}`,
-            ),
-            ...(others.size > 0
-              ? explain(compareShapes(refused, others), { dear: "when refused", usual: "otherwise" })
-              : []),
+            ...ceilings
+              .filter(({ value }) => value)
+              .map(({ value, runs }) => `stopped by the \`${value}\` ceiling: ${runs} of ${dear.runs}`),
+            ...(usual.runs > 0 ? explain(await compareShapes(runs, { dear, usual }), where) : []),
           ],
-          examples: dearestRuns(refused, EXAMPLES),
+          examples: await runs.dearest(dear.filter, EXAMPLES),
         };
       },
     };
@@ -93,22 +88,21 @@ export const RULES: Record<AlertKind, (window: ClassWindow) => Reading | undefin
 
   spend_per_hour({ current, earlier, settings }) {
     if (!current) return undefined;
-    const rate = (current.cost.total * HOUR_MS) / settings.windowMs;
+    const { filter, all } = current;
+    const rate = (all.spend * HOUR_MS) / settings.windowMs;
     return {
       value: toUsd(rate),
-      runs: current.runs,
-      describe(store) {
-        const runs = store.select(current.filter);
-        const changes = earlier
-          ? explain(compareShapes(runs, store.select(earlier.filter)), NOW_AND_BEFORE)
-          : [];
+      runs: all.runs,
+      async describe(runs) {
+        const sets = earlier && { dear: setOf(current), usual: setOf(earlier) };
+        const changes = sets ? explain(await compareShapes(runs, sets), NOW_AND_BEFORE) : [];
         return {
-          summary: `spend is ${formatUsd(rate)} an hour, ${over(runs, settings)}`,
+          summary: `spend is ${formatUsd(rate)} an hour, ${over(all, settings)}`,
           explanation: [
-            `${formatUsd(current.cost.total)} in all, ${formatUsd(current.cost.total / current.runs)} a run`,
-            ...(changes.length > 0 ? changes : explain(tailAgainstMedian(runs))),
+            `${formatUsd(all.spend)} in all, ${formatUsd(all.spend / all.runs)} a run`,
+            ...(changes.length > 0 ? changes : explain(await tailAgainstMedian(runs, filter, all))),
           ],
-          examples: dearestRuns(runs, EXAMPLES),
+          examples: await runs.dearest(filter, EXAMPLES),
         };
       },
     };
@@ -121,7 +115,7 @@ export const RULES: Record<AlertKind, (window: ClassWindow) => Reading | undefin
     return {
       value: toUsd(dearest.cost),
       runs: Infinity,
-      describe: () => ({
+      describe: async () => ({
         summary: `a run that is still open has spent ${formatUsd(dearest.cost)}`,
         explanation: (dearest.pathologies ?? []).slice(0, EXAMPLES).map((finding) => finding.message),
         examples,
@@ -130,5 +124,9 @@ export const RULES: Record<AlertKind, (window: ClassWindow) => Reading | undefin
   },
 };
 
-const over = (runs: Selection, { windowMs }: ClassWindow["settings"]) =>
-  `over ${formatCount(runs.size)} runs in the last ${formatDuration(windowMs)}`;
+const ofKnownCost = ({ runs, unknownCostRuns }: GroupSummary) => runs - unknownCostRuns;
+
+const setOf = ({ filter, all }: { filter: Filter; all: GroupSummary }) => ({ filter, runs: all.runs });
+
+const over = ({ runs }: GroupSummary, { windowMs }: ClassWindow["settings"]) =>
+  `over ${formatCount(runs)} runs in the last ${formatDuration(windowMs)}`;

@@ -1,4 +1,5 @@
 import { log } from "../log.ts";
+import { type AlertDesk, StoreUnavailable } from "../store/index.ts";
 import type { Alert } from "./alert.ts";
 import { Alerts } from "./alerts.ts";
 import { allSettings } from "./class-windows.ts";
@@ -11,33 +12,55 @@ const LONGEST_REST_MS = 30_000;
 const CHECKS_PER_WINDOW = 10;
 
 /** Checks the alerts and posts their messages until it is stopped. */
-export function startAlerts(sources: AlertSources): { open(): Alert[]; stop(): Promise<void> } {
-  const alerts = new Alerts(sources);
+export function startAlerts(
+  sources: AlertSources,
+  desk: AlertDesk,
+): { open(): Alert[]; stop(): Promise<void> } {
+  const alerts = new Alerts(sources, desk);
   const windows = allSettings(sources.policy).map(({ windowMs }) => windowMs);
   const longestRest = Math.min(LONGEST_REST_MS, Math.min(...windows) / CHECKS_PER_WINDOW);
   let nextCheck = 0;
   let tookBefore = 0;
-  const timer = setInterval(() => {
+  let checking: Promise<void> | undefined;
+  let attending: Promise<void> | undefined;
+
+  async function check(): Promise<void> {
     const started = performance.now();
-    if (started >= nextCheck) {
-      try {
-        alerts.check(Date.now());
-      } catch (error) {
-        log.error("Could not check the alerts", { error: (error as Error).message });
-      }
-      const took = performance.now() - started;
-      // One slow check, as when an alert fires and is explained, says nothing of the next.
-      nextCheck = started + Math.min(longestRest, Math.min(took, tookBefore) * REST_FACTOR);
-      tookBefore = took;
-    }
+    await alerts.check(Date.now()).catch(report);
+    const took = performance.now() - started;
+    // One slow check, as when an alert fires and is explained, says nothing of the next.
+    nextCheck = started + Math.min(longestRest, Math.min(took, tookBefore) * REST_FACTOR);
+    tookBefore = took;
+    checking = undefined;
     void alerts.deliver(Date.now());
+  }
+
+  /** The claim is renewed every tick, however long a check takes. */
+  async function attend(): Promise<void> {
+    const judge = await alerts.attend().catch(report);
+    attending = undefined;
+    if (!judge) return;
+    if (performance.now() >= nextCheck) checking ??= check();
+    void alerts.deliver(Date.now());
+  }
+  const timer = setInterval(() => {
+    attending ??= attend();
   }, TICK_MS).unref();
+  void alerts.attend().catch(report);
 
   return {
     open: () => alerts.open(),
-    stop() {
+    async stop() {
       clearInterval(timer);
-      return alerts.deliver(Date.now());
+      await attending;
+      await checking;
+      await alerts.deliver(Date.now());
+      await desk.release().catch(report);
     },
   };
+}
+
+/** Whoever publishes runs has logged that the store is down. */
+function report(error: unknown): void {
+  if (!(error instanceof StoreUnavailable)) log.error("Could not check the alerts", { error });
 }

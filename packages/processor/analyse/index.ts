@@ -1,12 +1,5 @@
-export { baselinesOf, createBaselines } from "./baselines.ts";
 export { explain } from "./explain.ts";
 export { counted, formatCount, formatKept, formatPercent, formatRatio } from "./figures.ts";
-export { type Dimension, groupBy } from "./group-by.ts";
-export { Grouping } from "./grouping.ts";
-export type { LogHistogram } from "./log-histogram.ts";
-export { once } from "./once.ts";
-export { highest, percentile, type Spread, spreadOf, sum } from "./percentile.ts";
-export { commonestValues, dearestRuns } from "./rankings.ts";
+export { commonestValues, countRuns, summaryOf } from "./rankings.ts";
 export { aroundMedian, compareShapes, tailAgainstMedian } from "./shape.ts";
-export { countPathologies, type GroupSummary, summarise } from "./summarise.ts";
 export { type Timeline, timeline } from "./timeline.ts";

@@ -1,23 +1,26 @@
-import type { Label, Selection, StoredSummary } from "../store/index.ts";
-import { highest } from "./percentile.ts";
+import type { Filter, GroupSummary, Label, Runs } from "../store/index.ts";
 
-/** Dearest first. */
-export function dearestRuns(selection: Selection, limit: number): StoredSummary[] {
-  const dearest = selection.pick(highest(selection.numbers("cost"), limit));
-  return [...dearest.summaries()].sort((a, b) => b.cost - a.cost);
+export async function countRuns(runs: Runs, filter: Filter): Promise<number> {
+  const [all] = (await runs.totals(filter, { by: [] })).groups;
+  return all?.runs ?? 0;
+}
+
+/** All the runs that pass a filter, as one group; undefined if there are none. */
+export async function summaryOf(
+  runs: Runs,
+  filter: Filter,
+  spreads = false,
+): Promise<GroupSummary | undefined> {
+  const [all] = (await runs.summarise(filter, { by: [], spreads })).groups;
+  return all;
 }
 
 /** What a filter can be set to: the `limit` values of a label that have the most runs. */
-export function commonestValues(
-  selection: Selection,
-  label: Label,
-  limit: number,
-): { value: string; runs: number }[] {
-  const { names, codes } = selection.labels(label);
-  const runs = new Float64Array(names.length);
-  for (let row = 0; row < codes.length; row++) (runs[codes[row] as number] as number)++;
-  return Array.from(highest(runs, limit), (code) => ({
-    value: names[code] as string,
-    runs: runs[code] as number,
-  }));
+export async function commonestValues(
+  runs: Runs,
+  filter: Filter,
+  { label, limit }: { label: Label; limit: number },
+): Promise<{ value: string; runs: number }[]> {
+  const { groups } = await runs.totals(filter, { by: [label], order: "runs", limit });
+  return Array.from(groups, (group) => ({ value: group.key[label] as string, runs: group.runs }));
 }

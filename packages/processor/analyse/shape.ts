@@ -1,7 +1,6 @@
 import { allInput, type Nanos } from "../../core/index.ts";
-import type { Selection } from "../store/index.ts";
+import type { Filter, GroupSummary, Runs } from "../store/index.ts";
 import { type Purpose, splitCost } from "./cost-parts.ts";
-import { percentile } from "./percentile.ts";
 
 /** The average run of a set. */
 export interface Shape {
@@ -35,38 +34,44 @@ export interface ShapeComparison {
   tools: { name: string; dear: number; usual: number }[];
 }
 
-/** Reading a run's steps is the slow part of a query, so a larger set is sampled evenly. */
+/** Reading a run's steps is the slow part of a query, so a larger set is sampled. */
 const MAX_SAMPLE = 100;
 
-/** The runs at or above the tail (p99) against those around the median (p40 to p60). */
-export function tailAgainstMedian(selection: Selection): ShapeComparison {
-  const costs = selection.numbers("cost");
-  return compareShapes(selection.pick(between(costs, 0.99, 1)), aroundMedian(selection, costs));
+/** Some runs, and how many they are. */
+interface RunSet {
+  filter: Filter;
+  runs: number;
 }
 
-export const aroundMedian = (selection: Selection, costs = selection.numbers("cost")): Selection =>
-  selection.pick(between(costs, 0.4, 0.6));
+/** The runs at or above the tail (p99) against those around the median (p40 to p60). `all` sums up the filter's runs. */
+export const tailAgainstMedian = (runs: Runs, filter: Filter, all: GroupSummary): Promise<ShapeComparison> =>
+  compareShapes(runs, { dear: between(filter, all, 0.99, 1), usual: aroundMedian(filter, all) });
 
-function between(costs: Float64Array, low: number, high: number): number[] {
-  const scratch = costs.slice();
-  const least = percentile(scratch, low);
-  const most = percentile(scratch, high);
-  const positions = [];
-  for (let row = 0; row < costs.length; row++) {
-    if ((costs[row] as number) >= least && (costs[row] as number) <= most) positions.push(row);
-  }
-  return positions;
+export const aroundMedian = (filter: Filter, all: GroupSummary): RunSet => between(filter, all, 0.4, 0.6);
+
+function between(filter: Filter, all: GroupSummary, low: number, high: number): RunSet {
+  const { runs, ...cost } = all.band(low, high);
+  return { filter: { ...filter, cost }, runs };
 }
 
-export function compareShapes(dearRuns: Selection, usualRuns: Selection): ShapeComparison {
+/** Runs whose steps are gone say little, so they are read only when there are no others. */
+async function sampleOf(runs: Runs, filter: Filter) {
+  const withSteps = await runs.sample({ ...filter, stepsKept: true }, MAX_SAMPLE);
+  return withSteps.length > 0 ? withSteps : runs.sample(filter, MAX_SAMPLE);
+}
+
+export async function compareShapes(
+  runs: Runs,
+  sets: Record<"dear" | "usual", RunSet>,
+): Promise<ShapeComparison> {
   const parts = new Map<string, PartComparison>();
   const tools = new Map<string, ShapeComparison["tools"][number]>();
 
-  const measure = (selection: Selection, side: "dear" | "usual"): Shape => {
-    const sampled = Math.min(selection.size, MAX_SAMPLE);
-    const positions = Array.from({ length: sampled }, (_, i) => Math.floor((i * selection.size) / sampled));
+  const measure = async (side: "dear" | "usual"): Promise<Shape> => {
+    const sample = await sampleOf(runs, sets[side].filter);
+    const sampled = sample.length;
     const total = { cost: 0, steps: 0, retries: 0, fanOut: 0, reflections: 0, input: 0, cached: 0, calls: 0 };
-    for (const run of selection.pick(positions).runs()) {
+    for (const run of sample) {
       total.cost += run.cost;
       total.steps += run.modelCalls + run.toolCalls;
       total.retries += run.retries;
@@ -90,7 +95,7 @@ export function compareShapes(dearRuns: Selection, usualRuns: Selection): ShapeC
       }
     }
     return {
-      runs: selection.size,
+      runs: sets[side].runs,
       sampled,
       cost: over(total.cost, sampled),
       steps: over(total.steps, sampled),
@@ -102,8 +107,8 @@ export function compareShapes(dearRuns: Selection, usualRuns: Selection): ShapeC
     };
   };
 
-  const dear = measure(dearRuns, "dear");
-  const usual = measure(usualRuns, "usual");
+  const dear = await measure("dear");
+  const usual = await measure("usual");
   for (const part of parts.values())
     part.share = over(part.dear.cost - part.usual.cost, dear.cost - usual.cost);
   return {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { MINUTE, policy, processor } from "../../../test/support/assembly.ts";
+import { MINUTE, processor } from "../../../test/support/assembly.ts";
 import { agentRun, inBatches, seeded, shuffled, toProtobuf } from "../../../test/support/spans.ts";
 import { agent, chat, idOf, ourCall, ourRun, ours, span, T0, tool } from "../../../test/support/trace.ts";
 import { readBatch } from "../read/index.ts";
@@ -76,7 +76,7 @@ test("spans without agent work are soon dropped, unless some comes", () => {
   expect(p.logged()).toBe(2);
   p.send([span("http/y", [3, 4], chat(1))]);
   expect(p.stored()).toMatchObject([{ taskClass: "/ask", modelCalls: 2 }]);
-  p.wait(policy.retentionMs + 20 * MINUTE);
+  p.wait(p.store.retention.stepsMs + 20 * MINUTE);
   expect(p.logged()).toBe(0);
 });
 

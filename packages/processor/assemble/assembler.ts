@@ -105,7 +105,7 @@ export class Assembler {
       this.#storedOpenRuns = watchlist.openRuns;
       if (now - this.#expiredAt >= EXPIRE_EVERY_MS) {
         // A run's spans outlive it a little, so that a repeated batch never finds the run without them.
-        this.#log.expire(now - IDLE_MS, now - this.#policy.retentionMs - IDLE_MS);
+        this.#log.expire(now - IDLE_MS, now - this.#store.retention.stepsMs - IDLE_MS);
         this.#expiredAt = now;
       }
       return this.#keeper.takeFinished();

@@ -1,8 +1,7 @@
 import type { Policy } from "../../core/index.ts";
-import { baselinesOf } from "../analyse/index.ts";
 import type { Span } from "../dialects/index.ts";
 import { readSpanFiles } from "../read/index.ts";
-import { type Store, type StoredRun, temporaryStore } from "../store/index.ts";
+import { baselinesOf, type Store, type StoredRun, temporaryStore } from "../store/index.ts";
 import { Inbox, isAgentWork } from "./inbox.ts";
 import { type AssembledRun, detect, runsOfTrace } from "./runs-of-trace.ts";
 import { SpanLog } from "./span-log.ts";

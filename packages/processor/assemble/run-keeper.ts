@@ -1,6 +1,12 @@
 import type { Policy, RunRecord, RunSummary } from "../../core/index.ts";
-import { createBaselines } from "../analyse/index.ts";
-import type { Store } from "../store/index.ts";
+import {
+  createBaselines,
+  heldWithoutSteps,
+  latestVersions,
+  type Store,
+  type StoredRun,
+  withEarlierPrices,
+} from "../store/index.ts";
 import type { Entry } from "./log-chunk.ts";
 import { versionOf } from "./run-version.ts";
 import { type AssembledRun, detect } from "./runs-of-trace.ts";
@@ -30,6 +36,7 @@ export class RunKeeper {
   readonly #baselineOf: ReturnType<typeof createBaselines>;
   readonly #priceVersion: string;
   #finished: FinishedRun[] = [];
+  #isHeldWithoutSteps: ReturnType<typeof heldWithoutSteps> | undefined;
 
   constructor(store: Store, policy: Policy) {
     this.#store = store;
@@ -46,15 +53,26 @@ export class RunKeeper {
     stored: Map<string, number> | undefined,
   ): Entry["versions"] {
     const changes: Entry["versions"] = [];
+    const revisable = [...(stored ?? [])].filter(([, version]) => version > 0).map(([spanId]) => spanId);
+    let earlier: StoredRun[] | undefined;
+    this.#isHeldWithoutSteps ??= heldWithoutSteps(this.#store);
     for (const assembled of finished) {
-      const { run, report } = assembled;
-      const before = stored?.get(run.spanId);
-      stored?.delete(run.spanId);
-      const version = versionOf(run);
+      const { spanId } = assembled.run;
+      const before = stored?.get(spanId);
+      stored?.delete(spanId);
+      const version = versionOf(assembled.run);
       if (version === before || before === SEALED) continue;
+      // Its spans were sent again after retention had deleted them.
+      if (before === undefined && this.#isHeldWithoutSteps(assembled.run)) continue;
+      earlier ??= revisable.length > 0 ? latestVersions(this.#store, traceId, revisable) : NONE;
+      const asPriced = earlier.length > 0 ? withEarlierPrices(assembled.run, earlier) : undefined;
+      if (asPriced) assembled.run = asPriced;
+      const { run, report } = assembled;
+      const priceVersion =
+        (asPriced && earlier[0]?.priceVersion) || report?.priceVersion || this.#priceVersion;
       detect(assembled, this.#policy, this.#baselineOf(run.taskClass));
       if (before !== undefined) this.#store.remove(run);
-      this.#store.add(run, report?.priceVersion || this.#priceVersion);
+      this.#store.add(run, priceVersion);
       this.#finished.push({ run: withoutSteps(run), revised: before !== undefined });
       changes.push([run.spanId, version]);
     }
@@ -74,6 +92,7 @@ export class RunKeeper {
   }
 
   takeFinished(): FinishedRun[] {
+    this.#isHeldWithoutSteps = undefined;
     return this.#finished.splice(0);
   }
 }

@@ -1,5 +1,5 @@
 import { NANOS_PER_USD, PATHOLOGY_KINDS, TOKEN_CLASSES } from "../../core/index.ts";
-import { countPathologies, sum } from "../analyse/index.ts";
+import { countPathologies, sum } from "../store/index.ts";
 import { histogram, logBounds, type Measure, total } from "./measures.ts";
 
 export const OUTCOMES = ["degraded", "exhausted", "error", "incomplete"];

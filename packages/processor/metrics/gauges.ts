@@ -1,11 +1,10 @@
 import { type Policy, toUsd } from "../../core/index.ts";
 import { ALERT_KINDS, type Alert, type OpenRun, thresholdOf } from "../alerts/index.ts";
-import { spreadOf } from "../analyse/index.ts";
-import type { Store } from "../store/index.ts";
+import { type Store, spreadOf, sum } from "../store/index.ts";
 import { family, type Sample } from "./exposition.ts";
 import { WINDOW } from "./families.ts";
 import { type LabelCap, OTHER } from "./label-cap.ts";
-import { samplesOf } from "./measures.ts";
+import { knownCosts, samplesOf } from "./measures.ts";
 
 const HOUR_MS = 3_600_000;
 
@@ -23,7 +22,10 @@ export function windowGauges(
       .filter(([taskClass]) => windowOf(taskClass) === windowMs)
       .map(([taskClass, values]) => ({ labels: { task_class: taskClass }, values, windowMs })),
   );
-  const spreads = classes.map((each) => ({ ...each, cost: spreadOf(each.values("cost")) }));
+  const spreads = classes.flatMap(({ labels, values }) => {
+    const costs = knownCosts(values);
+    return costs.length > 0 ? [{ labels, cost: spreadOf(costs) }] : [];
+  });
   return [
     ...WINDOW.map((measure) =>
       family(
@@ -49,7 +51,10 @@ export function windowGauges(
     gauge(
       "runledger_window_spend_usd_per_hour",
       "The window's spend, per hour.",
-      spreads.map(({ labels, cost, windowMs }) => [labels, toUsd((cost.total * HOUR_MS) / windowMs)]),
+      classes.map(({ labels, values, windowMs }) => [
+        labels,
+        toUsd((sum(values("cost")) * HOUR_MS) / windowMs),
+      ]),
     ),
   ].join("");
 }
@@ -101,7 +106,7 @@ export function alertGauges(alerts: Alert[], policy: Policy, cap: LabelCap): str
   return [
     gauge(
       "runledger_alert_firing",
-      "1 while this replica's own alert is open.",
+      "1 while the processor's own alert is open.",
       enabled.map(({ labels }) => [labels, firing.has(`${labels.kind} ${labels.task_class}`) ? 1 : 0]),
     ),
     gauge(

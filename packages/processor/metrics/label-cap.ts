@@ -1,5 +1,4 @@
-import { Grouping, highest, once } from "../analyse/index.ts";
-import type { Label, Selection } from "../store/index.ts";
+import { Grouping, highest, type Label, once, type Selection } from "../store/index.ts";
 import { OUTCOMES } from "./families.ts";
 import type { Values } from "./measures.ts";
 

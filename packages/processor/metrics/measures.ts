@@ -1,9 +1,12 @@
-import { sum } from "../analyse/index.ts";
-import type { NumberColumn } from "../store/index.ts";
+import { type NumberColumn, sum, withoutUnknown } from "../store/index.ts";
 import type { Header, Sample } from "./exposition.ts";
 
 /** A column's values for one set of runs. `status` holds indexes into `OUTCOMES`, or -1. */
 export type Values = (column: NumberColumn | "status") => Float64Array;
+
+/** A run whose cost is unknown is in no distribution of cost. */
+export const knownCosts = (values: Values): Float64Array =>
+  withoutUnknown(values("cost"), values("costUnknown"));
 
 /** A metric family that is worked out from runs, with the same series for each value of its main label. */
 export interface Measure extends Header {
@@ -46,7 +49,7 @@ export function histogram({ column, unit = 1, ...header }: ColumnMeasure, bounds
     type: "histogram",
     series: [...buckets, { suffix: "_sum", unit }, { suffix: "_count" }],
     of(values) {
-      const observed = values(column);
+      const observed = column === "cost" ? knownCosts(values) : values(column);
       const counts = new Float64Array(buckets.length);
       for (let i = 0; i < observed.length; i++) (counts[bucketOf(limits, observed[i] as number)] as number)++;
       for (let i = 1; i < counts.length; i++) (counts[i] as number) += counts[i - 1] as number;

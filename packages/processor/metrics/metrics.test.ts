@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { HOUR, runCosting, testStore, times } from "../../../test/support/stored-runs.ts";
 import { definePolicy } from "../../core/index.ts";
+import { embeddedStore } from "../store/index.ts";
 import { createMetrics } from "./index.ts";
 
 function setUp(runs, { policy = {}, open = [] } = {}) {
@@ -102,14 +103,14 @@ it("carries on after a restart, with what was stored since the last scrape", () 
   ]);
 });
 
-it("drops old runs from the window and keeps them in the totals, even once they have expired", () => {
+it("drops old runs from the window and keeps them in the totals, even once they have expired", async () => {
   const bench = setUp([runCosting(1), runCosting(1, { taskClass: "slow" })], {
     policy: { classes: { slow: { alerts: { window: "1d" } } } },
   });
   bench.scrape();
   bench.clock.now += 2 * HOUR;
   expect(valuesOf(bench.scrape(), "window_run_cost_usd_count")).toEqual(["slow"]);
-  bench.store.expire(Infinity);
+  await embeddedStore(bench.store).expire({ totalsMs: HOUR }, bench.clock.now);
   expect(of(bench.scrape(), "runs_total")).toBe(1);
 });
 

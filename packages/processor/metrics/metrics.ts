@@ -15,6 +15,7 @@ interface Saved {
 }
 
 interface MetricsOptions {
+  /** The runs that this replica recorded, even if it shares a store: Prometheus adds the replicas up. */
   store: Store;
   policy: Policy;
   openRuns(): Iterable<OpenRun>;

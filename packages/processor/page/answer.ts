@@ -1,3 +1,5 @@
+import { StoreUnavailable } from "../store/index.ts";
+
 /** A whole HTTP response, in a form that can pass between threads. */
 export interface Answer {
   status: number;
@@ -13,3 +15,9 @@ export const asJson = (value: unknown, status = 200): Answer => ({
 
 /** The page shows `error` as it is. */
 export const failure = (status: number, error: string): Answer => asJson({ error }, status);
+
+/** Rethrows any other error. */
+export function orUnavailable(error: unknown): Answer {
+  if (error instanceof StoreUnavailable) return failure(503, error.message);
+  throw error;
+}

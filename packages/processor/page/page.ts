@@ -1,13 +1,14 @@
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { type Answer, asJson, failure } from "./answer.ts";
+import type { Location } from "../store/index.ts";
+import { type Answer, asJson, failure, orUnavailable } from "./answer.ts";
 import { type LiveSources, liveView } from "./live.ts";
 import { StoreReader } from "./store-reader.ts";
 
 export interface PageSources extends LiveSources {
-  dataDir: string;
+  location: Location;
   /** Stores the runs whose spans have only just come. */
-  catchUp(): void;
+  catchUp(): Promise<void>;
 }
 
 const ASSETS = new Map([
@@ -31,7 +32,7 @@ const HEADERS = {
 
 /** The web page and the read-only API behind it. Whoever calls `serve` has checked the token. */
 export function createPage(sources: PageSources) {
-  const reader = new StoreReader(sources.dataDir);
+  const reader = new StoreReader(sources.location);
 
   async function answer({ method, url = "/" }: IncomingMessage, wanted: () => boolean): Promise<Answer> {
     if (method !== "GET" && method !== "HEAD") return failure(405, "The page is read-only.");
@@ -43,11 +44,11 @@ export function createPage(sources: PageSources) {
       const body = await readFile(new URL(`assets/${asset.file}`, import.meta.url));
       return { status: 200, type: asset.type, body };
     }
-    sources.catchUp();
-    if (path === "/api/live") return asJson(liveView(sources, new URLSearchParams(search)));
+    await sources.catchUp();
+    if (path === "/api/live") return asJson(await liveView(sources, new URLSearchParams(search)));
     if (path === "/api/run") {
       const query = new URLSearchParams(search);
-      const runs = sources.openRunsOf(query.get("trace")?.toLowerCase() ?? "");
+      const runs = await sources.store.openRunsOf(query.get("trace")?.toLowerCase() ?? "");
       const open = runs.find(({ spanId }) => spanId === (query.get("span")?.toLowerCase() ?? spanId));
       if (open) return asJson(open);
     }
@@ -57,7 +58,7 @@ export function createPage(sources: PageSources) {
 
   return {
     async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-      const { status, type, body } = await answer(request, () => !response.destroyed);
+      const { status, type, body } = await answer(request, () => !response.destroyed).catch(orUnavailable);
       response.writeHead(status, { ...HEADERS, "content-type": `${type}; charset=utf-8` }).end(body);
     },
     close: () => reader.close(),

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
+import type { Location } from "../store/index.ts";
 import { type Answer, failure } from "./answer.ts";
 
 export interface Question {
@@ -13,14 +14,14 @@ const IDLE_MS = 60_000;
 
 /** Answers questions about stored runs one at a time, in a thread of its own, so that spans never wait. */
 export class StoreReader {
-  readonly #dataDir: string;
+  readonly #location: Location;
   #thread: Worker | undefined;
   #idle: NodeJS.Timeout | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #waiting = 0;
 
-  constructor(dataDir: string) {
-    this.#dataDir = dataDir;
+  constructor(location: Location) {
+    this.#location = location;
   }
 
   /** A question that is no longer `wanted` when its turn comes is skipped. */
@@ -40,7 +41,7 @@ export class StoreReader {
 
   async #send(question: Question): Promise<Answer> {
     clearTimeout(this.#idle);
-    this.#thread ??= new Worker(new URL("store-thread.js", import.meta.url), { workerData: this.#dataDir });
+    this.#thread ??= new Worker(new URL("store-thread.js", import.meta.url), { workerData: this.#location });
     this.#thread.postMessage(question);
     try {
       const [answer] = await once(this.#thread, "message");

@@ -1,14 +1,13 @@
 // The thread behind `StoreReader`. Each answer comes from a fresh snapshot of the store.
 import { parentPort, workerData } from "node:worker_threads";
-import { readStore } from "../store/index.ts";
+import { openToRead } from "../store/index.ts";
+import { orUnavailable } from "./answer.ts";
 import type { Question } from "./store-reader.ts";
 import { answerView } from "./views.ts";
 
-parentPort?.on("message", ({ view, search }: Question) => {
-  const store = readStore(workerData);
-  try {
-    parentPort?.postMessage(answerView(store, view, new URLSearchParams(search)));
-  } finally {
-    store.close();
-  }
+const reader = await openToRead(workerData);
+
+parentPort?.on("message", async ({ view, search }: Question) => {
+  const answer = reader.read((runs) => answerView(runs, view, new URLSearchParams(search)));
+  parentPort?.postMessage(await answer.catch(orUnavailable));
 });

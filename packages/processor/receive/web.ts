@@ -5,7 +5,10 @@ import { pathOf } from "./otlp-http.ts";
 import { tokenCheck } from "./token.ts";
 
 export interface WebOptions {
+  /** The token that lets people and Prometheus read. */
   token: string | undefined;
+  /** The variable that holds it. */
+  tokenName: string;
   /** The host that the port listens on. */
   host: string;
   /** Why batches are being refused, if they are. */
@@ -19,7 +22,7 @@ function answerText(response: ServerResponse, status: number, text: string): voi
 }
 
 /** Lets a request for recorded data through: with the token if there is one, else on loopback only. */
-function guard({ token, host }: WebOptions, next: RequestListener): RequestListener {
+function guard({ token, tokenName, host }: WebOptions, next: RequestListener): RequestListener {
   const hasToken = tokenCheck(token);
   return async (request, response) => {
     if (token === undefined && !isLoopback(host)) {
@@ -34,7 +37,7 @@ function guard({ token, host }: WebOptions, next: RequestListener): RequestListe
       return answerText(
         response,
         401,
-        "Give RUNLEDGER_TOKEN as a bearer token, or as the password of any user.",
+        `Give ${tokenName} as a bearer token, or as the password of any user.`,
       );
     }
     try {

@@ -1,8 +1,11 @@
 import { toUsd } from "../../core/index.ts";
-import type { GroupSummary } from "../analyse/index.ts";
+import type { GroupSummary } from "../store/index.ts";
 import { csvLine } from "./csv.ts";
 import { titleOf } from "./dimensions.ts";
-import type { Report } from "./report.ts";
+import { hasKnownCost, type Report } from "./report.ts";
+
+const percentile = (name: "p50" | "p95" | "p99" | "max") => (group: GroupSummary) =>
+  hasKnownCost(group) ? toUsd(group.cost[name]) : null;
 
 const FIGURES: Record<string, (group: GroupSummary) => number | null> = {
   runs: ({ runs }) => runs,
@@ -12,25 +15,29 @@ const FIGURES: Record<string, (group: GroupSummary) => number | null> = {
   unpriced_calls: ({ unpricedCalls }) => unpricedCalls,
   unpriced_tokens: ({ unpricedTokens }) => unpricedTokens,
   loose_calls: ({ looseCalls }) => looseCalls,
-  p50_usd: ({ cost }) => toUsd(cost.p50),
-  p95_usd: ({ cost }) => toUsd(cost.p95),
-  p99_usd: ({ cost }) => toUsd(cost.p99),
-  max_usd: ({ cost }) => toUsd(cost.max),
+  p50_usd: percentile("p50"),
+  p95_usd: percentile("p95"),
+  p99_usd: percentile("p99"),
+  max_usd: percentile("max"),
   tail_ratio: ({ cost }) => cost.ratio,
-  refusal_rate: ({ refusalRate }) => refusalRate,
-  input_tokens: ({ tokensByClass }) => tokensByClass().input,
-  cache_read_tokens: ({ tokensByClass }) => tokensByClass().cacheRead,
-  cache_write_tokens: ({ tokensByClass }) => tokensByClass().cacheWrite,
-  output_tokens: ({ tokensByClass }) => tokensByClass().output,
-  reasoning_tokens: ({ tokensByClass }) => tokensByClass().reasoning,
+  refusal_rate: ({ refusedRuns, runs }) => refusedRuns / runs,
+  input_tokens: (group) => group.tokensByClass().input,
+  cache_read_tokens: (group) => group.tokensByClass().cacheRead,
+  cache_write_tokens: (group) => group.tokensByClass().cacheWrite,
+  output_tokens: (group) => group.tokensByClass().output,
+  reasoning_tokens: (group) => group.tokensByClass().reasoning,
 };
 
-export function* asCsv({ by, groups, priceVersions }: Report): Iterable<string> {
-  const titles = by.map((dimension) => titleOf(dimension).replace("-", "_"));
-  yield csvLine([...titles, ...Object.keys(FIGURES), "price_version"]);
-  const figures = Object.values(FIGURES);
-  const prices = priceVersions.join(" | ");
-  for (const group of groups) {
-    yield csvLine([...Object.values(group.key), ...figures.map((figure) => figure(group)), prices]);
-  }
+/** The last two columns are there only when they have something to say. */
+export function* asCsv({ by, groups, priceVersions, unknownCostRuns, keptFrom }: Report): Iterable<string> {
+  const columns: Record<string, (group: GroupSummary) => string | number | null> = {
+    ...FIGURES,
+    price_version: () => priceVersions.join(" | "),
+  };
+  if (unknownCostRuns > 0) columns.unknown_cost_runs = (group) => group.unknownCostRuns;
+  if (keptFrom !== undefined) columns.runs_deleted_before = () => new Date(keptFrom).toISOString();
+  yield csvLine([...by.map((dimension) => titleOf(dimension).replace("-", "_")), ...Object.keys(columns)]);
+  const cells = Object.values(columns);
+  for (const group of groups)
+    yield csvLine([...Object.values(group.key), ...cells.map((cell) => cell(group))]);
 }

@@ -1,4 +1,4 @@
-import type { Dimension } from "../analyse/index.ts";
+import type { Dimension } from "../store/index.ts";
 
 /** What `--by` takes, and the field that each becomes in JSON. */
 const DIMENSIONS = {
@@ -7,6 +7,7 @@ const DIMENSIONS = {
   user: "user",
   "entry-point": "entryPoint",
   model: "model",
+  provider: "provider",
   day: "day",
   service: "service",
   "service-version": "serviceVersion",

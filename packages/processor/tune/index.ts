@@ -1,6 +1,7 @@
 export { type Comparison, compareRuns } from "./compare/compare.ts";
 export type { Interval } from "./compare/intervals.ts";
 export { type Judgement, METRICS, type Metric } from "./compare/judge.ts";
+export { readSide } from "./compare/side.ts";
 export { Replayer, type TouchedRun } from "./replay/replayer.ts";
 export type { ReplayTotals } from "./replay/totals.ts";
 export { suggestFromSample } from "./suggest/sample.ts";

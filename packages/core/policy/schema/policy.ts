@@ -16,9 +16,8 @@ import {
   scalar,
   text,
   textLike,
-  threshold,
 } from "./parts.ts";
-import { processorSchema } from "./processor.ts";
+import { processorSchema, retentionSchema } from "./processor.ts";
 import { mode, runSettings, tools } from "./run-settings.ts";
 
 const sharedSettings = {
@@ -83,10 +82,7 @@ export const policySchema = optionalFields(() => ({
   ),
   alerts: sharedSettings.alerts,
   processor: about("Settings of `runledger serve`. Agents ignore them.", processorSchema),
-  retention: about(
-    "How long the processor keeps a run, or off to keep it for ever.",
-    threshold(aboveZero(readLongDuration)),
-  ),
+  retention: about("How long the processor keeps runs, or off to keep them for ever.", retentionSchema),
 }));
 
 /** A policy as it is written, in `runledger.yaml` or in code. In code a duration may be milliseconds. */

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { readSize, readUrl } from "../quantities.ts";
+import { readLongDuration, readSize, readUrl } from "../quantities.ts";
 import {
   about,
   aboveZero,
@@ -13,7 +13,9 @@ import {
   period,
   quantity,
   scalar,
+  shorthand,
   text,
+  threshold,
 } from "./parts.ts";
 
 const size = quantity(aboveZero(readSize));
@@ -63,3 +65,13 @@ export const processorSchema = optionalFields(() => ({
   maxSpoolSize: about("The most that the spool may hold, such as 4GiB.", size),
   maxLabelValues: about("How many values one metric label may take.", count),
 }));
+
+const keptFor = threshold(aboveZero(readLongDuration));
+
+export const retentionSchema = z.union([
+  shorthand(keptFor, (ms) => ({ totals: ms, steps: ms })),
+  optionalFields(() => ({
+    totals: about("How long each run's totals are kept. At first, 13 months.", keptFor),
+    steps: about("How long its steps are kept. At first, 30 days.", keptFor),
+  })),
+]);

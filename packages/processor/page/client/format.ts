@@ -43,3 +43,19 @@ export const shorten = (name: string, length = 60): string =>
 export const orNone = (name: string | undefined): string => name || "(none)";
 
 export const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;
+
+export const formatCost = (run: { cost: number; costUnknown?: boolean | undefined }): string =>
+  run.costUnknown ? "unknown" : formatMoney(run.cost);
+
+interface Group {
+  runs: number;
+  unknownCostRuns: number;
+  cost: { total: number };
+}
+
+/** A group in which no run's cost is known has no percentiles. */
+export const formatPercentile = (group: Group, cost: number): string =>
+  group.runs > group.unknownCostRuns ? formatMoney(cost) : "unknown";
+
+export const formatSpend = (group: Group): string =>
+  group.cost.total > 0 ? formatMoney(group.cost.total) : formatPercentile(group, 0);

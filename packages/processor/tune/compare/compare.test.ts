@@ -1,6 +1,7 @@
 import { expect, it } from "vitest";
 import { seeded } from "../../../../test/support/spans.ts";
 import { compareRuns } from "./compare.ts";
+import { sideOf } from "./side.ts";
 
 /** Log-normal costs around ten cents. */
 function runs(random, count, { scale = 1, sigma = 1, rate = 0.8, ...more } = {}) {
@@ -12,7 +13,7 @@ function runs(random, count, { scale = 1, sigma = 1, rate = 0.8, ...more } = {})
     ...more,
   }));
 }
-const compare = (a, b) => compareRuns({ a, b }, { confidence: 0.99, tolerance: 0.05 });
+const compare = (a, b) => compareRuns({ a: sideOf(a), b: sideOf(b) }, { confidence: 0.99, tolerance: 0.05 });
 
 function regressionRate(trials, make) {
   const random = seeded(1);

@@ -1,8 +1,7 @@
-import type { RunSummary } from "../../../core/index.ts";
 import { counted, formatPercent } from "../../analyse/index.ts";
 import { FEWEST_RUNS, type Judgement, judge } from "./judge.ts";
 import { Sample } from "./sample.ts";
-import { type ClassRuns, merged, readSide, type Side } from "./side.ts";
+import { type ClassRuns, merged, type Side } from "./side.ts";
 
 /** The mix is worth a word once a class's share of the runs moves by this much. */
 const MIX_SHIFT = 0.1;
@@ -26,10 +25,9 @@ interface Pair {
 
 /** Compares B with A, class by class and over the mix of classes that they share. Neither may be empty. */
 export function compareRuns(
-  runs: { a: Iterable<RunSummary>; b: Iterable<RunSummary> },
+  { a, b }: { a: Side; b: Side },
   { confidence, tolerance }: { confidence: number; tolerance: number },
 ): Comparison {
-  const [a, b] = [readSide(runs.a), readSide(runs.b)];
   assertPricedAlike(a, b, tolerance);
   const shared = [...a.classes].flatMap(([taskClass, ofA]) => {
     const ofB = b.classes.get(taskClass);
@@ -59,6 +57,10 @@ export function compareRuns(
 
 /** A side that moved to a model with no price would look cheaper, and pass. */
 function assertPricedAlike(a: Side, b: Side, tolerance: number): void {
+  if (a.runs === 0 || b.runs === 0)
+    throw new Error(
+      `Costs cannot be compared: no span shows the model calls of ${a.runs === 0 ? "A" : "B"}'s runs.`,
+    );
   const unpricedShare = (side: Side) => side.unpricedCalls / Math.max(1, side.modelCalls);
   const [ofA, ofB] = [unpricedShare(a), unpricedShare(b)];
   if (Math.abs(ofA - ofB) <= tolerance) return;
@@ -120,6 +122,8 @@ function sampleNotes(a: Side, b: Side, overall: Judgement): string[] {
     unscored === "" &&
       unknown > 0 &&
       `Success is unknown for ${counted(unknown, "run")}, which the success rate and the cost per success leave out.`,
+    a.unknownCostRuns + b.unknownCostRuns > 0 &&
+      `Left out: ${counted(a.unknownCostRuns + b.unknownCostRuns, "run")} whose cost is unknown.`,
     unpriced > 0 &&
       `The costs leave out ${counted(unpriced, "call")} with no price. Add the models to the policy.`,
     overall.verdict === "too few runs" && `A verdict takes at least ${FEWEST_RUNS} runs on each side.`,

@@ -18,11 +18,29 @@ export interface Side {
   unknown: number;
   modelCalls: number;
   unpricedCalls: number;
+  /** These are in none of the above. */
+  unknownCostRuns: number;
 }
 
-export function readSide(runs: Iterable<RunSummary>): Side {
-  const side: Side = { classes: new Map(), runs: 0, scored: 0, unknown: 0, modelCalls: 0, unpricedCalls: 0 };
+export function sideOf(runs: RunSummary[]): Side {
+  const counts = { runs: 0, scored: 0, unknown: 0, modelCalls: 0, unpricedCalls: 0, unknownCostRuns: 0 };
+  const side: Side = { classes: new Map(), ...counts };
+  addRuns(side, runs);
+  return side;
+}
+
+export async function readSide(pages: AsyncIterable<RunSummary[]>): Promise<Side> {
+  const side = sideOf([]);
+  for await (const page of pages) addRuns(side, page);
+  return side;
+}
+
+function addRuns(side: Side, runs: RunSummary[]): void {
   for (const run of runs) {
+    if (run.costUnknown) {
+      side.unknownCostRuns++;
+      continue;
+    }
     const ofClass = side.classes.get(run.taskClass) ?? { costs: [], succeeded: [], ceilings: new Set() };
     side.classes.set(run.taskClass, ofClass);
     const success = succeeded(run);
@@ -35,7 +53,6 @@ export function readSide(runs: Iterable<RunSummary>): Side {
     side.modelCalls += run.modelCalls;
     side.unpricedCalls += run.unpricedCalls;
   }
-  return side;
 }
 
 function describe({ usd, tokens, toolCalls, wallClockMs }: RunSummary["ceilings"]): string {

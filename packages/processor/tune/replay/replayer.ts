@@ -29,7 +29,7 @@ export class Replayer {
 
   add(run: RunRecord): void {
     const seen = this.#seen;
-    if (run.steps.length === 0 && run.modelCalls + run.toolCalls > 0) {
+    if (run.costUnknown || (run.steps.length === 0 && run.modelCalls + run.toolCalls > 0)) {
       seen.withoutSteps++;
       return;
     }
@@ -70,7 +70,8 @@ export class Replayer {
         `Holds are estimated from usage for ${formatCount(estimatedHolds)} of ${counted(modelCalls, "model call")}, which had none recorded.`,
       stoppedBefore > 0 &&
         `${counted(stoppedBefore, "run")} met a ceiling when recorded. What a looser one would add is unknown.`,
-      withoutSteps > 0 && `Left out: ${counted(withoutSteps, "run")} whose steps were not sampled.`,
+      withoutSteps > 0 &&
+        `Left out: ${counted(withoutSteps, "run")} whose steps were not sampled, or are no longer kept.`,
       this.#unpriced.size > 0 &&
         `A USD ceiling refuses models with no price: ${listed(this.#unpriced)}. Price them under models in the policy.`,
       this.#unlisted.size > 0 &&

@@ -82,7 +82,8 @@ export function suggestForClass(
 
 const successOf = ({ recording }: Need) => succeeded(recording.run);
 
-const isWhole = ({ steps, status }: RunRecord) => steps.length > 0 && status !== "open";
+const isWhole = ({ steps, status, costUnknown }: RunRecord) =>
+  steps.length > 0 && !costUnknown && status !== "open";
 
 /** A USD ceiling would refuse a model with no price, and says nothing where all is free. */
 function chooseCeiling(recordings: Recording[], notes: string[]): CeilingName {

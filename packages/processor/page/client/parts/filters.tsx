@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { FiltersView } from "../../views.ts";
 import { useApi } from "../api.ts";
-import { DAY_MS, formatDate, orNone } from "../format.ts";
+import { DAY_MS, formatDate, formatTime, orNone } from "../format.ts";
 import { go, here, Link, NO_FILTERS, pick, type ViewProps } from "../location.tsx";
 import { isFiltered } from "./loaded.tsx";
 
@@ -29,6 +29,12 @@ export function Filters({ query }: ViewProps) {
         <LabelFilter name={name} title={title} chosen={query.get(name)} {...data?.[name]} />
       ))}
       {isFiltered(query) && <Link to={here(NO_FILTERS)}>Clear</Link>}
+      {data?.keptFrom !== undefined && (
+        <p class="notice warn">
+          This period starts before what is kept: retention has deleted the runs from before{" "}
+          {formatTime(data.keptFrom)} UTC.
+        </p>
+      )}
     </search>
   );
 }

@@ -1,7 +1,7 @@
 import type { RunSummary } from "../../../../core/index.ts";
 import type { LiveView } from "../../live.ts";
 import type { RunRow } from "../../run-row.ts";
-import { counted, formatCount, formatMoney, formatSpan, formatTime, inWords } from "../format.ts";
+import { counted, formatCost, formatCount, formatSpan, formatTime, inWords } from "../format.ts";
 import { filtersOf, Link, type ViewProps } from "../location.tsx";
 import { Badge, Card, Name } from "./layout.tsx";
 import { figure, Table } from "./table.tsx";
@@ -29,10 +29,20 @@ export const Unpriced = ({ calls }: { calls: number }) =>
     </p>
   );
 
+export const UnknownCost = ({ runs }: { runs: number }) =>
+  runs === 0 ? null : (
+    <p class="notice warn">
+      <span>
+        No span shows the model calls of {counted(runs, "run")}, so that cost is unknown and in no figure
+        here. Instrument the model's SDK too.
+      </span>
+    </p>
+  );
+
 export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
   const link = (run: RunRow) => (
     <Link class="row-link" to={{ trace: run.traceId, span: run.spanId, ...filtersOf(query) }}>
-      {formatMoney(run.cost)}
+      {formatCost(run)}
     </Link>
   );
   const status = (run: RunRow) => (

@@ -8,10 +8,11 @@ import { MedianAndTail } from "../charts/timeline.tsx";
 import {
   counted,
   formatCount,
-  formatMoney,
   formatPercent,
+  formatPercentile,
   formatRatio,
   formatSpan,
+  formatSpend,
   inWords,
 } from "../format.ts";
 import { filtersOf, Link, pick, type ViewProps } from "../location.tsx";
@@ -19,7 +20,7 @@ import { Alerts } from "../parts/alerts.tsx";
 import { Filters } from "../parts/filters.tsx";
 import { Card, Choice, Tile, Tiles, Title } from "../parts/layout.tsx";
 import { Loaded, NoRuns } from "../parts/loaded.tsx";
-import { OpenRuns, RunTable, Unpriced } from "../parts/runs.tsx";
+import { OpenRuns, RunTable, UnknownCost, Unpriced } from "../parts/runs.tsx";
 import { figure, Table } from "../parts/table.tsx";
 import { TailAgainstMedian } from "./tail-against-median.tsx";
 
@@ -43,6 +44,7 @@ export function ClassPage({ query }: ViewProps) {
           ) : (
             <>
               <Unpriced calls={data.unpricedCalls} />
+              <UnknownCost runs={data.unknownCostRuns} />
               <Headline {...data}>
                 <Link to={{ view: "spend", ...target }}>Who spent it</Link>
               </Headline>
@@ -62,18 +64,20 @@ export function ClassPage({ query }: ViewProps) {
 const Headline = (props: ClassFigures & { children: ComponentChildren }) => (
   <Tiles>
     <Tile label="Ratio" value={formatRatio(props.cost.ratio)}>
-      {props.cost.ratio === null ? "The median is zero" : "Tail over median"}
+      {props.cost.ratio === null
+        ? `The median is ${props.runs > props.unknownCostRuns ? "zero" : "unknown"}`
+        : "Tail over median"}
     </Tile>
-    <Tile label="Median" value={formatMoney(props.cost.p50)}>
-      p95 {formatMoney(props.cost.p95)}
+    <Tile label="Median" value={formatPercentile(props, props.cost.p50)}>
+      p95 {formatPercentile(props, props.cost.p95)}
     </Tile>
-    <Tile label="Tail (p99)" value={formatMoney(props.cost.p99)}>
-      {props.runs < 100 ? "Too few runs: the dearest" : `Dearest ${formatMoney(props.cost.max)}`}
+    <Tile label="Tail (p99)" value={formatPercentile(props, props.cost.p99)}>
+      {props.runs < 100 ? "Too few runs: the dearest" : `Dearest ${formatPercentile(props, props.cost.max)}`}
     </Tile>
     <Tile label="Runs" value={formatCount(props.runs)}>
       {formatPercent(props.refusalRate)} were refused a step
     </Tile>
-    <Tile label="Spend" value={formatMoney(props.cost.total)}>
+    <Tile label="Spend" value={formatSpend(props)}>
       {props.children}
     </Tile>
   </Tiles>
@@ -120,9 +124,10 @@ function DearestRuns({ dearest, pathologies, query }: ClassFigures & ViewProps) 
   );
 }
 
-function Spreads({ spreads, cost }: ClassFigures) {
+function Spreads(figures: ClassFigures) {
+  const { spreads, cost } = figures;
   const rows = [
-    { name: "Cost", format: formatMoney, ...cost },
+    { name: "Cost", format: (value: number) => formatPercentile(figures, value), ...cost },
     { name: "Tokens", format: formatCount, ...spreads.tokens },
     { name: "Time", format: formatSpan, ...spreads.durationMs },
     { name: "Steps", format: formatCount, ...spreads.steps },

@@ -2,13 +2,21 @@ import type { LiveView } from "../../live.ts";
 import type { ClassesView } from "../../views.ts";
 import { useApi } from "../api.ts";
 import { Histogram, HistogramAxis, HistogramKeys, logScale } from "../charts/histogram.tsx";
-import { counted, formatCount, formatMoney, formatPercent, formatRatio } from "../format.ts";
+import {
+  counted,
+  formatCount,
+  formatMoney,
+  formatPercent,
+  formatPercentile,
+  formatRatio,
+  formatSpend,
+} from "../format.ts";
 import { filtersOf, go, here, Link, pick, type ViewProps } from "../location.tsx";
 import { Alerts } from "../parts/alerts.tsx";
 import { Filters } from "../parts/filters.tsx";
 import { Badge, Card, Choice, Name, Title } from "../parts/layout.tsx";
 import { isFiltered, Loaded, MoreRows, NoRuns } from "../parts/loaded.tsx";
-import { OpenRuns } from "../parts/runs.tsx";
+import { OpenRuns, UnknownCost } from "../parts/runs.tsx";
 import { figure, Table } from "../parts/table.tsx";
 import { FirstSpan } from "./first-span.tsx";
 
@@ -31,6 +39,7 @@ export function ClassesPage({ query }: ViewProps) {
         <Filters query={query} />
       </Title>
       <Alerts alerts={live?.alerts ?? []} />
+      <UnknownCost runs={view.data?.unknownCostRuns ?? 0} />
       <Loaded from={view}>
         {(data) =>
           data.runs === 0 ? <NoRuns query={query} /> : <Ranking {...data} query={query} alerting={alerting} />
@@ -63,7 +72,7 @@ function Ranking({
   );
   const spend = (row: Row) => (
     <>
-      {formatMoney(row.cost.total)}
+      {formatSpend(row)}
       {row.unpricedCalls > 0 && <small class="warn">+ {formatCount(row.unpricedCalls)} unpriced</small>}
     </>
   );
@@ -98,8 +107,8 @@ function Ranking({
               cell: (row) => <Histogram of={row} scale={scale} />,
               class: "wide plot",
             },
-            figure("Median", (row) => formatMoney(row.cost.p50), "extra"),
-            figure("Tail", (row) => formatMoney(row.cost.p99), "extra"),
+            figure("Median", (row) => formatPercentile(row, row.cost.p50), "extra"),
+            figure("Tail", (row) => formatPercentile(row, row.cost.p99), "extra"),
             figure("Runs", (row) => formatCount(row.runs), "extra"),
             figure("Refused", (row) => (row.refusalRate ? formatPercent(row.refusalRate) : "–"), "extra"),
             figure("Spend", spend),

@@ -7,6 +7,7 @@ import { useApi } from "../api.ts";
 import { CostCurve } from "../charts/cost-curve.tsx";
 import {
   counted,
+  formatCost,
   formatCount,
   formatMoney,
   formatPercent,
@@ -18,7 +19,7 @@ import {
 import { filtersOf, here, Link, pick, type ViewProps } from "../location.tsx";
 import { Badge, Bar, Card, Choice, Name, Tile, Tiles, Title } from "../parts/layout.tsx";
 import { Loaded } from "../parts/loaded.tsx";
-import { Status, Unpriced } from "../parts/runs.tsx";
+import { Status, UnknownCost, Unpriced } from "../parts/runs.tsx";
 import { kindShares, numberSteps, workerTree } from "../trajectory.ts";
 import { ALL_STEPS, Steps } from "./steps.tsx";
 import { Workers } from "./workers.tsx";
@@ -81,6 +82,7 @@ function Run({ run, query }: ViewProps & { run: RunRecord }) {
       <Facts {...run} />
       {CAVEATS[run.status] && <p class="notice info">{CAVEATS[run.status]}</p>}
       <Unpriced calls={run.unpricedCalls} />
+      <UnknownCost runs={run.costUnknown ? 1 : 0} />
       <Totals {...run} />
       {run.pathologies.length > 0 && <Findings findings={run.pathologies} />}
       {shares.length > 0 && (
@@ -94,7 +96,7 @@ function Run({ run, query }: ViewProps & { run: RunRecord }) {
       ) : (
         <p class="nothing">
           {run.modelCalls + run.toolCalls > 0
-            ? "Only this run's totals are known. Its trace was not sampled, or its steps' spans have not come."
+            ? "Only this run's totals are known. Its steps are no longer kept, were not sampled, or have not come."
             : "This run took no steps."}
         </p>
       )}
@@ -147,7 +149,7 @@ function Totals(run: RunRecord) {
   const { ceilings, tokens } = run;
   return (
     <Tiles>
-      <Tile label="Cost" value={formatMoney(run.cost)}>
+      <Tile label="Cost" value={formatCost(run)}>
         {against(run.cost, ceilings.usd, formatMoney)}
         {run.estimatedCost > 0 && <span>{formatMoney(run.estimatedCost)} of it estimated</span>}
       </Tile>

@@ -1,13 +1,23 @@
-import type { Dimension } from "../../../analyse/index.ts";
+import type { Dimension } from "../../../store/index.ts";
 import type { SpendView } from "../../views.ts";
 import { apiUrl, useApi } from "../api.ts";
 import { Key } from "../charts/chart.tsx";
 import { DailySpend } from "../charts/daily-spend.tsx";
-import { counted, DAY_MS, formatCount, formatDate, formatMoney, formatPercent, orNone } from "../format.ts";
+import {
+  counted,
+  DAY_MS,
+  formatCount,
+  formatDate,
+  formatMoney,
+  formatPercent,
+  formatSpend,
+  orNone,
+} from "../format.ts";
 import { filtersOf, go, here, Link, pick, type Target, type ViewProps } from "../location.tsx";
 import { Filters } from "../parts/filters.tsx";
 import { Bar, Card, Choice, Name, Tile, Tiles, Title } from "../parts/layout.tsx";
 import { Loaded, MoreRows, NoRuns } from "../parts/loaded.tsx";
+import { UnknownCost } from "../parts/runs.tsx";
 import { type Column, figure, Table } from "../parts/table.tsx";
 
 type Group = SpendView["groups"][number];
@@ -16,6 +26,7 @@ const TITLES: Partial<Record<Dimension, string>> = {
   tenant: "Tenant",
   user: "User",
   model: "Model",
+  provider: "Provider",
   day: "Day",
   taskClass: "Task class",
   entryPoint: "Entry point",
@@ -26,7 +37,7 @@ const TITLES: Partial<Record<Dimension, string>> = {
 function inside(dimension: Dimension, name: string): Target | undefined {
   if (dimension === "day") return { since: name, until: formatDate(Date.parse(name) + DAY_MS), by: "tenant" };
   if (dimension === "taskClass") return { class: name, by: "model" };
-  if (dimension === "model" || dimension === "service") return undefined;
+  if (dimension === "model" || dimension === "provider" || dimension === "service") return undefined;
   return { [dimension]: name, by: dimension === "tenant" ? "user" : "taskClass" };
 }
 
@@ -50,6 +61,7 @@ export function SpendPage({ query }: ViewProps) {
             <NoRuns query={query} />
           ) : (
             <>
+              <UnknownCost runs={data.unknownCostRuns} />
               <Totals {...data} />
               <Card
                 title="Per day"
@@ -140,7 +152,7 @@ function Groups({ by, groups, count, cost, priceVersions, csv }: SpendView & { c
         rows={groups}
         columns={[
           ...by.map(nameColumn),
-          figure("Total", (group) => <b>{formatMoney(group.cost.total)}</b>),
+          figure("Total", (group) => <b>{formatSpend(group)}</b>),
           { title: "Share", cell: share, class: "wide extra" },
           figure("Measured", (group) => formatMoney(group.cost.total - group.estimatedCost)),
           figure("Estimated", (group) => (group.estimatedCost > 0 ? formatMoney(group.estimatedCost) : "–")),

@@ -1,0 +1,104 @@
+import { allInput, allTokens, type RunRecord } from "../../../core/index.ts";
+import { CLOCKS } from "../questions/index.ts";
+import { endOf, hashId, type ModelShare, pathologyBits, wasRefused } from "../records/index.ts";
+
+/** A run's texts, in the order of `LABELS`. */
+export const labelsOf = (run: RunRecord, priceVersion: string): string[] => [
+  run.taskClass,
+  run.tenant,
+  run.user,
+  run.entryPoint,
+  run.service,
+  run.serviceVersion,
+  run.status,
+  run.exceeded,
+  priceVersion,
+];
+
+/** The numbers that are kept for each run, and for each model of a run. */
+export const AMOUNTS = [
+  "cost",
+  "estimatedCost",
+  "unpricedCalls",
+  "unpricedTokens",
+  "looseCalls",
+  "input",
+  "cacheRead",
+  "cacheWrite",
+  "output",
+  "reasoning",
+  "tokens",
+  "steps",
+] as const;
+
+export const NUMBERS = [
+  ...AMOUNTS,
+  ...CLOCKS,
+  "durationMs",
+  "retries",
+  "reflections",
+  "fanOut",
+  "workers",
+  "inputPerCall",
+  "refused",
+  "pathologies",
+  "ceilingUsd",
+  "costUnknown",
+  // Runs are found by scanning these, so writing needs no index.
+  "traceHash",
+  "spanHash",
+] as const;
+export type NumberColumn = (typeof NUMBERS)[number];
+
+/** A run's numbers, in the order of `NUMBERS`. NaN stands for "none". */
+export function numbersOf(run: RunRecord, storedAt: number): number[] {
+  const { tokens } = run;
+  return [
+    run.cost,
+    run.estimatedCost,
+    run.unpricedCalls,
+    run.unpricedTokens,
+    run.looseCalls,
+    tokens.input,
+    tokens.cacheRead,
+    tokens.cacheWrite,
+    tokens.output,
+    tokens.reasoning,
+    allTokens(tokens),
+    run.modelCalls + run.toolCalls,
+    run.startedAt,
+    endOf(run, storedAt),
+    storedAt,
+    run.durationMs,
+    run.retries,
+    run.reflections,
+    run.fanOut,
+    run.workers.length,
+    run.modelCalls > 0 ? allInput(tokens) / run.modelCalls : Number.NaN,
+    wasRefused(run) ? 1 : 0,
+    pathologyBits(run),
+    run.ceilings.usd ?? Number.NaN,
+    run.costUnknown ? 1 : 0,
+    hashId(run.traceId),
+    hashId(run.spanId),
+  ];
+}
+
+/** A share's numbers, in the order of `AMOUNTS`. */
+export function amountsOf(share: ModelShare): number[] {
+  const { tokens } = share;
+  return [
+    share.cost,
+    share.estimatedCost,
+    share.unpricedCalls,
+    share.unpricedTokens,
+    share.looseCalls,
+    tokens.input,
+    tokens.cacheRead,
+    tokens.cacheWrite,
+    tokens.output,
+    tokens.reasoning,
+    allTokens(tokens),
+    share.steps,
+  ];
+}

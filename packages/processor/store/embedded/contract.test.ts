@@ -1,0 +1,4 @@
+import { storeContract } from "../../../../test/support/store-contract.ts";
+import { embeddedStore } from "./index.ts";
+
+storeContract(async (own) => embeddedStore(own));

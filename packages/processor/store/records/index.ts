@@ -1,0 +1,6 @@
+export { BASES, type Chunk, ChunkReader, OUTCOMES } from "./chunk-reader.ts";
+export { ChunkWriter } from "./chunk-writer.ts";
+export { Dictionary } from "./dictionary.ts";
+export { modelShares, withoutSteps } from "./model-shares.ts";
+export { withEarlierPrices, withPrices } from "./step-prices.ts";
+export * from "./stored-run.ts";
