@@ -6,7 +6,7 @@ const uniqueId = () => randomUUID().replaceAll("-", "");
 /** What the model writes: the script's action, held to the request's tool choice and output cap. */
 export function composeAnswer(request, action, model, input) {
   const room = request.cap ?? model.maxOutputTokens;
-  const calls = allowedCalls(request, action.toolCalls ?? []);
+  const calls = allowedCalls(request, action);
   const callTokens = countTokens(calls.map((call) => call.name + call.arguments).join(""));
   const scriptedText = action.text ?? (calls.length > 0 ? "" : "Done.");
   const needed = (action.reasoningTokens ?? 0) + countTokens(scriptedText) + callTokens;
@@ -29,6 +29,8 @@ export function composeAnswer(request, action, model, input) {
     pieces: split(text, action.chunks ?? 4),
     toolCalls,
     cut,
+    countsUnasked: model.strict,
+    strayCall: model.insists && request.toolsOff && !request.toldToAnswer && action.toolCalls?.length > 0,
     logprob: action.logprob ?? -0.01,
     hourCacheWrite: hourWrite,
     tokens: {
@@ -41,8 +43,11 @@ export function composeAnswer(request, action, model, input) {
   };
 }
 
-function allowedCalls({ toolsOff, oneToolOnly, forcedTool }, scripted) {
-  if (toolsOff) return [];
+function allowedCalls(
+  { toolsOff, oneToolOnly, forcedTool, toldToAnswer },
+  { toolCalls: scripted = [], ignoresWords },
+) {
+  if (toolsOff || (toldToAnswer && !ignoresWords && !forcedTool)) return [];
   const calls = scripted.length === 0 && forcedTool ? [{ name: forcedTool }] : scripted;
   return calls.slice(0, oneToolOnly ? 1 : undefined).map(({ name, arguments: given = {} }) => ({
     id: `call_${uniqueId().slice(8)}`,

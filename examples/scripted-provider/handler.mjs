@@ -11,18 +11,31 @@ import { failure, json } from "./apis/wire.mjs";
 import { deliver } from "./deliver.mjs";
 import { costOf, findModel } from "./models.mjs";
 import { textTokens } from "./prompt-cache.mjs";
-import { checkMembers, checkRequest, Rejection } from "./rejection.mjs";
+import { checkMembers, checkRate, checkRequest, Rejection } from "./rejection.mjs";
 
 const apis = [chat, responses, embeddings, anthropic, gemini, interactions, bedrock];
 
+const TOLD_TO_ANSWER = /\banswer\b[^.]{0,20} with what you have/i;
+
 /** The HTTP handler: read the request in its API's format, ask the script, bill, answer. */
-export function createHandler({ script, count, counts, models, rejects, bill, cache, store }) {
+export function createHandler({
+  script,
+  count,
+  counts,
+  models,
+  rejects,
+  tokensPerMinute,
+  bill,
+  cache,
+  store,
+}) {
   async function answerTo(api, record) {
     const request = Object.assign(record, readRequest(api, JSON.parse(record.rawBody), record.path));
     checkMembers(request.body, rejects);
     const model = findModel(request.model, models);
     checkRequest(request, model);
     api.check?.(request, model);
+    checkRate(request, tokensPerMinute);
 
     const scripted = (await script(request)) ?? {};
     const action = typeof scripted === "string" ? { text: scripted } : scripted;
@@ -33,6 +46,7 @@ export function createHandler({ script, count, counts, models, rejects, bill, ca
 
     const input = countInput(api, request, action, model);
     const answer = composeAnswer(request, action, model, input);
+    if (answer.strayCall) api.checkStrayCall?.();
     const { tokens, toolCalls, cut } = answer;
     const billed = action.fail === true ? {} : { usd: costOf(answer, model), tokens, toolCalls, cut };
     const reply = replyWith(api, request, answer, action);
@@ -75,6 +89,7 @@ export function createHandler({ script, count, counts, models, rejects, bill, ca
       ...read,
       body,
       toolsOff: read.toolsOff === true || read.tools.length === 0,
+      toldToAnswer: TOLD_TO_ANSWER.test(read.messages.at(-1)?.text ?? ""),
       turn: read.messages.filter((message) => message.role === "assistant").length,
       prompt: read.messages.find((message) => message.role === "user")?.text ?? "",
     };

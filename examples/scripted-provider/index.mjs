@@ -21,6 +21,7 @@
  * @property {string} prompt The text of the first user message.
  * @property {string[]} tools Names of the tools offered.
  * @property {boolean} toolsOff No tool may be called: none is offered, or the tool choice forbids it.
+ * @property {boolean} toldToAnswer The last message tells the model to answer with what it has.
  * @property {boolean} oneToolOnly Parallel tool calls are forbidden.
  * @property {string | undefined} forcedTool A tool is called even if the script calls none; this one.
  * @property {number | undefined} cap The output cap that the caller sent.
@@ -39,6 +40,7 @@
  * @typedef {object} Action What the script returns. Every field is optional; a string is `{ text }`.
  * @property {string} [text] By default filler as long as `outputTokens`, or "Done.".
  * @property {{ name: string, arguments?: object | string }[]} [toolCalls] Trimmed to the tool choice.
+ * @property {boolean} [ignoresWords] Call those tools even when told in words to answer.
  * @property {number | "max"} [outputTokens] Reasoning included. Above the cap the reply is cut and loses
  *   its tool calls. "max" writes all that the cap, or else the model, allows, and keeps its tool calls.
  * @property {number} [reasoningTokens]
@@ -88,6 +90,7 @@ import { createStore } from "./store.mjs";
  *   `inputTokens` should set the same here. False is a host that has no such endpoint.
  * @param {Record<string, 400 | 422>} [options.rejects] Members of a request that this host does not know,
  *   each with the status that it answers: `{ stream_options: 422 }` is Mistral on Azure, and 400 Databricks.
+ * @param {number} [options.tokensPerMinute] A request with a higher cap gets a 429, as on Azure.
  * @param {boolean} [options.keepRequests] False keeps only the totals, for long benchmarks.
  */
 export async function startProvider({
@@ -96,13 +99,24 @@ export async function startProvider({
   stored = {},
   count = () => ({}),
   rejects = {},
+  tokensPerMinute = Infinity,
   keepRequests = true,
 } = {}) {
   const bill = createBill({ keepRequests });
   const cache = createPromptCache();
   const counts = [];
   const store = createStore(stored);
-  const handler = createHandler({ script, count, counts, models, rejects, bill, cache, store });
+  const handler = createHandler({
+    script,
+    count,
+    counts,
+    models,
+    rejects,
+    tokensPerMinute,
+    bill,
+    cache,
+    store,
+  });
   const http1 = await listen(createServer({ keepAliveTimeout: 600_000 }, handler));
   const http2 = await listen(createHttp2Server(handler));
 

@@ -30,6 +30,19 @@ export function checkMembers(body, rejects) {
   throw new Rejection(message, status, { error_code: "BAD_REQUEST", message });
 }
 
+/** Azure counts a request's cap against its deployment's quota, however little the model then writes. */
+export function checkRate({ cap = 0 }, tokensPerMinute) {
+  if (cap > tokensPerMinute)
+    throw new Rejection(`The request exceeds the rate limit of ${tokensPerMinute} tokens a minute.`, 429);
+}
+
+export function checkEffort(effort, { efforts }) {
+  rejectIf(
+    effort && efforts && !efforts.includes(effort),
+    `This model does not support the effort '${effort}'.`,
+  );
+}
+
 /** The rules that hold in every API. */
 export function checkRequest({ cap, messages }, model) {
   rejectIf(messages.length === 0, "The request has no messages.");

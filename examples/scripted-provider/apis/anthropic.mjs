@@ -61,7 +61,7 @@ export const anthropic = {
     };
   },
 
-  check(request) {
+  check(request, model) {
     const { body, tools, forcedTool, cap, oneToolOnly } = request;
     const choice = body.tool_choice;
     rejectIf(cap === undefined, "max_tokens: Field required");
@@ -72,6 +72,13 @@ export const anthropic = {
       rejectIf(key in body, `${key}: Extra inputs are not permitted`);
     }
     checkThinking(body.thinking, request);
+    rejectIf(
+      model.alwaysThinks && body.thinking?.type === "disabled",
+      "This model's thinking cannot be disabled",
+    );
+    const computer = body.tools?.find((tool) => tool.type?.startsWith("computer_"))?.type;
+    const taken = model.computerTool ?? "computer_20250124";
+    rejectIf(computer && computer !== taken, `This model does not support the tool type '${computer}'`);
   },
 
   reply(request, answer) {

@@ -53,6 +53,19 @@ export const bedrock = {
       !body.toolConfig && messages.some((message) => message.role === "tool"),
       "The toolConfig field must be defined when using toolUse and toolResult content blocks.",
     );
+    const effort = body.additionalModelRequestFields?.reasoningConfig?.maxReasoningEffort;
+    rejectIf(effort === "high" && request.cap, "maxTokens must be unset when maxReasoningEffort is high.");
+    for (const key of ["inferenceConfig", "system", "toolConfig", "additionalModelRequestFields"]) {
+      rejectIf(
+        request.model.includes(":prompt/") && key in body,
+        `${key} cannot be set with a prompt resource.`,
+      );
+    }
+    const roles = (body.messages ?? []).map(({ role }) => role);
+    rejectIf(
+      roles.some((role, at) => role === roles[at - 1]),
+      "A conversation must alternate between user and assistant roles.",
+    );
     checkThinking(body.additionalModelRequestFields?.thinking, request);
   },
 

@@ -1,5 +1,5 @@
 import { split } from "../answer.mjs";
-import { rejectIf } from "../rejection.mjs";
+import { checkEffort, checkMembers, rejectIf } from "../rejection.mjs";
 import { event, now, openAiError, textOf } from "./wire.mjs";
 
 /** OpenAI Chat Completions, also under Azure's and gateways' paths. */
@@ -37,7 +37,15 @@ export const chat = {
     };
   },
 
-  check({ body, tools, forcedTool, stream }, model) {
+  checkStrayCall: () => rejectIf(true, "Tool choice is none, but model called a tool."),
+
+  check({ body, messages, tools, forcedTool, stream }, model) {
+    checkEffort(body.reasoning_effort, model);
+    if (model.strict) {
+      checkMembers(body, { max_completion_tokens: 422, stream_options: 422 });
+      const afterTool = messages.some(({ role }, at) => role === "user" && messages[at - 1]?.role === "tool");
+      rejectIf(afterTool, "Unexpected role 'user' after role 'tool'.");
+    }
     const has = (key) => body[key] !== undefined && body[key] !== null;
     rejectIf(
       has("max_tokens") && model.reasons,
@@ -78,7 +86,8 @@ export const chat = {
     for (let index = 0; index < request.choices; index++) {
       const chunk = (delta, fields) => {
         const choice = { index, delta, logprobs: null, finish_reason: null, ...fields };
-        return event({ ...base, choices: [choice], usage: withUsage ? null : undefined });
+        const unasked = answer.countsUnasked && choice.finish_reason ? usage(answer) : undefined;
+        return event({ ...base, choices: [choice], usage: withUsage ? null : unasked });
       };
       yield chunk({ role: "assistant", content: "", refusal: null });
       for (const content of answer.pieces) {

@@ -60,7 +60,16 @@ export const gemini = {
     };
   },
 
-  check({ body }) {
+  check({ body }, model) {
+    const { thinkingBudget, thinkingLevel } = body.generationConfig?.thinkingConfig ?? {};
+    rejectIf(
+      thinkingBudget === 0 && model.alwaysThinks,
+      "Budget 0 is invalid. This model only works in thinking mode.",
+    );
+    rejectIf(
+      thinkingLevel && thinkingBudget !== undefined,
+      "Set only one of thinking budget and thinking level.",
+    );
     const { mode, allowedFunctionNames } = body.toolConfig?.functionCallingConfig ?? {};
     rejectIf(
       allowedFunctionNames?.length > 0 && mode !== "ANY" && mode !== "VALIDATED",
@@ -107,7 +116,8 @@ function closing(request, answer, text) {
     finishReason: answer.cut ? "MAX_TOKENS" : "STOP",
     avgLogprobs: request.body.generationConfig?.responseLogprobs ? answer.logprob : undefined,
   };
-  return envelope(request, answer, candidate, {
+  const stray = { finishReason: "UNEXPECTED_TOOL_CALL" };
+  return envelope(request, answer, answer.strayCall ? stray : candidate, {
     promptTokenCount: input + cacheRead,
     cachedContentTokenCount: cacheRead || undefined,
     candidatesTokenCount: output || undefined,

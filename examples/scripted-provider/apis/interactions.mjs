@@ -75,7 +75,7 @@ export const interactions = {
   },
 };
 
-function readStep({ type, content, call_id: toolCallId, result }) {
+function readStep({ type, text, content = text, call_id: toolCallId, result }) {
   if (type === "function_result") return { role: "tool", toolCallId, text: JSON.stringify(result) };
   return { role: type === "model_output" ? "assistant" : "user", text: textOf(content) };
 }

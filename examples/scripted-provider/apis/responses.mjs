@@ -1,5 +1,5 @@
 import { split } from "../answer.mjs";
-import { rejectIf, rejectOthers } from "../rejection.mjs";
+import { checkEffort, rejectIf, rejectOthers } from "../rejection.mjs";
 import { namedEvent, now, openAiError, remember, textOf } from "./wire.mjs";
 
 const MIN_CAP = 16;
@@ -74,7 +74,9 @@ export const responses = {
     };
   },
 
-  check({ body, cap, tools, forcedTool }) {
+  check({ body, cap, tools, forcedTool }, model) {
+    checkEffort(body.reasoning?.effort, model);
+    checkItems(body, model);
     rejectIf(cap < MIN_CAP, `'max_output_tokens' must be at least ${MIN_CAP}, not ${cap}.`);
     for (const key of ["max_tokens", "max_completion_tokens", "messages"]) {
       rejectIf(key in body, `Unknown parameter: '${key}'.`);
@@ -146,6 +148,13 @@ export const responses = {
     yield send(response.status, { response });
   },
 };
+
+function checkItems({ input, tools = [] }, model) {
+  const has = (type) => Array.isArray(input) && input.some((item) => item.type === type);
+  rejectIf(has("reasoning") && !model.reasons, "Reasoning items can only be given to a reasoning model.");
+  rejectIf(has("configuration_update") && !model.takesUpdates, "This model takes no 'configuration_update'.");
+  rejectIf(tools.some((tool) => tool.async) && !model.takesAsync, "This model does not support async tools.");
+}
 
 function resolveReference(item) {
   if (item.type !== "item_reference") return item;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { readReply, readRequest, URLS } from "../../../test/support/wire.ts";
+import { FINAL_WORDS } from "./request/tool-edits.ts";
 
 const messages = [{ role: "user", content: "Hello" }];
 const azure = (deployment, version) =>
@@ -70,7 +71,7 @@ describe("reading a request", () => {
     [
       URLS.anthropic,
       { model: "claude-sonnet-4-5", messages, thinking },
-      { reasons: true, leastOutputTokens: 1025 },
+      { reasons: true, leastOutputTokens: 1536, thinkingCap: 8512, cachesSettings: true },
     ],
     [
       `${vertex}/anthropic/models/claude-haiku-4-5@20251001:rawPredict`,
@@ -160,7 +161,7 @@ describe("lowering the cap", () => {
 
   test("a thinking budget stays under it, and is left alone if it already is", () => {
     const body = { model: "claude-sonnet-4-5", max_tokens: 16_000, messages, thinking };
-    const budgets = [9000, 8000, 1025, 1024].map(
+    const budgets = [9000, 8001, 1536, 1024].map(
       (cap) => edit(URLS.anthropic, body, { maxOutputTokens: cap }).body.thinking?.budget_tokens,
     );
     expect(budgets).toEqual([8000, 4000, 1024, undefined]);
@@ -249,9 +250,9 @@ describe("limiting tools", () => {
     [URLS.ollama, chat, { tools: undefined }],
     ["http://localhost:11434/v1/chat/completions", chat, { tools: undefined }],
   ])("off at %s", (url, body, changed) => {
-    expect(edit(url, body, { toolsOff: true, oneTool: true })).toEqual({
-      body: { ...body, ...changed },
-    });
+    const worded = edit(url, body, { final: true }).body;
+    expect(JSON.stringify(worded)).toContain(FINAL_WORDS);
+    expect(edit(url, body, { toolsOff: true, oneTool: true })).toEqual({ body: { ...worded, ...changed } });
   });
 
   test("off on Bedrock, which has no such choice, tells the history as text", () => {
@@ -274,7 +275,10 @@ describe("limiting tools", () => {
     expect(edit(URLS.bedrock, { ...bedrock, messages: history }, { toolsOff: true }).body).toEqual({
       messages: [
         { role: "assistant", content: [{ text: '[Call t1 to read: {"page":1}]' }] },
-        { role: "user", content: [{ text: "[Call t1 returned:]" }, { text: '{"ok":true}' }, image] },
+        {
+          role: "user",
+          content: [{ text: "[Call t1 returned:]" }, { text: '{"ok":true}' }, image, { text: FINAL_WORDS }],
+        },
       ],
     });
   });
@@ -336,7 +340,7 @@ describe("moving to another model", () => {
     expect(
       edit(URLS.chat, { model: "gpt-4o", messages, temperature: 0, max_tokens: 900 }, { model: "gpt-5-mini" })
         .body,
-    ).toEqual({ model: "gpt-5-mini", messages, max_completion_tokens: 900 });
+    ).toEqual({ model: "gpt-5-mini", messages, max_completion_tokens: 900, reasoning_effort: "minimal" });
     expect(
       edit(
         URLS.responses,
@@ -376,7 +380,7 @@ describe("moving to another model", () => {
     const tools = [{ type: "function", function: { name: "search" } }];
     const body = { model: "gpt-5.5", messages, tools, reasoning_effort: "none" };
     expect(edit(URLS.chat, body, { model: "gpt-5.4-mini" }).body.reasoning_effort).toBe("none");
-    expect(edit(URLS.chat, body, { model: "gpt-5-mini" }).body.reasoning_effort).toBe("low");
+    expect(edit(URLS.chat, body, { model: "gpt-5-mini" }).body.reasoning_effort).toBe("minimal");
     expect(readRequest(URLS.chat, body).on("gpt-6.1-sol")).toBeUndefined();
   });
 
@@ -450,7 +454,7 @@ describe("moving to another model", () => {
     };
     expect(edit(URLS.responses, written, { model: "gpt-5-mini" }).body).toEqual({
       model: "gpt-5-mini",
-      reasoning: { effort: "low" },
+      reasoning: { effort: "minimal" },
       service_tier: "flex",
     });
     expect(edit(URLS.responses, written, { model: "gpt-4.1" }).body).toEqual({
@@ -466,7 +470,7 @@ describe("moving to another model", () => {
     expect(
       readRequest(URLS.gemini, { cachedContent: "cachedContents/1" }).on("gemini-2.5-flash-lite"),
     ).toBeUndefined();
-    expect(readRequest(URLS.chat, { model: "gpt-4o", messages }).on("gpt-5-mini")).toEqual({ reasons: true });
+    expect(readRequest(URLS.chat, { model: "gpt-4o", messages }).on("o4-mini")).toEqual({ reasons: true });
   });
 });
 

@@ -1,6 +1,7 @@
 import type { Exposure } from "../../../core/index.ts";
 import type { ExtraWork, ToolResult, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
+import { CLAUDE_SINCE } from "../facts/model-facts.ts";
 import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { exactly, type Patch, patched, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
@@ -9,8 +10,9 @@ import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, SCHEMA_PROMPT_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
-import { claudeThinking, thinkingUnder } from "../request/thinking.ts";
-import { claudeMove, compacts, GEO_SINCE } from "./claude-move.ts";
+import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
+import { claudeMove, compacts } from "./claude-move.ts";
+import { claudeThinking, thinkingUnder } from "./claude-thinking.ts";
 import { AnthropicReply } from "./messages-reply.ts";
 
 /** Vertex and Bedrock take the same body, with the model in the path. */
@@ -69,7 +71,7 @@ class AnthropicRequest extends JsonRequest {
     // A workspace may keep calls in the US without their asking.
     exposure.regional ||=
       this.provider === "anthropic" &&
-      this.traits.claude >= GEO_SINCE &&
+      this.traits.claude >= CLAUDE_SINCE.inferenceGeo &&
       this.body.text("inference_geo") !== "global";
     return exposure;
   }
@@ -119,24 +121,36 @@ class AnthropicRequest extends JsonRequest {
   protected moveTo(model: string): Moved | undefined {
     const target = traitsOf(model);
     const forced = this.forcesTool || this.body.get("tool_choice")?.text("type") === "any";
-    const patch = claudeMove(target, this.body, this.body.list("messages"));
-    if (!patch || (forced && target.noForcedTool)) return undefined;
-    if (this.body.get("model")) return { patch: { ...patch, model } };
+    const moved = claudeMove(target, this.body, this.body.list("messages"), this.reasons);
+    if (!moved || (forced && target.noForcedTool)) return undefined;
+    if (this.body.get("model")) return { ...moved, patch: { ...moved.patch, model } };
     const name = encodeURIComponent(model).replace("%40", "@");
-    return { patch, url: this.call.url.replace(MODEL_IN_PATH, name) };
+    return { ...moved, url: this.call.url.replace(MODEL_IN_PATH, name) };
   }
 
   protected capAt(tokens: number, model: ModelTraits): Patch {
     const written = countOf(this.body.get("max_tokens")) ?? tokens;
     const cap = (fields: Json, traits: ModelTraits) => {
-      const most = Math.min(tokens, countOf(fields.get("max_tokens")) ?? written);
-      return { max_tokens: most, thinking: thinkingUnder(most, fields, traits) };
+      const own = countOf(fields.get("max_tokens")) ?? written;
+      const most = Math.min(tokens, own);
+      return { max_tokens: most, thinking: thinkingUnder(most, fields, traits, own) };
     };
     // A fallback may have a cap and a thinking budget of its own.
     const fallbacks = (model === this.traits ? this.body.list("fallbacks") : []).map((fallback) =>
       patched(fallback, cap(fallback, traitsOf(fallback.text("model") ?? ""))),
     );
     return { ...cap(this.body, model), ...(fallbacks.length > 0 && { fallbacks }) };
+  }
+
+  protected finalWords(): Patch | undefined {
+    const { body } = this;
+    const messages = body.list("messages");
+    // Nothing may follow a reply that is to be continued, a system turn, or the results that running code waits for.
+    const calls = messages.at(-2)?.list("content") ?? [];
+    const fromCode = calls.some((block) => block.get("caller")?.text("type")?.startsWith("code_execution"));
+    if (messages.at(-1)?.text("role") !== "user" || fromCode || body.get("resumption")?.get("token"))
+      return undefined;
+    return { messages: [...messages, { role: "user", content: FINAL_WORDS }] };
   }
 
   /** The tools stay, since the history's tool blocks and thinking signatures depend on them. */
@@ -153,7 +167,7 @@ class AnthropicRequest extends JsonRequest {
     // The history may refer to a deferred tool.
     const deferred = tools.some((tool) => tool.get("defer_loading")?.isTrue);
     if (keepCache || deferred || this.hasSealedReasoning) return undefined;
-    return { tools: tools.filter((tool) => !dropped(tool)) };
+    return { tools: keptTools(tools, (tool) => !dropped(tool)) };
   }
 
   protected override oneTool(): Patch {

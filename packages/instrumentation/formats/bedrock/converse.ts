@@ -1,14 +1,16 @@
+import { MAX_TOKEN_COUNT } from "../../../core/index.ts";
 import { claudeMove } from "../anthropic/claude-move.ts";
+import { claudeThinking, takesSampling, thinkingUnder } from "../anthropic/claude-thinking.ts";
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
 import { type ModelTraits, traitsOf } from "../facts/models.ts";
-import { type Patch, patched } from "../json/patch.ts";
+import { exactly, type Patch, patched } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { allowFor, SCHEMA_PROMPT_TOKENS, STORED_PROMPT_TOKENS } from "../request/input-estimate.ts";
 import { countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
-import { claudeThinking, takesSampling, thinkingUnder } from "../request/thinking.ts";
+import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { ConverseReply } from "./converse-reply.ts";
 
 export const BEDROCK_MODEL = /(?<=\/model\/)[^?]+(?=\/(converse|invoke))/;
@@ -37,6 +39,8 @@ function withoutTools(block: Json): (Json | Patch)[] {
 
 class ConverseRequest extends JsonRequest {
   private readonly extra: Json | undefined;
+  /** It names a stored prompt in place of a model. That has its own settings, and the request may have none. */
+  private readonly managed: boolean;
 
   constructor(call: WireCall, body: Json, model: string) {
     super(call, body, model, "aws.bedrock");
@@ -47,7 +51,12 @@ class ConverseRequest extends JsonRequest {
     Object.assign(this, claudeThinking(this.extra));
     if (this.extra?.get("reasoningConfig")?.text("type") === "enabled") this.reasons = true;
     this.serviceTier = body.get("serviceTier")?.text("type");
-    if (model.includes(":prompt/")) this.allowance.stored += STORED_PROMPT_TOKENS;
+    this.maxOutputTokens ??= this.highEffortOutput?.uncapped;
+    this.managed = model.includes(":prompt/");
+    if (this.managed) {
+      this.allowance.stored += STORED_PROMPT_TOKENS;
+      this.leastCap = MAX_TOKEN_COUNT;
+    }
 
     if (body.get("outputConfig")) this.allowance.tokens += SCHEMA_PROMPT_TOKENS;
 
@@ -59,6 +68,16 @@ class ConverseRequest extends JsonRequest {
       if (hosted) allowFor(this.allowance, hosted);
     }
     this.forcesTool = config?.get("toolChoice")?.get("tool") !== undefined;
+  }
+
+  private get highEffortOutput() {
+    const config = this.extra?.get("reasoningConfig");
+    const high = config?.text("type") === "enabled" && config.text("maxReasoningEffort") === "high";
+    return high ? this.traits.highEffortOutput : undefined;
+  }
+
+  override get cachesSettings(): boolean {
+    return true;
   }
 
   protected conversation() {
@@ -80,32 +99,50 @@ class ConverseRequest extends JsonRequest {
     const forced = this.forcesTool || this.body.get("toolConfig")?.get("toolChoice")?.get("any");
     // The extra fields are one maker's own.
     const own = target.claude && this.traits.claude ? this.extra : undefined;
-    const extra = claudeMove(target, own, this.body.list("messages"));
-    if (!extra || (forced && target.noForcedTool)) return undefined;
+    const extra = claudeMove(target, own, this.body.list("messages"), this.reasons);
+    if (!extra || this.managed || (forced && target.noForcedTool)) return undefined;
     const url = this.call.url.replace(BEDROCK_MODEL, encodeURIComponent(model));
     const both = target.claude && this.body.get("inferenceConfig")?.get("temperature");
     const inferenceConfig = takesSampling(target)
       ? { topP: both ? null : undefined }
       : { temperature: null, topP: null };
-    return { url, patch: { [EXTRA]: own ? extra : null, inferenceConfig } };
+    const fields = own ? extra.patch : target.claude ? exactly(extra.patch) : null;
+    return { url, reasons: extra.reasons, patch: { [EXTRA]: fields, inferenceConfig } };
   }
 
-  protected capAt(tokens: number, model: ModelTraits): Patch {
+  protected capAt(tokens: number, model: ModelTraits): Patch | undefined {
+    if (this.managed) return undefined;
+    const high = model === this.traits ? this.highEffortOutput : undefined;
+    if (high) {
+      const inferenceConfig = { maxTokens: Math.min(tokens, high.capped) };
+      return { inferenceConfig, [EXTRA]: { reasoningConfig: { maxReasoningEffort: "medium" } } };
+    }
     const sameMaker = model === this.traits || model.claude > 0;
-    const thinking = sameMaker ? thinkingUnder(tokens, this.extra, model) : undefined;
+    const thinking = sameMaker ? thinkingUnder(tokens, this.extra, model, this.maxOutputTokens) : undefined;
     return {
       inferenceConfig: { maxTokens: tokens },
       [EXTRA]: thinking === undefined ? undefined : { thinking },
     };
   }
 
-  /** Converse has no choice of "none", and rejects tool blocks when no tools are given. So they become text. */
-  protected toolsOff(): Patch {
-    const messages = this.body.list("messages").map((message) => {
-      const content = message.list("content").flatMap(withoutTools);
+  /** Turns must alternate, so the words end the user's last one. */
+  private messagesWithWords(restate: (block: Json) => (Json | Patch)[]) {
+    return this.body.list("messages").map((message, at, all) => {
+      const content = message.list("content").flatMap(restate);
+      if (at === all.length - 1 && message.text("role") === "user") content.push({ text: FINAL_WORDS });
       return content.length > 0 ? patched(message, { content }) : message;
     });
-    return { toolConfig: null, messages };
+  }
+
+  protected finalWords(): Patch | undefined {
+    // Other makers' models reject text in a turn of tool results.
+    if (!this.traits.claude && !this.model.includes("nova")) return undefined;
+    return { messages: this.messagesWithWords((block) => [block]) };
+  }
+
+  /** Converse has no choice of "none", and rejects tool blocks when no tools are given. So they become text. */
+  protected toolsOff(): Patch {
+    return { toolConfig: null, messages: this.messagesWithWords(withoutTools) };
   }
 
   protected keepTools(names: readonly string[], keepCache: boolean): Patch | undefined {
@@ -116,6 +153,8 @@ class ConverseRequest extends JsonRequest {
     const tools = kept.filter(
       (tool, at) => !tool.get("cachePoint") || (at > 0 && !kept[at - 1]?.get("cachePoint")),
     );
+    const point = kept.find((tool) => tool.get("cachePoint"));
+    if (point && !tools.some((tool) => tool.get("cachePoint"))) tools.push(point);
     return { toolConfig: { tools } };
   }
 

@@ -21,9 +21,12 @@ export interface WireFormat {
 
 /** What the gate wants changed. A format leaves out whatever its provider would reject. */
 export interface Edits {
-  /** Per choice, reasoning included. Always applied; a thinking budget is lowered to stay under it. */
+  /** Per choice, reasoning included. A thinking budget is lowered to leave room for an answer under it. */
   maxOutputTokens?: number | undefined;
   model?: string | undefined;
+  /** Tell the model in words to answer with what it has. The words are appended, so the prompt cache is kept. */
+  final?: boolean | undefined;
+  /** Say those words, and forbid tools by the tool choice too. */
   toolsOff?: boolean | undefined;
   /** At most one tool call in the reply. */
   oneTool?: boolean | undefined;
@@ -89,8 +92,12 @@ export interface ModelRequest {
   readonly choices: number;
   /** Whether reasoning may use up the output cap. */
   readonly reasons: boolean;
-  /** The lowest cap that the provider accepts for this request. */
+  /** The lowest cap that this request can be given. Above any model's limit if it can be given none. */
   readonly leastOutputTokens: number;
+  /** A cap below this changes its thinking budget, to a figure that depends on the cap alone. */
+  readonly thinkingCap?: number | undefined;
+  /** A change of its tool choice or thinking budget empties its prompt cache. */
+  readonly cachesSettings?: boolean;
   readonly exposure: Exposure;
   /** Its address keeps it in one region. */
   readonly regional?: boolean | undefined;

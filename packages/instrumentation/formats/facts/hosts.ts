@@ -12,11 +12,13 @@ export interface Host {
   noLogprobs?: boolean;
   /** It takes a `tool_choice` of `allowed_tools`. */
   allowedTools?: boolean;
+  /** It counts a request's cap against the tokens a minute that it allows. */
+  countsCap?: boolean;
   /** It keeps a call in one region. */
   regional?: boolean;
 }
 
-const AZURE = "azure.ai.openai";
+export const AZURE = "azure.ai.openai";
 const UNKNOWN: Host = { provider: undefined };
 const OPENAI: Host = { provider: "openai", cap: "max_completion_tokens", allowedTools: true };
 const VERTEX: Host = { provider: "gcp.vertex_ai", noParallelSwitch: true, noLogprobs: true };
@@ -26,7 +28,10 @@ const plain = { noStreamOptions: true, noParallelSwitch: true, noLogprobs: true 
 const HOSTS: readonly (readonly [RegExp, Host])[] = [
   [/^api\.openai\.com$/, OPENAI],
   [/\.api\.openai\.com$/, { ...OPENAI, regional: true }],
-  [/\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us)$|\.azure-api\.net$/, { provider: AZURE }],
+  [
+    /\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us)$|\.azure-api\.net$/,
+    { provider: AZURE, countsCap: true },
+  ],
   [/^api\.anthropic\.com$/, { provider: "anthropic", noLogprobs: true }],
   [
     /^generativelanguage\.googleapis\.com$/,
@@ -75,8 +80,8 @@ export const safeCap = (provider: string): number | undefined => SAFE_CAPS.get(p
 
 /** Azure's API versions before this one reject `stream_options` and `max_completion_tokens`. */
 const AZURE_MODERN = "2024-09-01";
-const OLD_AZURE: Host = { provider: AZURE, cap: "max_tokens", ...plain };
-const AZURE_DEPLOYMENT: Host = { provider: AZURE, cap: "max_completion_tokens" };
+const OLD_AZURE: Host = { provider: AZURE, countsCap: true, cap: "max_tokens", ...plain };
+const AZURE_DEPLOYMENT: Host = { provider: AZURE, countsCap: true, cap: "max_completion_tokens" };
 
 export function hostOf(url: string): Host {
   const { host, pathname, searchParams } = new URL(url);

@@ -21,7 +21,7 @@ export function hopOf(cap: number | undefined, continuation: string | undefined)
   return {
     maxOutputTokens,
     // A lower cap might be one that the reply has passed already, so it goes as written or not at all.
-    leastOutputTokens: HOP_TOKENS,
+    leastCap: HOP_TOKENS,
     storedHistory: continuation,
     resumedTokens: cap ?? HOP_TOKENS,
   };

@@ -1,7 +1,7 @@
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
-import type { ModelTraits } from "../facts/models.ts";
-import { type Patch, patched, picked } from "../json/patch.ts";
+import { type ModelTraits, traitsOf } from "../facts/models.ts";
+import { combine, type Patch, patched, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
@@ -9,8 +9,11 @@ import { eventStream } from "../reply/server-sent-events.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
 import { budgetUnder } from "../request/thinking.ts";
+import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { GeminiReply } from "./gemini-reply.ts";
 import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
+import { budgetAsked, thinkingOn } from "./gemini-thinking.ts";
+import { change, listed, member } from "./protobuf-json.ts";
 
 export const GEMINI_MODEL = /(?<=\/(?:models|tunedModels|endpoints)\/)[^/:?]+(?=:)/;
 
@@ -23,21 +26,6 @@ const LEAST_THINKING_BUDGET = 512;
 /** The members that each API's count of input tokens takes. */
 const COUNTED = /^(contents|system_?instruction|tools|tool_?config|generation_?config|cached_?content)$/i;
 const COUNTED_ON_VERTEX = /^(contents|system_?instruction|tools|generation_?config)$/i;
-
-// Google's JSON is protobuf's: a member has two spellings, and one item may stand for a list.
-
-const member = (object: Json | undefined, name: string): Json | undefined =>
-  object?.get(name) ?? object?.get(name.replace(/[A-Z]/g, "_$&").toLowerCase());
-
-function listed(object: Json | undefined, name: string): Json[] {
-  const found = member(object, name);
-  return found?.isArray ? found.children : found ? [found] : [];
-}
-
-/** A patch to one member, under the spelling that it already has. */
-const change = (object: Json | undefined, name: string, value: Patch[string]): Patch => ({
-  [member(object, name)?.key ?? name]: value,
-});
 
 class GeminiRequest extends JsonRequest {
   private reply: GeminiReply | undefined;
@@ -131,18 +119,47 @@ class GeminiRequest extends JsonRequest {
     // A cache or a continuation belongs to the model that it was made for.
     if (member(this.body, "cachedContent") || this.resumedTokens) return undefined;
     const url = this.call.url.replace(GEMINI_MODEL, encodeURIComponent(model.replace(/^models\//, "")));
-    // Each model has its own levels and range of budgets, and all have a default.
-    return { url, patch: this.thinking && this.configure(change(this.config, "thinkingConfig", null)) };
+    const target = traitsOf(model);
+    const { budget, level } = thinkingOn(target, this.budget);
+    return { url, reasons: target.reasons && budget !== 0, patch: this.think(budget, level) };
+  }
+
+  private get budget(): number | undefined {
+    const { thinking } = this;
+    return budgetAsked(
+      member(thinking, "thinkingBudget")?.number,
+      member(thinking, "thinkingLevel")?.string,
+      this.reasons,
+    );
+  }
+
+  /** With neither a budget nor a level, the model thinks as it does by default. */
+  private think(budget: number | undefined, level?: string): Patch {
+    const { thinking } = this;
+    const settings = {
+      ...change(thinking, "thinkingBudget", budget ?? null),
+      ...change(thinking, "thinkingLevel", level ?? null),
+    };
+    // Thoughts cannot be asked for where there are none.
+    if (budget === 0) Object.assign(settings, change(thinking, "includeThoughts", null));
+    return this.configure(
+      change(this.config, "thinkingConfig", budget === undefined && !level ? null : settings),
+    );
   }
 
   protected capAt(tokens: number, model: ModelTraits): Patch {
-    const { config, thinking } = this;
-    const budget = budgetUnder(tokens, member(thinking, "thinkingBudget"), LEAST_THINKING_BUDGET);
-    const lowered = budget && model === this.traits;
-    return this.configure({
-      ...change(config, "maxOutputTokens", tokens),
-      ...(lowered && change(config, "thinkingConfig", change(thinking, "thinkingBudget", budget))),
-    });
+    const written = member(this.thinking, "thinkingBudget")?.number;
+    const budget = model === this.traits ? written : thinkingOn(model, this.budget).budget;
+    const least = model.thinkingBudgets?.least ?? LEAST_THINKING_BUDGET;
+    const lowered = budgetUnder(tokens, budget, this.maxOutputTokens, least);
+    const capped = this.configure(change(this.config, "maxOutputTokens", tokens));
+    return lowered ? combine(capped, this.think(lowered)) : capped;
+  }
+
+  protected finalWords(): Patch | undefined {
+    const contents = listed(this.body, "contents");
+    if (this.resumedTokens || contents.at(-1)?.text("role") === "model") return undefined;
+    return { contents: [...contents, { role: "user", parts: [{ text: FINAL_WORDS }] }] };
   }
 
   private callOnly(mode: string | undefined, names: readonly string[] | null): Patch {

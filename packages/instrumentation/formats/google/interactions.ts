@@ -1,5 +1,6 @@
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { hostOf } from "../facts/hosts.ts";
+import { traitsOf } from "../facts/models.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
@@ -7,7 +8,9 @@ import { eventStream } from "../reply/server-sent-events.ts";
 import type { Speaker } from "../request/history.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
+import { budgetAsked } from "./gemini-thinking.ts";
 import { InteractionReply } from "./interactions-reply.ts";
 
 /** Gemini's Interactions API. A hosted agent stands where a model would, and takes no settings. */
@@ -82,7 +85,9 @@ class InteractionRequest extends JsonRequest {
   }
 
   protected moveTo(model: string): Moved | undefined {
-    const patch = this.configure({ thinking_level: null });
+    const written = this.body.get("generation_config")?.text("thinking_level");
+    const little = traitsOf(model).reasons && budgetAsked(undefined, written, this.reasons) !== undefined;
+    const patch = this.configure({ thinking_level: little ? "low" : null });
     // A cache or a continuation belongs to the model that it was made for.
     if (!patch || this.resumedTokens || this.body.get("cached_content")) return undefined;
     return { patch: { ...patch, model } };
@@ -90,6 +95,19 @@ class InteractionRequest extends JsonRequest {
 
   protected capAt(tokens: number): Patch | undefined {
     return this.configure({ max_output_tokens: tokens });
+  }
+
+  /** The input is a list of steps, or the parts of one turn. */
+  protected finalWords(): Patch | undefined {
+    const text = this.body.text("input");
+    const words = { type: "text", text: FINAL_WORDS };
+    if (text !== undefined) return { input: [{ type: "text", text }, words] };
+    const { items } = this.conversation();
+    const last = items.at(-1);
+    if (!last || this.speaker(last) === "model") return undefined;
+    const isStep = /^(user_input|function_result)$/.test(last.text("type") ?? "");
+    if (last.get("role")) return { input: [...items, { role: "user", content: [words] }] };
+    return { input: [...items, isStep ? { type: "user_input", content: [words] } : words] };
   }
 
   protected toolsOff(): Patch | undefined {

@@ -2,7 +2,7 @@ import type { WireCall } from "../contract/wire-format.ts";
 import { hostOf } from "../facts/hosts.ts";
 import type { Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
-import { chatToolName, chatToolResults } from "../openai/chat.ts";
+import { chatFinalWords, chatToolName, chatToolResults } from "../openai/chat-turns.ts";
 import { candidatesOf, TOP_LOGPROBS, type TokenLogprob } from "../reply/logprobs.ts";
 import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
@@ -70,11 +70,17 @@ class OllamaRequest extends JsonRequest {
   protected resultsIn = chatToolResults;
 
   protected moveTo(model: string): Moved {
-    return { patch: { model, think: null } };
+    // Every model takes `think: false`, and only some take more.
+    const off = this.body.get("think")?.value === false;
+    return off ? { patch: { model }, reasons: false } : { patch: { model, think: null } };
   }
 
   protected capAt(tokens: number): Patch {
     return { options: { num_predict: tokens } };
+  }
+
+  protected finalWords(): Patch | undefined {
+    return chatFinalWords(this.body.list("messages"), this.traits);
   }
 
   protected toolsOff(): Patch {

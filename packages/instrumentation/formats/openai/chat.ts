@@ -1,4 +1,6 @@
-import type { ToolResult, WireCall } from "../contract/wire-format.ts";
+import type { WireCall } from "../contract/wire-format.ts";
+import { AZURE } from "../facts/hosts.ts";
+import { GPT_SINCE } from "../facts/model-facts.ts";
 import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
@@ -8,10 +10,12 @@ import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
 import { allowFor } from "../request/input-estimate.ts";
 import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
-import { budgetUnder, commonEffort, LEAST_THINKING_BUDGET } from "../request/thinking.ts";
+import { budgetUnder, effortOn, reasonsAt } from "../request/thinking.ts";
+import { keptTools } from "../request/tool-edits.ts";
 import { asResponsesInput } from "./chat-count.ts";
 import { ChatReply } from "./chat-reply.ts";
-import { openAiModel, openAiMove, standIns } from "./model.ts";
+import { chatFinalWords, chatToolName, chatToolResults } from "./chat-turns.ts";
+import { openAiModel, openAiMove, serviceTierOf, standIns } from "./model.ts";
 
 const UNSEEN_PROMPT_TOKENS = 700;
 
@@ -28,16 +32,6 @@ const NOT_WITH_REASONING = {
   prediction: null,
 };
 
-export const chatToolName = (tool: Json): string | undefined =>
-  (tool.get("function") ?? tool.get("custom"))?.text("name");
-
-export function chatToolResults(turn: Json): ToolResult[] {
-  const role = turn.text("role");
-  if (role !== "tool" && role !== "function") return [];
-  const name = turn.text("name") ?? turn.text("tool_name") ?? "";
-  return [{ id: turn.text("tool_call_id") ?? "", name, result: turn.get("content")?.value, failed: false }];
-}
-
 export class ChatRequest extends JsonRequest {
   private askedForUsage = false;
 
@@ -47,14 +41,12 @@ export class ChatRequest extends JsonRequest {
     const modern = this.host.cap === "max_tokens" ? undefined : countOf(body.get("max_completion_tokens"));
     this.maxOutputTokens = modern ?? countOf(body.get("max_tokens"));
     this.choices = countOf(body.get("n")) ?? 1;
-    this.serviceTier = body.text("service_tier");
+    this.serviceTier = serviceTierOf(call, body);
 
     const effort = body.text("reasoning_effort") ?? body.get("reasoning")?.text("effort");
-    if (effort) this.reasons = effort !== "none";
-    if (this.thinkingBudget) {
-      this.reasons = true;
-      this.leastOutputTokens = LEAST_THINKING_BUDGET + 1;
-    }
+    if (effort) this.reasons = reasonsAt(effort);
+    this.thinkingBudget = countOf(this.budget);
+    if (this.thinkingBudget) this.reasons = true;
     const media = body.list("modalities").map((modality) => modality.string);
     if (media.length > 0) this.outputMedia = media.filter((kind) => kind === "audio" || kind === "image");
 
@@ -77,7 +69,7 @@ export class ChatRequest extends JsonRequest {
   }
 
   /** Gateways pass a budget on to Claude: OpenRouter under `reasoning`, the others under `thinking`. */
-  private get thinkingBudget(): Json | undefined {
+  private get budget(): Json | undefined {
     return this.body.get("thinking")?.get("budget_tokens") ?? this.body.get("reasoning")?.get("max_tokens");
   }
 
@@ -107,27 +99,38 @@ export class ChatRequest extends JsonRequest {
     const target = traitsOf(model);
     const toolUse = this.tools.length > 0 ? target.chatTools : "always";
     if (toolUse === "never") return undefined;
+    const asked = target.reasons
+      ? effortOn(target, this.body.text("reasoning_effort"), this.reasons)
+      : undefined;
+    const effort = toolUse === "withoutReasoning" ? "none" : asked;
     const patch: Patch = {
-      reasoning_effort: target.reasons ? commonEffort(this.body.text("reasoning_effort")) : null,
-      ...(target.gpt < 5 && { verbosity: null }),
+      reasoning_effort: effort ?? null,
+      ...(target.gpt < GPT_SINCE.verbosity && { verbosity: null }),
       ...(target.openAiReasoning && NOT_WITH_REASONING),
     };
-    if (toolUse === "withoutReasoning") patch.reasoning_effort = "none";
-    return openAiMove(this.call, this.body, model, patch);
+    return openAiMove(this.call, this.body, model, patch, effort);
   }
 
   protected capAt(tokens: number, model: ModelTraits, otherName: boolean): Patch {
     const { body, host } = this;
-    const budget = this.thinkingBudget;
-    const thinking = budget && { [budget.parent?.key ?? ""]: { [budget.key]: budgetUnder(tokens, budget) } };
+    const { budget } = this;
+    const thinking = budget && {
+      [budget.parent?.key ?? ""]: { [budget.key]: budgetUnder(tokens, budget.number, this.maxOutputTokens) },
+    };
     const legacy = body.get("max_tokens") !== undefined;
     const modern = body.get("max_completion_tokens") !== undefined;
+    const onlyLegacy = host.cap === "max_tokens" || (this.provider === AZURE && model.otherMaker);
     const usuallyModern =
-      host.cap !== "max_tokens" && (model.openAiReasoning || (!legacy && (modern || host.cap !== undefined)));
+      !onlyLegacy && (model.openAiReasoning || (!legacy && (modern || host.cap !== undefined)));
     if (usuallyModern !== otherName) return { ...thinking, max_completion_tokens: tokens, max_tokens: null };
     // Where the caller wrote both, either may be the one that counts.
-    const both = modern && !otherName && host.cap !== "max_tokens";
+    const both = modern && !otherName && !onlyLegacy;
     return { ...thinking, max_tokens: tokens, max_completion_tokens: both ? tokens : null };
+  }
+
+  protected finalWords(): Patch | undefined {
+    const mistral = this.traits.mistral || this.provider === "mistral_ai";
+    return chatFinalWords(this.body.list("messages"), { ...this.traits, mistral });
   }
 
   protected toolsOff(): Patch {
@@ -147,8 +150,8 @@ export class ChatRequest extends JsonRequest {
       return tools.length > 0 ? { tool_choice: { allowed_tools: { tools } } } : this.toolsOff();
     }
     const member = body.get("functions") ? "functions" : "tools";
+    if (!keepCache) return { [member]: keptTools(body.list(member), kept) };
     const tools = body.list(member).filter(kept);
-    if (!keepCache) return { [member]: tools };
     const mode = body.text("tool_choice") ?? "auto";
     if (mode === "none") return {};
     if (!this.host.allowedTools || member === "functions") return undefined;
@@ -174,8 +177,9 @@ export class ChatRequest extends JsonRequest {
 
   protected override askForUsage(wanted: boolean): Patch | undefined {
     const { body } = this;
-    // Azure rejects `stream_options` beside its data sources.
-    const taken = this.stream && !this.host.noStreamOptions && !body.get("data_sources");
+    // Azure rejects `stream_options` beside its data sources, and for Mistral, which reports usage unasked.
+    const rejected = body.get("data_sources") || (this.provider === AZURE && this.traits.mistral);
+    const taken = this.stream && !this.host.noStreamOptions && !rejected;
     this.askedForUsage = wanted && taken && !body.get("stream_options")?.get("include_usage")?.isTrue;
     return this.askedForUsage ? { stream_options: { include_usage: true } } : undefined;
   }

@@ -1,5 +1,5 @@
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
+import type { ModelTraits } from "../facts/models.ts";
 import { exactly, type Patch, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
@@ -8,8 +8,10 @@ import { eventStream } from "../reply/server-sent-events.ts";
 import type { Speaker } from "../request/history.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, STORED_PROMPT_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
-import { commonEffort } from "../request/thinking.ts";
-import { OPTIONS_SINCE, openAiModel, openAiMove, standIns } from "./model.ts";
+import { reasonsAt } from "../request/thinking.ts";
+import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
+import { openAiModel, serviceTierOf, standIns } from "./model.ts";
+import { effortOf, includedBut, LOGPROBS, responsesMove } from "./responses-move.ts";
 import { drawnTokens, ResponsesReply } from "./responses-reply.ts";
 
 const LEAST_CAP = 16;
@@ -17,8 +19,6 @@ const LEAST_CAP = 16;
 const TOOL_PROMPT_TOKENS = 200;
 /** The allowance for the summary that a compaction writes. */
 const SUMMARY_TOKENS = 4096;
-const ENCRYPTED_REASONING = "reasoning.encrypted_content";
-const LOGPROBS = "message.output_text.logprobs";
 
 /** The members that the count of input tokens takes. */
 const COUNTED =
@@ -42,10 +42,10 @@ class ResponsesRequest extends JsonRequest {
     super(call, body, openAiModel(call.url, body), "openai");
     this.stream = body.get("stream")?.isTrue ?? false;
     this.maxOutputTokens = countOf(body.get("max_output_tokens"));
-    this.leastOutputTokens = LEAST_CAP;
-    this.serviceTier = body.text("service_tier");
-    const effort = body.get("reasoning")?.text("effort");
-    if (effort) this.reasons = effort !== "none";
+    this.leastCap = LEAST_CAP;
+    this.serviceTier = serviceTierOf(call, body);
+    const effort = effortOf(body);
+    if (effort) this.reasons = reasonsAt(effort);
     this.background = body.get("background")?.isTrue ?? false;
     this.stored = true;
     this.storedHistory = body.text("previous_response_id") ?? this.conversationId;
@@ -118,18 +118,16 @@ class ResponsesRequest extends JsonRequest {
   }
 
   protected moveTo(model: string): Moved | undefined {
-    const { body } = this;
-    const { reasons, gpt } = traitsOf(model);
-    const effort = commonEffort(body.get("reasoning")?.text("effort"));
-    return openAiMove(this.call, body, model, {
-      reasoning: reasons ? { effort, mode: null, context: gpt < OPTIONS_SINCE ? null : undefined } : null,
-      include: body.get("include") && this.included(reasons ? LOGPROBS : ENCRYPTED_REASONING),
-      ...(gpt < 5 && { text: { verbosity: null } }),
-    });
+    return responsesMove(this.call, this.body, model, this.reasons);
   }
 
-  private included(except: string): Json[] {
-    return this.body.list("include").filter((item) => item.string !== except);
+  protected finalWords(): Patch | undefined {
+    const { body } = this;
+    const text = body.text("input");
+    const items = text === undefined ? body.list("input") : [{ role: "user", content: text }];
+    // An item that asks for a compaction has to be the last.
+    const compacts = this.compacts || body.list("input").at(-1)?.text("type") === "compaction_trigger";
+    return compacts ? undefined : { input: [...items, { role: "user", content: FINAL_WORDS }] };
   }
 
   protected capAt(tokens: number): Patch | undefined {
@@ -159,7 +157,7 @@ class ResponsesRequest extends JsonRequest {
     ) {
       return undefined;
     }
-    if (!keepCache) return { tools };
+    if (!keepCache) return { tools: keptTools(body.list("tools"), kept) };
     const mode = choice?.string ?? "auto";
     if (mode === "none") return {};
     if (!this.host.allowedTools) return undefined;
@@ -178,7 +176,7 @@ class ResponsesRequest extends JsonRequest {
   protected override logprobs(model: ModelTraits): Patch | undefined {
     if (this.host.noLogprobs || model.reasons) return undefined;
     const top = Math.max(this.body.get("top_logprobs")?.number ?? 0, TOP_LOGPROBS);
-    return { include: [...this.included(LOGPROBS), LOGPROBS], top_logprobs: top };
+    return { include: [...includedBut(this.body, LOGPROBS), LOGPROBS], top_logprobs: top };
   }
 
   protected replyEvents() {

@@ -3,6 +3,7 @@ import type { CountRequest } from "../contract/wire-format.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import { scanObject } from "../json/scan.ts";
 import type { Allowance } from "./input-estimate.ts";
+import { FINAL_WORDS_TOKENS } from "./tool-edits.ts";
 
 /** How an API is asked to count a request's input. */
 export interface Counting {
@@ -17,7 +18,7 @@ export interface Counting {
 /** Anthropic calls its count an estimate, which may differ a little from the bill. */
 const MARGIN = 1.01;
 /** Covers a changed tool choice, and the words that ask for a final answer. */
-const EDIT_TOKENS = 96;
+const EDIT_TOKENS = 2 * FINAL_WORDS_TOKENS;
 
 export function countRequest(
   { url, body, member, margin = 0 }: Counting,

@@ -24,6 +24,8 @@ import { History, type Speaker } from "./history.ts";
 import { type Allowance, counterFor, STORED_HISTORY_TOKENS, stretchTokens } from "./input-estimate.ts";
 import { Mark } from "./mark.ts";
 import { type Survey, surveyOf } from "./survey.ts";
+import { capKeeping, LEAST_THINKING_CAP, ROOM_TO_THINK } from "./thinking.ts";
+import { FINAL_WORDS_TOKENS } from "./tool-edits.ts";
 import { nameOfId, type TurnName } from "./turn-name.ts";
 
 /** A format whose requests are JSON objects posted to `path`. */
@@ -51,7 +53,11 @@ export function countOf(node: Json | undefined): number | undefined {
 /** An id for a reply that we write ourselves. */
 export const answerId = (prefix: string): string => prefix + randomUUID().replaceAll("-", "");
 
-export type Moved = Pick<Rewritten, "url" | "headers"> & { patch?: Patch };
+export type Moved = Pick<Rewritten, "url" | "headers"> & {
+  patch?: Patch;
+  /** Whether it reasons there, if that is not as the model does by default. */
+  reasons?: boolean;
+};
 
 /** A chat template's marks around new turns. */
 const TURN_TOKENS = 32;
@@ -75,7 +81,6 @@ export abstract class JsonRequest implements ModelRequest {
   maxOutputTokens: number | undefined;
   choices = 1;
   reasons: boolean;
-  leastOutputTokens = 1;
   readonly tools: string[] = [];
   forcesTool = false;
 
@@ -85,6 +90,10 @@ export abstract class JsonRequest implements ModelRequest {
   protected readonly traits: ModelTraits;
   /** How a stream is framed when its content type does not say. */
   protected streamType = "text/event-stream";
+  /** The lowest cap that the provider accepts, whatever the thinking budget. */
+  protected leastCap = 1;
+  /** Claude's, which the cap must be above. */
+  protected thinkingBudget: number | undefined;
   protected serviceTier: string | undefined;
   protected outputMedia: Exposure["outputMedia"];
   /** What the provider adds to the request: hosted tools, stored prompts, its own instructions. */
@@ -120,6 +129,7 @@ export abstract class JsonRequest implements ModelRequest {
   // Each edit gives its patch, or undefined where the provider would reject it.
   protected abstract moveTo(model: string): Moved | undefined;
   protected abstract capAt(tokens: number, model: ModelTraits, otherName: boolean): Patch | undefined;
+  protected abstract finalWords(): Patch | undefined;
   protected abstract toolsOff(): Patch | undefined;
   protected abstract keepTools(names: readonly string[], keepCache: boolean): Patch | undefined;
 
@@ -161,6 +171,18 @@ export abstract class JsonRequest implements ModelRequest {
       this.#history = new History(items, this.speaker, preamble);
     }
     return this.#history;
+  }
+
+  get leastOutputTokens(): number {
+    return Math.max(this.leastCap, this.thinkingBudget ? LEAST_THINKING_CAP : 0);
+  }
+
+  get thinkingCap(): number | undefined {
+    return this.thinkingBudget && capKeeping(this.thinkingBudget, this.maxOutputTokens);
+  }
+
+  get cachesSettings(): boolean {
+    return this.traits.claude > 0;
   }
 
   get regional(): boolean | undefined {
@@ -224,7 +246,8 @@ export abstract class JsonRequest implements ModelRequest {
 
   estimateInput(previous?: MeasuredTurn): number {
     const { tokens, stored, hosted, readings } = this.allowance;
-    return Math.ceil(this.context(previous).tokens * readings + tokens + stored + hosted);
+    const words = this.tools.length > 0 ? FINAL_WORDS_TOKENS : 0;
+    return Math.ceil(this.context(previous).tokens * readings + tokens + stored + hosted + words);
   }
 
   unseenInput(previous?: MeasuredTurn) {
@@ -279,8 +302,17 @@ export abstract class JsonRequest implements ModelRequest {
   }
 
   on(model: string): { reasons: boolean } | undefined {
-    const { reasons, claude } = traitsOf(model);
-    return this.moveTo(model) && { reasons: reasons || (claude > 0 && this.reasons) };
+    const moved = this.moveIfSound(model);
+    return moved && { reasons: moved.reasons };
+  }
+
+  private moveIfSound(model: string): (Moved & { reasons: boolean }) | undefined {
+    const moved = this.moveTo(model);
+    const target = traitsOf(model);
+    // A gateway passes Claude's thinking setting on.
+    const reasons = moved?.reasons ?? (target.reasons || (target.claude > 0 && this.reasons));
+    const cramped = reasons && !this.reasons && (this.maxOutputTokens ?? Infinity) < ROOM_TO_THINK;
+    return moved && !cramped ? { ...moved, reasons } : undefined;
   }
 
   rewrite(edits: Edits): Rewritten {
@@ -294,7 +326,7 @@ export abstract class JsonRequest implements ModelRequest {
     let model = this.traits;
     let cap = edits.maxOutputTokens;
     if (edits.model !== undefined && edits.model !== this.model) {
-      const moved = this.moveTo(edits.model);
+      const moved = this.moveIfSound(edits.model);
       if (moved) {
         make(moved.patch);
         if (moved.url) rewritten.url = moved.url;
@@ -305,11 +337,15 @@ export abstract class JsonRequest implements ModelRequest {
         this.mark.altered = true;
       }
     }
-    if (cap !== undefined) make(this.capAt(cap, model, edits.otherCapName ?? false));
+    // Such a host counts the cap against its rate limit, and one at the model's own limit would bound nothing.
+    const idle =
+      this.host.countsCap && !this.maxOutputTokens && cap && cap >= (model.outputLimit ?? Infinity);
+    if (cap !== undefined && !idle) make(this.capAt(cap, model, edits.otherCapName ?? false));
 
     const { dropTools } = edits;
     const kept = dropTools ? this.tools.filter((name) => !dropTools.includes(name)) : this.tools;
     const off = this.tools.length > 0 && (edits.toolsOff || kept.length === 0);
+    if ((off || edits.final) && this.tools.length > 0 && !this.forcesTool) make(this.finalWords());
     if (off || kept.length < this.tools.length) {
       const keepCache = edits.keepCache ?? false;
       const change = this.forcesTool ? undefined : off ? this.toolsOff() : this.keepTools(kept, keepCache);

@@ -1,5 +1,5 @@
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
-import type { ModelTraits } from "../facts/models.ts";
+import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { standIns } from "../openai/model.ts";
@@ -7,27 +7,30 @@ import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
 import { allowFor } from "../request/input-estimate.ts";
 import { countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
-import { LEAST_THINKING_BUDGET } from "../request/thinking.ts";
+import { budgetUnder, effortOn, reasonsAt } from "../request/thinking.ts";
+import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
 import { GatewayReply } from "./gateway-reply.ts";
 
 const MODEL_HEADER = "ai-language-model-id";
 
+function markerOf(tool: Json): Patch | undefined {
+  const cacheControl = tool.get("providerOptions")?.get("anthropic")?.get("cacheControl");
+  return cacheControl && { providerOptions: { anthropic: { cacheControl } } };
+}
+
 /** The AI SDK's own call options, as its gateway takes them. */
 class GatewayRequest extends JsonRequest {
-  /** The SDK's provider for Claude adds this to the cap, where Anthropic's API counts it inside. */
-  private readonly thinkingBudget: number;
-
   constructor(call: WireCall, body: Json, model: string) {
     super(call, body, model, "vercel");
     this.stream = call.header("ai-language-model-streaming") === "true";
     const options = body.get("providerOptions");
     const thinking = this.traits.claude ? options?.get("anthropic")?.get("thinking") : undefined;
-    this.thinkingBudget = countOf(thinking?.get("budgetTokens")) ?? 0;
+    this.thinkingBudget = countOf(thinking?.get("budgetTokens"));
     const cap = countOf(body.get("maxOutputTokens"));
-    this.maxOutputTokens = cap && cap + this.thinkingBudget;
-    if (this.thinkingBudget) this.leastOutputTokens = LEAST_THINKING_BUDGET + 1;
+    // The SDK's provider for Claude adds the budget to the cap, where Anthropic's API counts it inside.
+    this.maxOutputTokens = cap && cap + (this.thinkingBudget ?? 0);
     const effort = body.text("reasoning") ?? "provider-default";
-    if (effort !== "provider-default") this.reasons = effort !== "none";
+    if (effort !== "provider-default") this.reasons = reasonsAt(effort);
     if (thinking) this.reasons = thinking.text("type") !== "disabled";
     this.serviceTier = options?.children.map((own) => own.text("serviceTier")).find(Boolean);
 
@@ -60,18 +63,29 @@ class GatewayRequest extends JsonRequest {
 
   /** The gateway leaves out the settings that a model does not take. */
   protected moveTo(model: string): Moved {
-    return { headers: { [MODEL_HEADER]: model } };
+    const target = traitsOf(model);
+    const headers = { [MODEL_HEADER]: model };
+    if (this.reasons || !target.reasons) return { headers };
+    const effort = effortOn(target, undefined, false);
+    return { headers, patch: { reasoning: effort }, reasons: !effort || reasonsAt(effort) };
   }
 
   protected capAt(tokens: number, model: ModelTraits): Patch {
     if (!this.thinkingBudget || !model.claude) return { maxOutputTokens: tokens };
-    const fits = this.thinkingBudget <= tokens * 0.75;
-    const budgetTokens = fits ? this.thinkingBudget : Math.max(LEAST_THINKING_BUDGET, Math.floor(tokens / 2));
+    const budgetTokens =
+      budgetUnder(tokens, this.thinkingBudget, this.maxOutputTokens) ?? this.thinkingBudget;
     const thinking = budgetTokens < tokens ? { budgetTokens } : null;
     return {
       maxOutputTokens: thinking ? tokens - budgetTokens : tokens,
       providerOptions: { anthropic: { thinking } },
     };
+  }
+
+  protected finalWords(): Patch | undefined {
+    const prompt = this.body.list("prompt");
+    const role = prompt.at(-1)?.text("role");
+    if (role === "assistant" || (role === "tool" && this.traits.mistral)) return undefined;
+    return { prompt: [...prompt, { role: "user", content: [{ type: "text", text: FINAL_WORDS }] }] };
   }
 
   protected toolsOff(): Patch {
@@ -81,7 +95,7 @@ class GatewayRequest extends JsonRequest {
   protected keepTools(names: readonly string[], keepCache: boolean): Patch | undefined {
     if (keepCache || this.hasSealedReasoning) return undefined;
     const kept = (tool: Json) => tool.text("type") !== "function" || names.includes(tool.text("name") ?? "");
-    return { tools: this.body.list("tools").filter(kept) };
+    return { tools: keptTools(this.body.list("tools"), kept, markerOf) };
   }
 
   protected override oneTool(model: ModelTraits): Patch | undefined {
