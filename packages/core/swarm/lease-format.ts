@@ -1,4 +1,4 @@
-import { type Amount, amountOf, CEILING_NAMES, DIMENSIONS, USD } from "../ledger/amount.ts";
+import { type Amount, amountOf, CEILING_NAMES, DIMENSIONS, NOTHING, USD } from "../ledger/amount.ts";
 import { type Nanos, toNanos, toUsd } from "../money.ts";
 
 /** What a worker may spend, and whose run it is part of. */
@@ -31,6 +31,8 @@ export const RECEIPT_COUNTS = [
 export interface Receipt extends Record<(typeof RECEIPT_COUNTS)[number], number> {
   id: string;
   spent: Amount;
+  /** What providers may still bill beyond that. It stays held at the supervisor. */
+  unconfirmed?: Amount | undefined;
   /** The part of the money spent that is an estimate. */
   estimated: Nanos;
   /** The money drawn from the lease's pool, spent or not. */
@@ -61,10 +63,10 @@ const usdText = (nanos: Nanos) =>
         .toFixed(9)
         .replace(/\.?0+$/, "");
 
-const amountFields = (amount: Readonly<Amount>, leaveOut: number): Fields =>
+const amountFields = (amount: Readonly<Amount>, leaveOut: number, prefix = ""): Fields =>
   Object.fromEntries(
     DIMENSIONS.filter((each) => each === USD || amount[each] !== leaveOut).map((each) => [
-      CEILING_NAMES[each],
+      prefix + CEILING_NAMES[each],
       each === USD ? usdText(amount[each]) : amount[each],
     ]),
   );
@@ -91,12 +93,20 @@ export function writeLease({
   });
 }
 
+/** Before the name of a receipt's figure: the part of it that is only held. */
+const HELD = "held.";
+
+/** Each figure includes what is only held, so that a reader which does not tell the two apart errs on the safe side. */
 export function writeReceipt(receipt: Receipt): string {
-  const { id, spent, estimated, drawn, exhausted } = receipt;
+  const { id, spent, unconfirmed = NOTHING, estimated, drawn, exhausted } = receipt;
   return write({
     v: 1,
     id,
-    ...amountFields(spent, 0),
+    ...amountFields(
+      amountOf((each) => spent[each] + unconfirmed[each]),
+      0,
+    ),
+    ...(unconfirmed.some(Boolean) && amountFields(unconfirmed, 0, HELD)),
     ...Object.fromEntries(RECEIPT_COUNTS.map((name) => [name, receipt[name] || undefined])),
     estimated: estimated ? usdText(estimated) : undefined,
     drawn: drawn ? usdText(drawn) : undefined,
@@ -136,10 +146,11 @@ class FieldReader {
     return this.has(name) ? this.#bounded(toNanos(Number(this.text(name, /^\d+(\.\d+)?(e-\d+)?$/)))) : absent;
   }
 
-  amount(absent: number): Amount {
-    return amountOf((each) =>
-      each === USD ? this.usd("usd", absent) : this.count(CEILING_NAMES[each], absent),
-    );
+  amount(absent: number, prefix = ""): Amount {
+    return amountOf((each) => {
+      const name = prefix + CEILING_NAMES[each];
+      return each === USD ? this.usd(name, absent) : this.count(name, absent);
+    });
   }
 
   #bounded(figure: number): number {
@@ -169,15 +180,19 @@ export function readLease(text: string): Lease | undefined {
 
 export function readReceipt(text: string): Receipt | undefined {
   const fields = new FieldReader(text);
+  const [used, unconfirmed] = [fields.amount(0), fields.amount(0, HELD)];
   const receipt = {
     id: fields.text("id", SPAN_ID),
-    spent: fields.amount(0),
+    spent: amountOf((each) => used[each] - unconfirmed[each]),
+    unconfirmed,
     estimated: fields.usd("estimated", 0),
     drawn: fields.usd("drawn", 0),
     exhausted: fields.count("exhausted", 0) === 1,
     ...Object.fromEntries(RECEIPT_COUNTS.map((name) => [name, fields.count(name, 0)])),
   } as Receipt;
-  return fields.valid && fields.has("usd") ? receipt : undefined;
+  return fields.valid && fields.has("usd") && receipt.spent.every((figure) => figure >= 0)
+    ? receipt
+    : undefined;
 }
 
 /** The lease in a W3C `baggage` header, as text; undefined if it has none. Two leases give "", which is invalid. */

@@ -64,6 +64,13 @@ describe("leases and receipts as text", () => {
     fc.assert(property, seeded);
   });
 
+  test("a receipt's total includes what is only held, which an earlier release does not state", () => {
+    const read = (fields) => readReceipt(`v:1|id:${"a".repeat(16)}|${fields}`);
+    expect(read("usd:0.5|held.usd:0.4")).toMatchObject({ spent: { 0: 1e8 }, unconfirmed: { 0: 4e8 } });
+    expect(read("usd:0.5")).toMatchObject({ spent: { 0: 5e8 }, unconfirmed: { 0: 0 } });
+    expect(read("usd:0.5|held.usd:0.6")).toBeUndefined();
+  });
+
   test("a receipt comes back as it went", () => {
     const counts = {
       modelCalls: figure,
@@ -75,6 +82,7 @@ describe("leases and receipts as text", () => {
     const receipts = fc.record({
       id: hex(16),
       spent: amount(figure),
+      unconfirmed: amount(fc.oneof(fc.constant(0), fc.nat())),
       estimated: figure,
       drawn: figure,
       exhausted: fc.boolean(),
