@@ -6,8 +6,11 @@ export const usageOf = ({ call }: Span): number => (call?.tokens ? allTokens(cal
 export const isSameSource = (a: Span, b: Span): boolean =>
   a.dialect === b.dialect && a.origin.scope === b.origin.scope;
 
-/** Of two records of one call, the fuller is the one that tells cached and reasoning tokens apart. */
-export const isFuller = (a: Span, b: Span): boolean => detailOf(a) > detailOf(b);
+/** Of two records of one call, the fuller is the one that tells cached and reasoning tokens apart, or needs no guess. */
+export function isFuller(a: Span, b: Span): boolean {
+  const lead = detailOf(a) - detailOf(b);
+  return lead > 0 || (lead === 0 && a.call?.basis === "measured" && b.call?.basis !== "measured");
+}
 
 function detailOf({ call }: Span): number {
   const tokens = call?.tokens;

@@ -1,6 +1,7 @@
 import { usageOf } from "./compare-calls.ts";
 import { type Group, runDuring, startOf } from "./group.ts";
-import { isRooted, type Node, sortByStart, type Tree } from "./tree.ts";
+import type { Node } from "./node.ts";
+import { isRooted, sortByStart, type Tree } from "./tree.ts";
 
 /**
  * Finds the runs among steps that name none. A run is an outermost agent, or the chain around it. Steps outside
@@ -9,13 +10,16 @@ import { isRooted, type Node, sortByStart, type Tree } from "./tree.ts";
  */
 export function groupForeignSteps(steps: Node[], tree: Tree): Group[] {
   let groups: Group[] = [];
+  const byAnchor = new Map<Node, Group>();
   const groupAt = (anchor: Node): Group => {
-    if (!anchor.group) {
+    let group = byAnchor.get(anchor);
+    if (!group) {
       const ended = isRooted(anchor, tree) || !expectsParent(anchor.top) ? "yes" : "likely";
-      anchor.group = { id: anchor.span.id, ours: false, anchor, ended, members: [] };
-      groups.push(anchor.group);
+      group = { id: anchor.span.id, ours: false, anchor, ended, members: [] };
+      byAnchor.set(anchor, group);
+      groups.push(group);
     }
-    return anchor.group;
+    return group;
   };
   let workflows: Set<Node> | undefined;
   for (const { agent, chain } of steps)
@@ -29,8 +33,8 @@ export function groupForeignSteps(steps: Node[], tree: Tree): Group[] {
   const anchorOf = (node: Node): Node | undefined => {
     const agent = agentOf(node);
     const { request, job, top } = agent ?? node;
-    if (request?.group) return request;
-    if (job?.group) return job;
+    if (request && byAnchor.has(request)) return request;
+    if (job && byAnchor.has(job)) return job;
     return agent ?? (isRooted(node, tree) && (!top.span.call || top.span.role === "chain") ? top : undefined);
   };
 

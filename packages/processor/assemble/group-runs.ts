@@ -1,6 +1,7 @@
 import { groupForeignSteps } from "./foreign-runs.ts";
 import { type Group, runDuring } from "./group.ts";
-import { type Node, sortByStart, type Tree } from "./tree.ts";
+import type { Node } from "./node.ts";
+import { sortByStart, type Tree } from "./tree.ts";
 
 /** Sorts a trace's steps into runs. Our own spans name their run; the others' runs are worked out. */
 export function groupRuns(tree: Tree): Group[] {

@@ -1,6 +1,6 @@
 import type { SpanId } from "../binary/index.ts";
+import type { Node } from "./node.ts";
 import { countStartedBy } from "./started-by.ts";
-import type { Node } from "./tree.ts";
 
 /** The spans of one run. */
 export interface Group {

@@ -1,7 +1,8 @@
 import type { Policy, RunSummary } from "../../core/index.ts";
 import { NO_LABELS } from "../dialects/index.ts";
 import type { Group } from "./group.ts";
-import { mergeLabels, type Node } from "./tree.ts";
+import type { Node } from "./node.ts";
+import { mergeLabels } from "./tree.ts";
 
 type RunName = Pick<
   RunSummary,

@@ -1,8 +1,9 @@
 import { allOutput } from "../../core/index.ts";
 import { isOurs, type Span } from "../dialects/index.ts";
 import { haveOtherIds, isFuller, isSameSource, usageOf } from "./compare-calls.ts";
+import type { Node } from "./node.ts";
 import { countStartedBy } from "./started-by.ts";
-import { isRooted, type Node, type Tree } from "./tree.ts";
+import { isRooted, type Tree } from "./tree.ts";
 
 /** One call is never this many attempts. The limit keeps a deep, wide trace from taking quadratic time. */
 const MAX_INNER_CALLS = 64;

@@ -1,5 +1,5 @@
 import { hashOfSpanId, type SpanId } from "../binary/index.ts";
-import type { Node } from "./tree.ts";
+import type { Node } from "./node.ts";
 
 /** Ids that were made to collide go to a `Map` after this many tries, so they cannot slow a search. */
 const MAX_PROBES = 32;

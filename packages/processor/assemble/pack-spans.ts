@@ -116,6 +116,13 @@ function writeCall(call: Call, last: Call): number {
     view.setInt32(at + 12, call.outputAudioTokens, true);
     at += 16;
   }
+  if (call.hourCacheWriteTokens !== 0 || call.webSearches !== 0) {
+    head |= format.SURCHARGES;
+    view.setInt32(at, call.hourCacheWriteTokens, true);
+    view.setInt32(at + 4, call.webSearches, true);
+    at += 8;
+  }
+  if (call.regional) head |= format.REGIONAL;
   out.pos = at;
   const { model, requestModel, provider, serviceTier, kind } = call;
   const sameModel = model === last.model && requestModel === last.requestModel && provider === last.provider;
@@ -130,10 +137,12 @@ function writeOrigin({ service, serviceVersion, scope, labels }: Origin): void {
 }
 
 function writeLabels(labels: Labels): void {
-  out.writeBoolean(labels !== NO_LABELS);
+  const { none, withoutModel, all } = format.LABEL_SETS;
+  out.writeVarint(labels === NO_LABELS ? none : labels.model ? all : withoutModel);
   if (labels === NO_LABELS) return;
   const { taskClass, tenant, user, entryPoint, route, method, node } = labels;
   for (const text of [taskClass, tenant, user, entryPoint, route, method, node]) out.text(text);
+  if (labels.model) out.text(labels.model);
 }
 
 function writeReport(report: RunReport): void {

@@ -4,7 +4,7 @@ import { type Call, NO_LABELS, ROLES, type Span } from "../dialects/index.ts";
 /**
  * Spans of one trace, in about 60 bytes each. Spans wait in this form, in memory and in the log, because
  * objects that live for a second cost the garbage collector more than reading them did. Two of these end to
- * end are one. Changing the format needs a migration.
+ * end are one. Logs of every release must stay readable, so a new part takes a new flag.
  */
 export interface PackedSpans {
   bytes: Buffer;
@@ -40,6 +40,11 @@ export const FINGERPRINTS = 1 << 22;
 export const BOOKING = 1 << 23;
 export const EXTRAS = 1 << 24;
 export const REPORT = 1 << 25;
+export const SURCHARGES = 1 << 26;
+export const REGIONAL = 1 << 27;
+
+/** What stands before a span's labels: how many of them follow. */
+export const LABEL_SETS = { none: 0, withoutModel: 1, all: 2 };
 
 export const BLANK_CALL: Call = {
   callId: 0,
@@ -50,6 +55,9 @@ export const BLANK_CALL: Call = {
   tokens: undefined,
   inputAudioTokens: 0,
   outputAudioTokens: 0,
+  hourCacheWriteTokens: 0,
+  webSearches: 0,
+  regional: false,
   cost: -1,
   reportedCost: -1,
   basis: "measured",

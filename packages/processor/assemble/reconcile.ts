@@ -1,8 +1,8 @@
 import type { Nanos, Step } from "../../core/index.ts";
 import { isOurs, type Totals } from "../dialects/index.ts";
 import type { Group } from "./group.ts";
+import type { Node } from "./node.ts";
 import { addStep, combine, noTotals } from "./totals.ts";
-import type { Node } from "./tree.ts";
 import type { Child, Children } from "./workers.ts";
 
 const add = (a: number, b: number): number => a + b;

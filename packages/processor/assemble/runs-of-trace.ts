@@ -16,9 +16,10 @@ import type { Group } from "./group.ts";
 import { groupRuns } from "./group-runs.ts";
 import { nameRun } from "./name-run.ts";
 import { markNestedRepeats } from "./nested-calls.ts";
+import type { Node } from "./node.ts";
 import { reconcile } from "./reconcile.ts";
 import { msBetween, numberAttempts, stepOf } from "./steps.ts";
-import { type Node, type Tree, treeOf } from "./tree.ts";
+import { type Tree, treeOf } from "./tree.ts";
 import { markTwinRepeats } from "./twin-calls.ts";
 import { childrenOf } from "./workers.ts";
 
@@ -106,8 +107,12 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
   return { run, report, ended, ours };
 }
 
-/** An agent works by calling a model. We see every call of our own runs, but another instrumentation may show none. */
-const hidesModelCalls = ({ ours }: Group, { modelCalls }: Totals): boolean => !ours && modelCalls === 0;
+/**
+ * We see every call of our own runs, but another instrumentation may show none. Only priced tools outside
+ * any agent, as on a tool server, have a cost that is known without one.
+ */
+const hidesModelCalls = ({ ours, members }: Group, { modelCalls, cost }: Totals): boolean =>
+  !ours && modelCalls === 0 && (cost === 0 || members.some(({ agent, chain }) => agent ?? chain));
 
 const isReturnedLease = ({ type, cost }: Step): boolean => type === "lease" && cost <= 0;
 

@@ -3,13 +3,12 @@ import {
   GENERATION,
   noTokens,
   type PriceBook,
-  type PriceFacts,
   type Step,
   type Tokens,
 } from "../../core/index.ts";
 import { type Call, isOurs, spellFingerprint } from "../dialects/index.ts";
-import { priceStep } from "./price-step.ts";
-import type { Node } from "./tree.ts";
+import { addPrice } from "./add-price.ts";
+import type { Node } from "./node.ts";
 
 /** Shared by every step that has no usage. */
 const NO_TOKENS: Tokens = noTokens();
@@ -32,22 +31,24 @@ export function stepOf(node: Node, worker: number, { prices, rules, origin }: St
   const refused = span.outcome === "refused";
   const step: Step = {
     type,
-    name: type === "model" ? call.model || "unknown" : span.name,
+    name: type === "model" ? call.model || node.labels.model || "unknown" : span.name,
     kind: call.kind || kindOf(node, rules),
     attempt: call.attempt,
     startMs: msBetween(origin, span.start),
     durationMs: msBetween(span.start, span.end),
-    outcome: span.outcome,
+    outcome: node.failed && !refused ? "error" : span.outcome,
     cost: refused ? 0 : Math.max(0, call.cost),
     basis: type === "lease" ? "estimated" : call.basis,
     tokens: (!refused && call.tokens) || NO_TOKENS,
     held: call.held,
+    provider: undefined,
+    priceFacts: undefined,
     worker,
     args: spellFingerprint(call.args),
     result: spellFingerprint(call.result),
   };
   if (refused) return step;
-  if (type === "model") addPrice(step, call, prices, span.start);
+  if (type === "model") addPrice(step, span, prices);
   else if (type === "tool" && call.cost < 0 && !isOurs(span))
     step.cost = lookUp(rules.tools, span.name)?.price ?? 0;
   return step;
@@ -62,32 +63,6 @@ function kindOf({ span, labels, owner }: Node, rules: ClassPolicy): string {
   const ofPlace =
     lookUp(rules.nodeKinds, labels.node) ?? (owner && lookUp(rules.agentKinds, owner.span.name));
   return ofTool ?? ofPlace ?? (span.role === "tool" ? "tool" : GENERATION);
-}
-
-function addPrice(step: Step, call: Call, prices: PriceBook, at: number): void {
-  step.provider = call.provider || undefined;
-  step.priceFacts = priceFactsOf(call);
-  if (call.cost >= 0) return;
-  // Providers don't charge for a call that they reject.
-  if (call.tokens || step.outcome === "ok") step.basis = "unpriced";
-  const priced = priceStep(step, prices, at);
-  if (priced) Object.assign(step, priced);
-}
-
-function priceFactsOf(call: Call): PriceFacts | undefined {
-  const { basis, inputAudioTokens, outputAudioTokens } = call;
-  const facts: PriceFacts = {};
-  if (call.requestModel && call.requestModel !== call.model) facts.requestModel = call.requestModel;
-  if (call.serviceTier) facts.serviceTier = call.serviceTier;
-  if (inputAudioTokens + outputAudioTokens > 0) {
-    facts.details = { input_audio_tokens: inputAudioTokens, output_audio_tokens: outputAudioTokens };
-  }
-  if (call.reportedCost > 0) facts.reportedCost = call.reportedCost;
-  // One of our calls that had no price states a cost of 0, and its tokens are good.
-  if (!call.tokens || (basis === "unpriced" && call.cost < 0)) facts.tokens = "unknown";
-  else if (basis === "estimated") facts.tokens = "estimated";
-  if (call.cost >= 0 && basis !== "unpriced") facts.stated = true;
-  return Object.keys(facts).length > 0 ? facts : undefined;
 }
 
 /** Numbers the steps that don't say which attempt they are: one more than a failure just before. */

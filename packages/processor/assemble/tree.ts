@@ -1,42 +1,7 @@
 import { NO_SPAN } from "../binary/index.ts";
 import { type Labels, NO_LABELS, type Span, VERCEL_AI } from "../dialects/index.ts";
-import type { Group } from "./group.ts";
+import { Node } from "./node.ts";
 import { NodesById } from "./nodes-by-id.ts";
-
-/** A span in its place. Each of the links may be to the node itself. */
-export class Node {
-  readonly span: Span;
-  parent: Node | undefined = undefined;
-  /** The topmost ancestor that has arrived. */
-  top: Node = this;
-  /** The outermost agent, unless a tool is above it. */
-  agent: Node | undefined = undefined;
-  /** The outermost chain outside any agent, and the outermost request. */
-  chain: Node | undefined = undefined;
-  request: Node | undefined = undefined;
-  /** The outermost span that names a task class, if that is outside any agent and has no request below it. */
-  job: Node | undefined = undefined;
-  inTool = false;
-  /** The nearest agent. */
-  owner: Node | undefined = undefined;
-  /** The nearest lease. */
-  lease: Node | undefined = undefined;
-  /** The nearest and the outermost run of ours; none outside any. */
-  runId = NO_SPAN;
-  rootId = NO_SPAN;
-  /** Its own, or else its nearest ancestor's. */
-  labels: Labels = NO_LABELS;
-  /** The run that it stands for, if that is not one of ours. */
-  group: Group | undefined = undefined;
-  /** Its usage is counted on another span. */
-  repeats = false;
-  /** For `parentsFirst`. */
-  placed = false;
-
-  constructor(span: Span) {
-    this.span = span;
-  }
-}
 
 /** The spans of a trace, each once. Nothing in it depends on the order in which they came. */
 export interface Tree {
@@ -131,6 +96,7 @@ export function parentsFirst<T extends { parent: T | undefined; placed: boolean 
 function inherit(node: Node, byId: NodesById): void {
   const { span, parent } = node;
   const { role } = span;
+  if (parent && role === "execution" && span.outcome === "error") parent.failed = true;
   node.top = parent?.top ?? node;
   node.inTool = role === "tool" || parent?.inTool === true;
   node.agent = parent?.agent ?? (role === "agent" && !node.inTool ? node : undefined);
@@ -168,6 +134,7 @@ export function mergeLabels(first: Labels, second: Labels): Labels {
     route: first.route || second.route,
     method: first.method || second.method,
     node: first.node || second.node,
+    model: first.model || second.model,
   };
 }
 

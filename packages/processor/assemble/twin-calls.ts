@@ -1,7 +1,8 @@
 import { allInput, allOutput } from "../../core/index.ts";
 import { isOurs, type Role, type Span } from "../dialects/index.ts";
 import { haveOtherIds, isFuller, isSameSource, usageOf } from "./compare-calls.ts";
-import type { Node, Tree } from "./tree.ts";
+import type { Node } from "./node.ts";
+import type { Tree } from "./tree.ts";
 
 /** A start is often in whole milliseconds, so two records of a quick call can seem not to overlap. */
 export const SLACK_MS = 1;
@@ -84,11 +85,14 @@ function join(twins: Twins, node: Node): void {
   twins.seenBy.push(node.span);
 }
 
+/** We saw no usage, so our counts need not resemble the provider's. */
+const isOurEstimate = (span: Span): boolean => isOurs(span) && span.call?.basis === "estimated";
+
 /** Whether their usage could be of one reply. A gateway or a mock may give one id to many. */
 function agree(a: Span, b: Span): boolean {
   const [first, second] = [a.call?.tokens, b.call?.tokens];
   if (!first || !second || usageOf(a) === 0 || usageOf(b) === 0) return true;
-  if (a.call?.basis === "estimated" || b.call?.basis === "estimated") return true;
+  if (isOurEstimate(a) || isOurEstimate(b)) return true;
   return allInput(first) === allInput(second) || first.input === second.input;
 }
 
@@ -101,7 +105,7 @@ function looksAlike(a: Span, b: Span): boolean {
   // We see every call, so an id that is not ours was made up by a framework.
   if (haveOtherIds(a, b) && !isOurs(a) && !isOurs(b)) return false;
   const [first, second] = [a.call?.tokens, b.call?.tokens];
-  const measured = a.call?.basis !== "estimated" && b.call?.basis !== "estimated";
+  const measured = !isOurEstimate(a) && !isOurEstimate(b);
   if (first && second && measured && usageOf(a) > 0 && usageOf(b) > 0) {
     return agree(a, b) && (allOutput(first) === allOutput(second) || first.output === second.output);
   }

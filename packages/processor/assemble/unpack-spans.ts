@@ -72,7 +72,8 @@ function readCall(head: number, last: Call): Call {
   const printsAt = tokensAt + (head & format.TOKENS ? 20 : 0);
   const bookingAt = printsAt + (head & format.FINGERPRINTS ? 16 : 0);
   const extrasAt = bookingAt + (head & format.BOOKING ? 20 : 0);
-  wire.pos = extrasAt + (head & format.EXTRAS ? 16 : 0);
+  const surchargesAt = extrasAt + (head & format.EXTRAS ? 16 : 0);
+  wire.pos = surchargesAt + (head & format.SURCHARGES ? 8 : 0);
   const named = (head & format.CALL_NAMES) !== 0;
   return {
     callId: head & format.CALL_ID ? view.getFloat64(idAt, true) : 0,
@@ -92,6 +93,9 @@ function readCall(head: number, last: Call): Call {
         : undefined,
     inputAudioTokens: head & format.EXTRAS ? view.getInt32(extrasAt + 8, true) : 0,
     outputAudioTokens: head & format.EXTRAS ? view.getInt32(extrasAt + 12, true) : 0,
+    hourCacheWriteTokens: head & format.SURCHARGES ? view.getInt32(surchargesAt, true) : 0,
+    webSearches: head & format.SURCHARGES ? view.getInt32(surchargesAt + 4, true) : 0,
+    regional: (head & format.REGIONAL) !== 0,
     cost: head & format.BOOKING ? view.getFloat64(bookingAt, true) : -1,
     reportedCost: head & format.EXTRAS ? view.getFloat64(extrasAt, true) : -1,
     basis: BASES[(head >> format.BASIS_AT) & 3] as CostBasis,
@@ -111,7 +115,8 @@ const readOrigin = (): Origin => ({
 });
 
 function readLabels(): Labels {
-  if (wire.varint() === 0) return NO_LABELS;
+  const set = wire.varint();
+  if (set === format.LABEL_SETS.none) return NO_LABELS;
   return {
     taskClass: readText(),
     tenant: readText(),
@@ -120,6 +125,7 @@ function readLabels(): Labels {
     route: readText(),
     method: readText(),
     node: readText(),
+    model: set === format.LABEL_SETS.all ? readText() : "",
   };
 }
 

@@ -1,7 +1,8 @@
 import { NO_SPAN, type SpanId } from "../binary/index.ts";
 import type { RunReport } from "../dialects/index.ts";
 import type { Group } from "./group.ts";
-import { type Node, parentsFirst, type Tree } from "./tree.ts";
+import type { Node } from "./node.ts";
+import { parentsFirst, type Tree } from "./tree.ts";
 
 /** A child run or sub-agent, while its run is being put together. */
 export interface Child {

@@ -1,12 +1,11 @@
 import type { SpanId } from "../binary/index.ts";
 import type { Bytes } from "./bytes.ts";
-import { type DeclaredRole, FIELD, type Field } from "./dialect.ts";
-import { KEYS, type Key } from "./keys.ts";
+import { type DeclaredRole, FIELD, type Field, type Key } from "./fields.ts";
 
 const SLOTS = Object.keys(FIELD).length;
 const ROLE_SLOT = SLOTS;
 /** Room for every key's rank twice, since a zero ranks below any other number. */
-const RANKS = 2 * KEYS.size + 2;
+const RANKS = 2 ** 16;
 
 /** Text, its bytes, or a way to decode it. Most content is a prompt, which is never looked at. */
 export type Content = string | Bytes | (() => string | Bytes);
@@ -64,8 +63,47 @@ export class Attributes {
 
   /** Some instrumentations write 0 under the spellings that they don't use. */
   setNumber(key: Key, value: number): void {
-    const slot = key.slots[0] as number;
-    if (this.claim(slot, value === 0 ? key.rank + RANKS / 2 : key.rank)) this.numbers[slot] = value;
+    const { slots } = key;
+    const rank = value === 0 ? key.rank + RANKS / 2 : key.rank;
+    for (let i = 0; i < slots.length; i++) {
+      const slot = slots[i] as number;
+      if (this.claim(slot, rank)) this.numbers[slot] = value;
+    }
+  }
+
+  /** An input or output count of null says that the count is not known, unless another spelling has it. */
+  setNull(key: Key): void {
+    const slot = key.slots[0];
+    if (slot !== FIELD.inputTokens && slot !== FIELD.outputTokens) return;
+    if (this.claim(slot, RANKS - 1)) this.numbers[slot] = Number.NaN;
+  }
+
+  /** Gives the span a role that none of its attributes gives it. */
+  declare(role: DeclaredRole, dialect: number): void {
+    this.role = role;
+    this.dialect = dialect;
+  }
+
+  put(field: Field, value: number): void {
+    this.claim(field, 0);
+    this.numbers[field] = value;
+  }
+
+  putText(field: Field, text: string): void {
+    this.claim(field, 0);
+    this.texts[field] = text;
+  }
+
+  /** Sets a field that the span does not have, if the value is a number. */
+  fill(field: Field, value: unknown): void {
+    if (typeof value === "number" && !this.has(field)) this.put(field, value);
+  }
+
+  /** Copies another field into one that the span does not have. */
+  fillFrom(field: Field, source: Field): void {
+    if (this.has(field) || !this.has(source)) return;
+    this.put(field, this.number(source));
+    this.texts[field] = this.content(source);
   }
 
   has(field: Field): boolean {

@@ -1,108 +1,14 @@
-import type { Role } from "./span.ts";
-
-/**
- * How a value is read. A `name` is text that recurs, the ids are hex, a `digest` is text that is only ever
- * compared, and `content` is decoded only if it is needed and is never kept, as a tool's input or output.
- */
-export type FieldType = "name" | "traceId" | "spanId" | "number" | "digest" | "content";
-
-/** Longer names are cut, so that a span's facts have a bounded size. */
-export const MAX_NAME_LENGTH = 256;
-
-export const TYPES = {
-  taskClass: "name",
-  tenant: "name",
-  user: "name",
-  entryPoint: "name",
-  route: "name",
-  method: "name",
-  node: "name",
-  service: "name",
-  serviceVersion: "name",
-  errorType: "name",
-
-  agentName: "name",
-  toolName: "name",
-  requestModel: "name",
-  responseModel: "name",
-  parameters: "content",
-  provider: "name",
-  serviceTier: "name",
-  responseId: "digest",
-  toolCallId: "digest",
-  args: "content",
-  result: "content",
-  inputTokens: "number",
-  outputTokens: "number",
-  cacheReadTokens: "number",
-  cacheWriteTokens: "number",
-  reasoningTokens: "number",
-  totalTokens: "number",
-  inputAudioTokens: "number",
-  outputAudioTokens: "number",
-  reportedUsd: "number",
-
-  runId: "spanId",
-  rootId: "spanId",
-  rootTraceId: "traceId",
-  parentRunId: "spanId",
-  leaseId: "spanId",
-  callerTraceId: "traceId",
-  callerSpanId: "spanId",
-  kind: "name",
-  attempt: "number",
-  refused: "name",
-  holdUsd: "number",
-  costUsd: "number",
-  toolPriceUsd: "number",
-  basis: "name",
-  priceMatch: "name",
-  argsFingerprint: "digest",
-  resultFingerprint: "digest",
-
-  status: "name",
-  exceeded: "name",
-  success: "number",
-  verified: "number",
-  pathologies: "name",
-  priceVersion: "name",
-  runUsd: "number",
-  runEstimatedUsd: "number",
-  runUnpricedCalls: "number",
-  runUnpricedTokens: "number",
-  runInput: "number",
-  runCacheRead: "number",
-  runCacheWrite: "number",
-  runOutput: "number",
-  runReasoning: "number",
-  runModelCalls: "number",
-  runToolCalls: "number",
-  runRetries: "number",
-  runReflections: "number",
-  runRefusals: "number",
-  runFanOut: "number",
-  ceilingUsd: "number",
-  ceilingTokens: "number",
-  ceilingToolCalls: "number",
-  ceilingWallClockMs: "number",
-} as const satisfies Record<string, FieldType>;
-
-export type FieldName = keyof typeof TYPES;
-
-/** One fact about a span, which each dialect may spell in its own ways. It is the number of its slot. */
-export type Field = number;
-
-export const FIELD = Object.fromEntries(Object.keys(TYPES).map((name, slot) => [name, slot])) as Readonly<
-  Record<FieldName, Field>
->;
-
-/** A `wrapper` is a chain whose usage only ever repeats its children's. An `ignored` span is dropped. */
-export type DeclaredRole = Role | "wrapper" | "retriever" | "ignored";
+import type { Attributes } from "./attributes.ts";
+import type { DeclaredRole, FieldName } from "./fields.ts";
 
 /** One instrumentation's vocabulary. */
 export interface Dialect {
+  /** From 0 to 14. Spans are logged with it, so it never changes. */
+  id: number;
   /** The role that each value of an attribute gives to a span. */
   roles: Record<string, Record<string, DeclaredRole>>;
   /** The attributes that hold each field, the most trusted first. */
   fields: Partial<Record<FieldName, string[]>>;
+  /** Adds what those tables cannot express. It sees every span, once its attributes are read. */
+  complete?(span: Attributes, name: string): void;
 }

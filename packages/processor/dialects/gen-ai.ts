@@ -3,14 +3,17 @@ import type { Dialect } from "./dialect.ts";
 
 const usage = (...names: string[]): string[] => names.map((name) => `gen_ai.usage.${name}`);
 
+const ADK_THOUGHTS = "gen_ai.usage.experimental.reasoning_tokens";
+
 /** The GenAI conventions, old and new, with the spellings that frameworks used before there was one. */
 export const genAi: Dialect = {
+  id: 2,
   roles: {
     [GEN_AI.operation]: {
       chat: "model",
       text_completion: "model",
       generate_content: "model",
-      embeddings: "model",
+      embeddings: "embedding",
       call_llm: "model",
       execute_tool: "tool",
       retrieval: "retriever",
@@ -66,7 +69,20 @@ export const genAi: Dialect = {
       GEN_AI.reasoningTokens,
       ...usage("reasoning_tokens", "output_tokens.reasoning"),
       ...usage("details.reasoning_tokens", "details.thoughts_tokens"),
+      ADK_THOUGHTS,
     ],
+    partsIncluded: [
+      GEN_AI.cacheReadTokens,
+      GEN_AI.cacheWriteTokens,
+      GEN_AI.reasoningTokens,
+      ...usage(
+        "cache_creation.input_tokens",
+        "input_tokens.cached",
+        "input_tokens.cache_write",
+        "output_tokens.reasoning",
+      ),
+    ],
+    reasoningApart: [ADK_THOUGHTS],
     totalTokens: usage("total_tokens"),
     reportedUsd: [...usage("cost"), "operation.cost"],
   },

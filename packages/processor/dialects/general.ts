@@ -2,6 +2,7 @@ import type { Dialect } from "./dialect.ts";
 
 /** OpenTelemetry's conventions for any service. */
 export const general: Dialect = {
+  id: 5,
   roles: {},
   fields: {
     service: ["service.name"],

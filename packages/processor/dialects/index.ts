@@ -1,7 +1,10 @@
 export type { Bytes } from "./bytes.ts";
-export { MAX_NAME_LENGTH } from "./dialect.ts";
+export { CODEX } from "./codex.ts";
 export { Digest } from "./digest.ts";
+export { type Key, MAX_NAME_LENGTH } from "./fields.ts";
 export { spellFingerprint } from "./fingerprint.ts";
-export { KEYS, type Key, VERCEL_AI } from "./keys.ts";
+export { KEYS } from "./keys.ts";
+export { providerName } from "./provider-names.ts";
 export * from "./span.ts";
 export { SpanDraft } from "./span-draft.ts";
+export { VERCEL_AI } from "./vercel-ai.ts";

@@ -1,30 +1,33 @@
-import { type DeclaredRole, type Dialect, FIELD, type FieldName, type FieldType, TYPES } from "./dialect.ts";
+import { claudeCode } from "./claude-code.ts";
+import { codex } from "./codex.ts";
+import type { Dialect } from "./dialect.ts";
+import { FIELD, type FieldName, type Key, TYPES } from "./fields.ts";
 import { genAi } from "./gen-ai.ts";
 import { general } from "./general.ts";
+import { langfuse } from "./langfuse.ts";
+import { mastra } from "./mastra.ts";
 import { openInference } from "./open-inference.ts";
 import { openLlmetry } from "./open-llmetry.ts";
 import { runledger } from "./runledger.ts";
 import { vercelAi } from "./vercel-ai.ts";
 
 /** Where a span speaks several dialects, the earlier one wins. */
-const DIALECTS: Dialect[] = [runledger, vercelAi, genAi, openInference, openLlmetry, general];
-
-export const VERCEL_AI = DIALECTS.indexOf(vercelAi);
-
-/** An attribute that some dialect gives a meaning. */
-export interface Key {
-  readonly type: FieldType;
-  /** The fields that it fills; none when it gives the span a role. */
-  readonly slots: number[];
-  readonly roles: ReadonlyMap<string, DeclaredRole> | undefined;
-  readonly dialect: number;
-  /** Its place among all keys: the lower is more trusted. */
-  readonly rank: number;
-}
+export const DIALECTS: Dialect[] = [
+  runledger,
+  vercelAi,
+  genAi,
+  openInference,
+  openLlmetry,
+  langfuse,
+  mastra,
+  claudeCode,
+  codex,
+  general,
+];
 
 function listKeys(): Map<string, Key> {
   const keys = new Map<string, Key>();
-  DIALECTS.forEach(({ roles, fields }, dialect) => {
+  for (const { id: dialect, roles, fields } of DIALECTS) {
     for (const [name, values] of Object.entries(roles)) {
       keys.set(name, {
         type: "name",
@@ -38,11 +41,12 @@ function listKeys(): Map<string, Key> {
       const type = TYPES[field as FieldName];
       for (const name of names) {
         const key = keys.get(name) ?? { type, slots: [], roles: undefined, dialect, rank: keys.size };
-        key.slots.push(FIELD[field as FieldName]);
+        const slot = FIELD[field as FieldName];
+        if (!key.slots.includes(slot)) key.slots.push(slot);
         keys.set(name, key);
       }
     }
-  });
+  }
   return keys;
 }
 

@@ -2,10 +2,11 @@ import type { Dialect } from "./dialect.ts";
 
 /** Arize's OpenInference. */
 export const openInference: Dialect = {
+  id: 3,
   roles: {
     "openinference.span.kind": {
       LLM: "model",
-      EMBEDDING: "model",
+      EMBEDDING: "embedding",
       TOOL: "tool",
       RETRIEVER: "retriever",
       AGENT: "agent",
@@ -26,6 +27,10 @@ export const openInference: Dialect = {
     cacheReadTokens: ["llm.token_count.prompt_details.cache_read"],
     cacheWriteTokens: ["llm.token_count.prompt_details.cache_write"],
     reasoningTokens: ["llm.token_count.completion_details.reasoning"],
+    partsIncluded: [
+      "llm.token_count.prompt_details.cache_read",
+      "llm.token_count.prompt_details.cache_write",
+    ],
     totalTokens: ["llm.token_count.total"],
     inputAudioTokens: ["llm.token_count.prompt_details.audio"],
     outputAudioTokens: ["llm.token_count.completion_details.audio"],

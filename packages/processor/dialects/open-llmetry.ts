@@ -2,8 +2,9 @@ import type { Dialect } from "./dialect.ts";
 
 /** Traceloop's OpenLLMetry, where it departs from the GenAI conventions. */
 export const openLlmetry: Dialect = {
+  id: 4,
   roles: {
-    "llm.request.type": { chat: "model", completion: "model", embedding: "model", rerank: "model" },
+    "llm.request.type": { chat: "model", completion: "model", embedding: "embedding", rerank: "embedding" },
     "traceloop.span.kind": { workflow: "agent", agent: "agent", task: "chain", tool: "tool" },
   },
   fields: {

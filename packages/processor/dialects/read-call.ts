@@ -1,14 +1,9 @@
-import {
-  type CostBasis,
-  fromInclusive,
-  isTokenCount,
-  type Nanos,
-  type Tokens,
-  toNanos,
-} from "../../core/index.ts";
-import { type Attributes, type Content, textOf } from "./attributes.ts";
-import { FIELD, type Field, MAX_NAME_LENGTH } from "./dialect.ts";
+import { allTokens, type CostBasis, type Nanos, toNanos } from "../../core/index.ts";
+import type { Attributes } from "./attributes.ts";
+import { FIELD, type Field, MAX_NAME_LENGTH } from "./fields.ts";
 import { fingerprint } from "./fingerprint.ts";
+import { objectIn } from "./json-content.ts";
+import { count, hasUsage, readTokens } from "./read-tokens.ts";
 import type { Call } from "./span.ts";
 
 /** No step or run costs this much. A larger figure is a fault in whatever reported it. */
@@ -21,44 +16,11 @@ export function readMoney(attributes: Attributes, field: Field): Nanos {
   return usd >= 0 && usd <= MAX_USD ? toNanos(usd) : -1;
 }
 
-export const hasUsage = (attributes: Attributes): boolean =>
-  attributes.has(FIELD.inputTokens) ||
-  attributes.has(FIELD.outputTokens) ||
-  attributes.has(FIELD.totalTokens);
-
-const count = (attributes: Attributes, field: Field): number =>
-  attributes.has(field) ? givenCount(attributes, field) : 0;
-
-function givenCount(attributes: Attributes, field: Field): number {
-  const value = attributes.number(field);
-  return isTokenCount(value) ? value | 0 : 0;
-}
-
-function readTokens(attributes: Attributes): Tokens {
-  const total = count(attributes, FIELD.totalTokens);
-  const output = count(attributes, FIELD.outputTokens);
-  const tokens = {
-    input: attributes.has(FIELD.inputTokens)
-      ? count(attributes, FIELD.inputTokens)
-      : Math.max(0, total - output),
-    cacheRead: count(attributes, FIELD.cacheReadTokens),
-    cacheWrite: count(attributes, FIELD.cacheWriteTokens),
-    output,
-    reasoning: count(attributes, FIELD.reasoningTokens),
-  };
-  // Some pass on Anthropic's input without its cache, or Gemini's output without its thoughts. The total tells.
-  const uncounted = total - tokens.input - output;
-  if (uncounted === tokens.cacheRead + tokens.cacheWrite) tokens.input += uncounted;
-  else if (uncounted === tokens.reasoning) tokens.output += uncounted;
-  return fromInclusive(tokens);
-}
-
-function readBasis(attributes: Attributes): CostBasis {
+/** `ofTokens` is how far the counts can be trusted, which does not matter to a cost that the span states. */
+function readBasis(attributes: Attributes, ofTokens: CostBasis): CostBasis {
   const basis = attributes.text(FIELD.basis);
   if (basis === "estimated" || basis === "unpriced") return basis;
-  const believable =
-    isTokenCount(attributes.number(FIELD.inputTokens)) && isTokenCount(attributes.number(FIELD.outputTokens));
-  if (!believable) return "unpriced";
+  if (ofTokens !== "measured" && readMoney(attributes, FIELD.costUsd) < 0) return ofTokens;
   return attributes.text(FIELD.priceMatch) === "loose" ? "loose" : "measured";
 }
 
@@ -72,36 +34,38 @@ function fingerprintOf(attributes: Attributes, side: Field, other: Field, traceI
 }
 
 /** The model that a request's parameters name; "" if they name none. */
-function modelIn(parameters: Content): string {
-  try {
-    const { model } = JSON.parse(textOf(parameters));
-    return typeof model === "string" && model.length <= MAX_NAME_LENGTH ? model : "";
-  } catch {
-    return "";
-  }
+function modelInParameters(attributes: Attributes): string {
+  const model = objectIn(attributes, FIELD.parameters)?.model;
+  return typeof model === "string" && model.length <= MAX_NAME_LENGTH ? model : "";
 }
 
 /** `toolIn` is the trace id for a tool's span, and "" for any other, whose content is never looked at. */
-export function readCall(attributes: Attributes, toolIn: string): Call {
+export function readCall(attributes: Attributes, toolIn: string, scope: string): Call {
   const responseModel = attributes.text(FIELD.responseModel);
   const requestModel =
-    attributes.text(FIELD.requestModel) ||
-    (!responseModel && attributes.has(FIELD.parameters) ? modelIn(attributes.content(FIELD.parameters)) : "");
+    attributes.text(FIELD.requestModel) || (responseModel ? "" : modelInParameters(attributes));
+  const model = responseModel || requestModel;
+  const read = !toolIn && hasUsage(attributes) ? readTokens(attributes, model, scope) : undefined;
+  // No call uses no tokens at all. Some instrumentations write zeros when a stream brings no usage.
+  const usage = read && allTokens(read.tokens) > 0 ? read : undefined;
   return {
     callId: attributes.number(toolIn ? FIELD.toolCallId : FIELD.responseId),
-    model: responseModel || requestModel,
+    model,
     requestModel,
     provider: attributes.text(FIELD.provider),
     serviceTier: attributes.text(FIELD.serviceTier),
-    tokens: !toolIn && hasUsage(attributes) ? readTokens(attributes) : undefined,
+    tokens: usage?.tokens,
     inputAudioTokens: count(attributes, FIELD.inputAudioTokens),
     outputAudioTokens: count(attributes, FIELD.outputAudioTokens),
+    hourCacheWriteTokens: count(attributes, FIELD.hourCacheWriteTokens),
+    webSearches: count(attributes, FIELD.webSearches),
+    regional: attributes.has(FIELD.regional),
     cost: readMoney(
       attributes,
       toolIn && !attributes.has(FIELD.costUsd) ? FIELD.toolPriceUsd : FIELD.costUsd,
     ),
     reportedCost: readMoney(attributes, FIELD.reportedUsd),
-    basis: readBasis(attributes),
+    basis: readBasis(attributes, usage?.basis ?? "measured"),
     held: Math.max(0, readMoney(attributes, FIELD.holdUsd)),
     kind: attributes.text(FIELD.kind) || (attributes.role === "retriever" ? "retrieval" : ""),
     attempt: count(attributes, FIELD.attempt),

@@ -1,6 +1,6 @@
 import type { Nanos, RunEvent } from "../../core/index.ts";
 import type { Attributes } from "./attributes.ts";
-import { FIELD, type Field } from "./dialect.ts";
+import { FIELD, type Field } from "./fields.ts";
 import { readMoney } from "./read-call.ts";
 import type { RunReport } from "./span.ts";
 

@@ -3,6 +3,7 @@ import type { Dialect } from "./dialect.ts";
 
 /** Our own spans. Their models, tools and usage are in the GenAI conventions. */
 export const runledger: Dialect = {
+  id: 0,
   roles: {
     [ATTR.type]: { run: "run", model: "model", tool: "tool", lease: "lease", summary: "ignored" },
   },

@@ -1,9 +1,11 @@
 import { EVENT_PREFIX, type RunEvent } from "../../core/index.ts";
 import { NO_SPAN } from "../binary/index.ts";
 import { Attributes } from "./attributes.ts";
-import { FIELD } from "./dialect.ts";
-import { hasUsage, readCall } from "./read-call.ts";
+import { FIELD } from "./fields.ts";
+import { DIALECTS } from "./keys.ts";
+import { readCall } from "./read-call.ts";
 import { readReport } from "./read-report.ts";
+import { hasUsage } from "./read-tokens.ts";
 import { type Labels, NO_LABELS, type Origin, type Role, type Span } from "./span.ts";
 
 /** As many as an OpenTelemetry SDK keeps on a span by default. */
@@ -15,6 +17,8 @@ const REMOTE_KNOWN = 0x100;
 const REMOTE = 0x200;
 /** Google's ADK adds a span under this tool name that repeats a turn's parallel calls. */
 const MERGED_TOOLS = "(merged tools)";
+
+const COMPLETIONS = DIALECTS.flatMap(({ complete }) => complete ?? []);
 
 /** The span being read, in whatever encoding. A reader fills it, takes the `Span` and clears it. */
 export class SpanDraft extends Attributes {
@@ -50,12 +54,13 @@ export class SpanDraft extends Attributes {
   /** Takes the attributes read so far as those of a resource. */
   toOrigin(): Origin {
     const service = this.text(FIELD.service);
-    return { service, serviceVersion: this.text(FIELD.serviceVersion), scope: "", labels: this.labels() };
+    return { service, serviceVersion: this.text(FIELD.serviceVersion), scope: "", labels: this.labels("") };
   }
 
   /** Undefined for a span that has no part in any run. */
   toSpan(origin: Origin): Span | undefined {
     if (this.role === "ignored") return undefined;
+    if (this.dialect !== 0) for (const complete of COMPLETIONS) complete(this, this.name);
     const role = this.settledRole();
     const start = toMs(this.startNanos || this.endNanos);
     const isStep = role === "model" || role === "tool" || role === "lease";
@@ -74,10 +79,13 @@ export class SpanDraft extends Attributes {
       end: Math.max(start, toMs(this.endNanos)),
       outcome: this.has(FIELD.refused) ? "refused" : failed ? "error" : "ok",
       origin,
-      labels: this.labels(),
+      labels: this.labels(isStep ? "" : this.text(FIELD.requestModel) || this.text(FIELD.bareModel)),
       runId: this.spanId(role === "run" ? FIELD.parentRunId : FIELD.runId),
       rootId: this.spanId(FIELD.rootId),
-      call: isStep || repeatsUsage ? readCall(this, role === "tool" ? this.traceId : "") : undefined,
+      call:
+        isStep || repeatsUsage
+          ? readCall(this, role === "tool" ? this.traceId : "", origin.scope)
+          : undefined,
       report: reports ? readReport(this, this.events ?? []) : undefined,
     };
   }
@@ -92,6 +100,7 @@ export class SpanDraft extends Attributes {
   private settledRole(): Role {
     const { role } = this;
     if (role === "wrapper") return "chain";
+    if (role === "embedding") return "model";
     if (role === "retriever") return "tool";
     if (role === "tool" && this.text(FIELD.toolName) === MERGED_TOOLS) return "plain";
     if (role && role !== "ignored") return role;
@@ -119,7 +128,7 @@ export class SpanDraft extends Attributes {
   }
 
   /** Neighbouring spans mostly have equal labels, and then share one object. */
-  private labels(): Labels {
+  private labels(model: string): Labels {
     const taskClass = this.text(FIELD.taskClass);
     const tenant = this.text(FIELD.tenant);
     const user = this.text(FIELD.user);
@@ -127,12 +136,12 @@ export class SpanDraft extends Attributes {
     const route = this.text(FIELD.route);
     const method = this.kind === SERVER ? this.text(FIELD.method) : "";
     const node = this.text(FIELD.node);
-    if (!(taskClass || tenant || user || entryPoint || route || method || node)) return NO_LABELS;
+    if (!(taskClass || tenant || user || entryPoint || route || method || node || model)) return NO_LABELS;
     const last = this.lastLabels;
     const sameRun = taskClass === last.taskClass && tenant === last.tenant && user === last.user;
     const samePlace = entryPoint === last.entryPoint && route === last.route && method === last.method;
-    if (!sameRun || !samePlace || node !== last.node) {
-      this.lastLabels = { taskClass, tenant, user, entryPoint, route, method, node };
+    if (!sameRun || !samePlace || node !== last.node || model !== last.model) {
+      this.lastLabels = { taskClass, tenant, user, entryPoint, route, method, node, model };
     }
     return this.lastLabels;
   }

@@ -5,9 +5,21 @@ import type { SpanId } from "../binary/index.ts";
  * What a span is to a run. `run` and `lease` are only ours. A `chain` groups steps without being an agent,
  * a `request` serves a call or a message, and a `plain` span only links its children to its parent.
  * An `echo` is no span: it says that we recorded a call in another trace, and names the call by its `callId`
- * or by a span, its parent.
+ * or by a span, its parent. An `execution` is the part of a tool call that says whether it failed.
+ * Spans are logged with their place in this list, so a new role goes at its end.
  */
-export const ROLES = ["plain", "request", "chain", "agent", "run", "model", "tool", "lease", "echo"] as const;
+export const ROLES = [
+  "plain",
+  "request",
+  "chain",
+  "agent",
+  "run",
+  "model",
+  "tool",
+  "lease",
+  "echo",
+  "execution",
+] as const;
 export type Role = (typeof ROLES)[number];
 
 /** What names a run. Absent text is "". */
@@ -20,6 +32,8 @@ export interface Labels {
   method: string;
   /** The LangGraph node. */
   node: string;
+  /** The model that a span names for the calls under it. */
+  model: string;
 }
 
 export const NO_LABELS: Labels = {
@@ -30,6 +44,7 @@ export const NO_LABELS: Labels = {
   route: "",
   method: "",
   node: "",
+  model: "",
 };
 
 /** The resource and the instrumentation that a span came from. */
@@ -53,6 +68,9 @@ export interface Call {
   tokens: Tokens | undefined;
   inputAudioTokens: number;
   outputAudioTokens: number;
+  hourCacheWriteTokens: number;
+  webSearches: number;
+  regional: boolean;
   /** A cost to take as it is; -1 when the call has to be priced. */
   cost: Nanos;
   /** Another tool's figure, for a model that has no price here; -1 when there is none. */
@@ -105,7 +123,7 @@ export interface Span {
   /** Whether the parent is known to be in the same process, so that it can be expected. */
   localParent: boolean;
   role: Role;
-  /** The index of the dialect that gave it its role; -1 for none. */
+  /** The id of the dialect that gave it its role; -1 for none. */
   dialect: number;
   /** The model, tool or agent, else the span's name. */
   name: string;
@@ -122,5 +140,5 @@ export interface Span {
   report: RunReport | undefined;
 }
 
-/** Our own dialect is the first in the list. */
+/** Our own dialect has the id 0. */
 export const isOurs = (span: Span): boolean => span.dialect === 0;

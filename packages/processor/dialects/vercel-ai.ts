@@ -1,11 +1,16 @@
 import { ATTR } from "../../core/index.ts";
 import type { Dialect } from "./dialect.ts";
+import { FIELD } from "./fields.ts";
+import { readProviderMetadata } from "./provider-metadata.ts";
+
+export const VERCEL_AI = 1;
 
 /** The AI SDK puts the caller's own attributes under this prefix. */
 const metadata = (key: string): string => `ai.telemetry.metadata.${key}`;
 
 /** The Vercel AI SDK's `ai.*` spans. */
 export const vercelAi: Dialect = {
+  id: VERCEL_AI,
   roles: {
     "ai.operationId": {
       "ai.generateText": "wrapper",
@@ -18,8 +23,8 @@ export const vercelAi: Dialect = {
       "ai.streamText.doStream": "model",
       "ai.generateObject.doGenerate": "model",
       "ai.streamObject.doStream": "model",
-      "ai.embed.doEmbed": "model",
-      "ai.embedMany.doEmbed": "model",
+      "ai.embed.doEmbed": "embedding",
+      "ai.embedMany.doEmbed": "embedding",
       "ai.toolCall": "tool",
     },
   },
@@ -42,5 +47,14 @@ export const vercelAi: Dialect = {
     cacheWriteTokens: ["ai.usage.inputTokenDetails.cacheWriteTokens"],
     reasoningTokens: ["ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"],
     totalTokens: ["ai.usage.totalTokens"],
+    partsIncluded: ["noCacheTokens", "cacheReadTokens", "cacheWriteTokens"].map(
+      (name) => `ai.usage.inputTokenDetails.${name}`,
+    ),
+    prompt: ["ai.prompt.messages"],
+    providerMetadata: ["ai.response.providerMetadata"],
+  },
+  complete(span) {
+    if (span.role !== "model" || !span.has(FIELD.inputTokens)) return;
+    if (span.dialect === VERCEL_AI || span.has(FIELD.providerMetadata)) readProviderMetadata(span);
   },
 };

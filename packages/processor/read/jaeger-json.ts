@@ -47,7 +47,7 @@ function readTags(list: unknown): Map<unknown, unknown> {
   for (const { key: name, value } of asObjects(list, "tags")) {
     tags.set(name, value);
     const key = KEYS.get(asText(name));
-    if (key && typeof value !== "object") setAttribute(draft, key, value);
+    if (key && (typeof value !== "object" || value === null)) setAttribute(draft, key, value);
   }
   return tags;
 }

@@ -80,7 +80,11 @@ function readAnyAttribute(json: JsonCursor, draft: SpanDraft): void {
     json.pass();
     if (isKey) key = cached(keys, json);
   }
-  if (!key || valueAt < 0) return;
+  if (!key) return;
+  if (valueAt < 0) {
+    draft.setNull(key);
+    return;
+  }
   const end = json.pos;
   json.pos = valueAt;
   setAttribute(draft, key, fromAnyValue(json.value(), 0));

@@ -67,21 +67,32 @@ export function readResourceSpans(json: JsonCursor, batch: SpanBatch): void {
   for (const origin of origins) Object.assign(origin, resource, { scope: origin.scope });
 }
 
+/** Spans that come before their scope are read after it, since the meaning of their counts can depend on it. */
 function readScopeSpans(json: JsonCursor, batch: SpanBatch): Origin {
   const origin = { service: "", serviceVersion: "", scope: "", labels: NO_LABELS };
+  const readSpans = () =>
+    items(json, "spans", () => {
+      readSpan(json);
+      batch.take(draft, origin);
+    });
+  let hasScope = false;
+  const earlySpans: number[] = [];
   members(json, "scopeSpans", (field) => {
-    if (field === "spans") {
-      items(json, field, () => {
-        readSpan(json);
-        batch.take(draft, origin);
-      });
-    } else if (field === "scope" || field === "instrumentationLibrary") {
+    if (field === "scope" || field === "instrumentationLibrary") {
+      hasScope = true;
       member(json, field, "name", () => {
         origin.scope = readRecurring(json);
       });
-    } else return false;
-    return true;
+      return true;
+    }
+    if (field !== "spans") return false;
+    if (hasScope) readSpans();
+    else earlySpans.push(json.pos);
+    return hasScope;
   });
+  const end = json.pos;
+  for (json.pos of earlySpans) readSpans();
+  json.pos = end;
   return origin;
 }
 

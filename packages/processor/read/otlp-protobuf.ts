@@ -73,15 +73,16 @@ function readResourceSpans(wire: Wire, end: number, batch: SpanBatch): void {
   );
 }
 
+/** The scope is read first, wherever it stands, since the meaning of a span's counts can depend on it. */
 function readScopeSpans(wire: Wire, end: number, origin: Origin, batch: SpanBatch): void {
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === SECOND) {
-      readSpan(wire, wire.endOfBytes(end));
-      batch.take(draft, origin);
-    } else if (field === FIRST) origin.scope = readScopeName(wire, wire.endOfBytes(end));
-    else wire.pass(field, end);
-  }
+  const start = wire.pos;
+  each(wire, FIRST, start, end, (scopeEnd) => {
+    origin.scope = readScopeName(wire, scopeEnd);
+  });
+  each(wire, SECOND, start, end, (spanEnd) => {
+    readSpan(wire, spanEnd);
+    batch.take(draft, origin);
+  });
 }
 
 function readScopeName(wire: Wire, end: number): string {

@@ -23,7 +23,10 @@ export function toId(text: string, digits: number): string {
 /** Gives the draft an attribute of any type, as the type that its key calls for. */
 export function setAttribute(draft: SpanDraft, key: Key, value: unknown): void {
   if (value === "") draft.setEmpty(key);
-  if (value === undefined || value === null || value === "") return;
+  if (value === undefined || value === null || value === "") {
+    draft.setNull(key);
+    return;
+  }
   if (key.type === "number") {
     draft.setNumber(key, typeof value === "object" ? Number.NaN : Number(value));
     return;

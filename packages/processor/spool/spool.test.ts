@@ -1,5 +1,6 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import Database from "libsql";
 import { expect, test } from "vitest";
 import { seeded } from "../../../test/support/spans.ts";
 import { tempFolder } from "../../../test/support/temp-folder.ts";
@@ -31,5 +32,25 @@ test("batches outlive a crash as files are reused, and dropped ones leave no tra
     const onDisk = Array.from({ length: number + 1 }, (_, i) => i).filter((i) => bytes.includes(mark(i)));
     expect(onDisk).toEqual(kept.map((batch) => batch.number));
   }
+  spool.close();
+});
+
+test("a spool of version 1 opens with its batches and marks", async () => {
+  const folder = tempFolder({ "spool-10.bin": "firstsecond" });
+  const db = new Database(join(folder, "spool.db"));
+  db.exec(`
+    CREATE TABLE batches (sequence INTEGER PRIMARY KEY, encoding TEXT NOT NULL, via TEXT NOT NULL,
+      own INTEGER NOT NULL, length INTEGER NOT NULL);
+    CREATE TABLE marks (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+    INSERT INTO batches VALUES (15, 'json', '', 0, 5), (21, 'protobuf', '', 1, 6);
+    INSERT INTO marks VALUES ('tail', 10), ('http://tempo:4318/v1/traces', 15);
+    PRAGMA user_version = 1;
+  `);
+  db.close();
+  const spool = new Spool(folder);
+  await spool.sync();
+  expect([spool.tail, spool.head, spool.marks.get("http://tempo:4318/v1/traces")]).toEqual([10, 21, 15]);
+  expect(spool.after(10)).toMatchObject({ encoding: "json", own: false, body: Buffer.from("first") });
+  expect(spool.after(15)).toMatchObject({ encoding: "protobuf", own: true, body: Buffer.from("second") });
   spool.close();
 });
