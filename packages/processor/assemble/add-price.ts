@@ -1,6 +1,9 @@
-import type { PriceBook, PriceFacts, Step } from "../../core/index.ts";
+import { createPriceBook, type PriceBook, type PriceFacts, type Step } from "../../core/index.ts";
 import { type Call, CODEX, providerName, type Span } from "../dialects/index.ts";
 import { priceStep } from "./price-step.ts";
+
+/** Without the policy's prices, since a change of those must not move a call to another provider. */
+const catalogue = createPriceBook();
 
 /** Gives a model step its provider, what prices it, and its cost unless the span states that. */
 export function addPrice(step: Step, span: Span, prices: PriceBook): void {
@@ -14,12 +17,12 @@ export function addPrice(step: Step, span: Span, prices: PriceBook): void {
     step.cost = priced?.cost ?? step.cost;
     step.basis = priced?.basis ?? step.basis;
   }
-  step.provider ??= listedProvider(step.name, prices, span.start);
+  step.provider ??= listedProvider(step.name, span.start);
 }
 
-/** For a span that names no provider: the one at whose price the model is listed. */
-function listedProvider(model: string, prices: PriceBook, at: number): string | undefined {
-  const price = prices.find({ model, provider: "", at });
+/** For a span that names no provider: the one under which the catalogue lists the model. */
+function listedProvider(model: string, at: number): string | undefined {
+  const price = catalogue.find({ model, provider: "", at });
   return price?.match === "exact" ? providerName(price.provider) : undefined;
 }
 
