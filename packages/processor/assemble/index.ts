@@ -2,4 +2,3 @@ export { TraceFileError } from "../read/index.ts";
 export { Assembler } from "./assembler.ts";
 export { priceStep } from "./price-step.ts";
 export { readTraceFiles } from "./read-trace-files.ts";
-export type { FinishedRun } from "./run-keeper.ts";
