@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { runCommand } from "../dist/instrumentation/exec/index.js";
+import { runCommand } from "../dist/gateway/index.js";
 import { cpuPerCall, median, printRow } from "./measure.mjs";
 
 const CALLS = 2000;

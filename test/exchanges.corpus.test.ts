@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { beforeAll, expect, test } from "vitest";
 import { median, seededRandom } from "../bench/measure.mjs";
-import { gate } from "../packages/instrumentation/gate/gate.ts";
 import { register, withRun } from "../packages/instrumentation/index.ts";
+import { processRunledger } from "../packages/instrumentation/register.ts";
 import { recordedTokens } from "./support/recorded-usage.ts";
 import { cutAt, readRequest } from "./support/wire.ts";
 
@@ -28,7 +28,7 @@ const isTextOnly = ({ body }) => !FILE.test(body) && !UNSEEN.test(body);
 
 const random = seededRandom(1);
 
-/** Nothing is sent: the gate's `send` answers with the recording, in chunks cut at random. */
+/** Nothing is sent: the `fetch` behind the gate answers with the recording, in chunks cut at random. */
 async function replay(exchange) {
   const { api, url, status, contentType } = exchange;
   const body = JSON.stringify(exchange.request);
@@ -37,15 +37,15 @@ async function replay(exchange) {
     Math.floor(random() * bytes.length),
   );
   let sent: string | undefined;
-  const send = async (changes) => {
-    sent = changes.body;
+  const send = async (_url, init) => {
+    sent = init.body === body ? undefined : init.body;
     return new Response(ReadableStream.from(cutAt(bytes, cuts)), {
       status,
       headers: { "content-type": contentType },
     });
   };
   const { value, trajectory } = await withRun({ ceilings: { usd: 1000 } }, async () => {
-    const response = await gate({ url, body, header: () => undefined }, send);
+    const response = await processRunledger().wrapFetch(send)(url, { method: "POST", body });
     return Buffer.from(await response.arrayBuffer());
   });
   const steps = trajectory.filter(({ type }) => type === "model");

@@ -104,15 +104,6 @@ test("a version that cannot be hooked says so once, only if it is loaded, and lo
   expect((await runNode(["--import", preload, "other.mjs"], { cwd })).stderr).toBe("");
 });
 
-test.runIf(process.version.startsWith("v20."))(
-  "Node 20 starts no loader thread for us, whatever is preloaded after us",
-  async () => {
-    const code = 'console.log(process.moduleLoadList.includes("NativeModule internal/modules/esm/hooks"))';
-    const { stdout } = await runNode([...register, "--import", "node:os", ...asModule(code)]);
-    expect(stdout).toBe("false\n");
-  },
-);
-
 test("a framework that is installed but not imported is not loaded", async () => {
   const cwd = tempFolder({
     "node_modules/@openai/agents-core/dist/run.mjs": 'console.log("Loaded.");',

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { testReceiver } from "./hosts/receiver.ts";
-import { exportTo, runScript } from "./hosts/script.ts";
+import { exportTo, runScript as runAnyScript } from "./hosts/script.ts";
 import { startSpanSink } from "./support/span-sink.ts";
 
 /** Node's permission model allows no worker thread unless it is told to. From Node 25 it covers the network too. */
@@ -11,6 +11,12 @@ const NO_THREADS = {
     "--allow-fs-read=* --no-warnings",
   ].join(" "),
 };
+
+/** On Node 20 a module loader needs a thread too, and Runledger says that it has none. */
+async function runScript(script, env) {
+  const ended = await runAnyScript(script, env);
+  return { ...ended, stderr: ended.stderr.replace(/^runledger: cannot hook frameworks .*\n/, "") };
+}
 
 const ONE_RUN = "await withRun({}, () => tool());";
 

@@ -8,7 +8,7 @@ import {
   step,
   withRun,
 } from "../packages/instrumentation/index.ts";
-import { inScope } from "../packages/instrumentation/runs/scope.ts";
+import { processRunledger } from "../packages/instrumentation/register.ts";
 import { alwaysCalls, loops } from "./support/loops.ts";
 import { testProvider } from "./support/provider.ts";
 
@@ -85,7 +85,11 @@ describe("the ladder, on a loop that knows nothing of it", () => {
   });
 
   test.each([
-    ["each call is a round", (loop) => inScope({ kind: "retrieval" }, loop), "synthesis"],
+    [
+      "each call is a round",
+      (loop) => processRunledger().runtime.inScope({ kind: "retrieval" }, loop),
+      "synthesis",
+    ],
     ["the whole loop is one round", (loop) => step("retrieval", loop), "retrieval"],
   ])("a loop of a decaying kind explores, then answers, when %s", async (_when, enter, lastKind) => {
     register({ defaults: { preset: "explore" } });

@@ -1,8 +1,8 @@
 import OpenAI from "openai";
 import { beforeEach, describe, expect, test, vi } from "vitest";
 import { isBudgetError, meteredTool, register, withRun } from "../packages/instrumentation/index.ts";
-import { runTool } from "../packages/instrumentation/runs/run-tool.ts";
-import { currentScope } from "../packages/instrumentation/runs/scope.ts";
+import { processRunledger } from "../packages/instrumentation/register.ts";
+import { runTool } from "../packages/instrumentation/run/run-tool.ts";
 import { alwaysCalls, loops } from "./support/loops.ts";
 import { testProvider } from "./support/provider.ts";
 
@@ -175,8 +175,11 @@ describe("meteredTool", () => {
     async (name) => {
       const search = vi.fn();
       const metered = meteredTool(name, search, { usd: 0.4 });
+      const { runtime } = processRunledger();
       const hooked = () =>
-        runTool(currentScope().run, { name: "search", args: {}, seenBy: "hook" }, metered).catch(() => {});
+        runTool(runtime, runtime.scope.run, { name: "search", args: {}, seenBy: "hook" }, metered).catch(
+          () => {},
+        );
       const result = await withRun({ ceilings: { usd: 1 } }, () => hooked().then(hooked).then(hooked));
       expect(result.trajectory.map((each) => [each.name, each.outcome, each.usd])).toEqual([
         [name, "ok", 0.4],

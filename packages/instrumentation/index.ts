@@ -1,25 +1,117 @@
-import { wrapFetch } from "./gate/fetch.ts";
-
-// SDK clients keep the `fetch` that they find when they are made, which may be before the first run.
-wrapFetch();
+import type { PolicyInput } from "../core/index.ts";
+import { processRunledger } from "./register.ts";
 
 export { type CeilingsInput, PolicyError, type PolicyInput, type Reason, type Rung } from "../core/index.ts";
-export { BudgetExceededError, type BudgetFacts, isBudgetError } from "./budget-error.ts";
-export { gateBedrock } from "./frameworks/gate-bedrock.ts";
-export {
-  confidenceGate,
-  type GateAttempt,
-  type GateOptions,
-  type GateResult,
-} from "./planning/confidence-gate.ts";
-export type { PassOptions } from "./planning/extra-passes.ts";
-export type { Candidate, ModelAction, PlannedAction, Quote, ToolAction } from "./planning/quotes.ts";
-export { type RetryOptions, retry } from "./planning/retry.ts";
-export { flush, register } from "./register.ts";
-export { currentRun, type RunHandle } from "./runs/handle.ts";
-export { meteredTool, type ToolOptions } from "./runs/metered-tool.ts";
-export type { Boundary, Remaining, RunResult, Spent, TrajectoryStep } from "./runs/result.ts";
-export { type StepOptions, step } from "./runs/step.ts";
-export { type RunOptions, withRun } from "./runs/with-run.ts";
-export type { Bid } from "./swarm/bids.ts";
-export type { Carrier, Lease, LeaseOptions } from "./swarm/carrier.ts";
+export type { GateAttempt, GateOptions, GateResult } from "./api/confidence-gate.ts";
+export type { PassOptions } from "./api/extra-passes.ts";
+export type { ToolOptions } from "./api/metered-tool.ts";
+export type { Candidate, ModelAction, PlannedAction, Quote, ToolAction } from "./api/quotes.ts";
+export type { RetryOptions } from "./api/retry.ts";
+export type { RunHandle } from "./api/run-handle.ts";
+export type { RunOptions } from "./api/with-run.ts";
+export { RunledgerInstrumentation } from "./instrumentation.ts";
+export { BudgetExceededError, type BudgetFacts, isBudgetError } from "./run/budget-error.ts";
+export type { Boundary, Remaining, RunResult, Spent, TrajectoryStep } from "./run/result.ts";
+export type { StepOptions } from "./run/step.ts";
+export type { Bid } from "./sharing/leases/bids.ts";
+export type { Carrier, Lease, LeaseOptions } from "./sharing/leases/carrier.ts";
+
+const runledger = processRunledger();
+const { functions } = runledger;
+
+/**
+ * Prices and gates every model call from now on, as `node --import runledger/register` does. Call it
+ * before creating SDK clients. A second call only replaces the policy, for the runs that start after it.
+ *
+ * @param policy Takes the place of the policy file.
+ * @throws PolicyError if the policy has a mistake.
+ * @example
+ * register({ defaults: { ceilings: { usd: 2, wallClock: "5m" } } });
+ */
+export const register = (policy?: PolicyInput): void => runledger.register(policy);
+
+/**
+ * Sends the spans of everything that has ended, and ends the conversations that have been answered. A
+ * process does this by itself when it exits; a serverless handler calls it before it returns.
+ *
+ * @example
+ * export async function handler(event) {
+ *   try {
+ *     return await agent(event.question);
+ *   } finally {
+ *     await flush();
+ *   }
+ * }
+ */
+export const flush = (): Promise<void> => runledger.flush();
+
+/**
+ * Runs `fn` as one run under one budget. Every model call and tool call inside it is priced and gated.
+ * It returns, rather than throws, when the budget runs out; any other error is rethrown. Inside another
+ * run it opens a child, which draws on its parent's budget.
+ *
+ * @example
+ * const result = await withRun({ taskClass: "research", ceilings: { usd: 1 } }, () => agent(question));
+ * console.log(result.status === "exhausted" ? result.partial : result.value, result.spent.usd);
+ */
+export const withRun = functions.withRun;
+
+/**
+ * The run that the calling code is in: that of `withRun`, an incoming request or a framework's agent loop.
+ *
+ * @example
+ * if (currentRun()?.rung === undefined) await polish(answer);
+ */
+export const currentRun = functions.currentRun;
+
+/**
+ * Gives the model calls and tool calls inside `fn` a step kind, which the policy can give a share of the
+ * budget, a reserve or a cheap model. Each call is one round of a decaying kind. When the ladder skips
+ * reflection, `fn` is not called and the result is the fallback, or undefined.
+ *
+ * @example
+ * const better = await step("reflection", () => improve(draft), { fallback: draft });
+ * return step("verification", () => verify(better));
+ */
+export const step = functions.step;
+
+/**
+ * Makes each call of a function a tool step: priced, timed, and refused before it runs if it does not fit.
+ *
+ * @example
+ * const search = meteredTool("web_search", searchTheWeb, { usd: 0.005 });
+ */
+export const meteredTool = functions.meteredTool;
+
+/**
+ * Tries `fn` again when it throws. The model call or metered tool in each attempt is a priced step with
+ * its attempt number, so it counts against the `retries` ceiling even if it asks something new. A refusal
+ * is never retried, and no pause runs past the deadline.
+ *
+ * @example
+ * const invoice = await retry(async () => Invoice.parse(await extract(page)), { attempts: 4 });
+ */
+export const retry = functions.retry;
+
+/**
+ * Asks a cheap model first. If it is unsure, or its top candidates are close, asks the strong model with
+ * the cheap answer as context, if the budget allows. Both calls are steps.
+ *
+ * @example
+ * const { value } = await confidenceGate({ cheap: "gpt-4.1-mini", strong: "gpt-4.1" }, ({ model, draft }) =>
+ *   openai.chat.completions.create({
+ *     model,
+ *     messages: draft ? [...messages, { role: "user", content: draft.note }] : messages,
+ *   }),
+ * );
+ */
+export const confidenceGate = functions.confidenceGate;
+
+/**
+ * Gates a Bedrock client from a bundled copy of the AWS SDK before it signs its requests, so that their
+ * output can be capped and the ladder can act. Returns the client.
+ *
+ * @example
+ * const bedrock = gateBedrock(new BedrockRuntimeClient());
+ */
+export const gateBedrock = functions.gateBedrock;

@@ -1,9 +1,9 @@
 // The entry point of `node --import runledger/register`.
 import { PolicyError } from "../core/index.ts";
-import { register } from "./register.ts";
+import { processRunledger } from "./register.ts";
 
 try {
-  register();
+  processRunledger().register();
 } catch (error) {
   if (!(error instanceof PolicyError)) throw error;
   // The agent must not start uncapped, and a stack trace would only hide the mistake.

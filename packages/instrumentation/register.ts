@@ -1,60 +1,119 @@
+import { context } from "@opentelemetry/api";
 import type { PolicyInput } from "../core/index.ts";
-import { activePolicy, usePolicy } from "./active-policy.ts";
-import { joinExec } from "./exec/child.ts";
-import { hookFrameworks } from "./frameworks/index.ts";
-import { openGate } from "./gate/fetch.ts";
-import { reportUngatedCalls } from "./gate/ungated.ts";
-import { returnChunks } from "./pools/drawn-account.ts";
-import { endConversations } from "./runs/conversation.ts";
-import { endOpenRuns } from "./runs/run.ts";
-import { watchServers } from "./servers/index.ts";
-import { takeUpProcessLease } from "./swarm/carrier.ts";
-import { leaseOverHttp } from "./swarm/over-http.ts";
-import { flushTelemetry, onExit, startTelemetry } from "./telemetry/index.ts";
+import { admitAtExec } from "./adapters/exec/admit-call.ts";
+import { joinExec } from "./adapters/exec/child.ts";
+import { ExecParent } from "./adapters/exec/parent.ts";
+import { gatedFetch } from "./adapters/fetch/fetch.ts";
+import { keepAnswerTools } from "./adapters/frameworks/answer-tools.ts";
+import { hookFrameworks } from "./adapters/frameworks/index.ts";
+import { standInForSkippedAgents } from "./adapters/frameworks/skipped-agent.ts";
+import { leasingFetch, readReceiptsInTrailers } from "./adapters/leases/over-fetch.ts";
+import { leaseOverHttp } from "./adapters/leases/over-http.ts";
+import { watchServers } from "./adapters/servers/index.ts";
+import { reportUngatedCalls } from "./adapters/ungated.ts";
+import { publicFunctions } from "./api/functions.ts";
+import { Gate } from "./gate/gate.ts";
+import { Runtime, type RuntimeOptions } from "./run/runtime.ts";
+import { takeUpProcessLease } from "./sharing/leases/carrier.ts";
+import { Leases } from "./sharing/leases/leases.ts";
+import { Pools } from "./sharing/pools/pools.ts";
+import { VERSION } from "./version.ts";
 
-let registered = false;
+/** A runtime with all its layers wired together. Making one changes nothing in the process. */
+export class Runledger {
+  readonly version = VERSION;
+  readonly runtime: Runtime;
+  readonly pools: Pools;
+  readonly leases: Leases;
+  readonly gate: Gate;
+  readonly functions: ReturnType<typeof publicFunctions>;
+  /** The `runledger exec` that started this process, if one did. */
+  readonly exec: ExecParent | undefined;
+  #gating = false;
+  #hooked = false;
+  #leasing = false;
 
-/**
- * Prices and gates every model call from now on, as `node --import runledger/register` does. Call it
- * before creating SDK clients. A second call only replaces the policy, for the runs that start after it.
- *
- * @param policy Takes the place of the policy file.
- * @throws PolicyError if the policy has a mistake.
- * @example
- * register({ defaults: { ceilings: { usd: 2, wallClock: "5m" } } });
- */
-export function register(policy?: PolicyInput): void {
-  if (policy) usePolicy(policy);
-  if (activePolicy().propagateTo.length > 0) leaseOverHttp();
-  openGate();
-  if (registered) return;
-  registered = true;
-  startTelemetry();
-  reportUngatedCalls();
-  hookFrameworks();
-  watchServers();
-  takeUpProcessLease();
-  joinExec();
-  onExit((ending) => {
-    endConversations("all");
-    if (ending === "exit") endOpenRuns();
-  });
+  constructor(options?: RuntimeOptions) {
+    const runtime = new Runtime(options);
+    const link = runtime.env.RUNLEDGER_EXEC;
+    const exec = link ? new ExecParent(JSON.parse(link)) : undefined;
+    this.runtime = runtime;
+    this.exec = exec;
+    this.pools = new Pools(runtime);
+    this.leases = new Leases(runtime, this.pools);
+    runtime.plugins.sharedBudget = (run) => this.pools.sharedBudget(run);
+    this.gate = new Gate(runtime, {
+      interceptors: [
+        standInForSkippedAgents(runtime),
+        keepAnswerTools(runtime),
+        ...(exec ? [admitAtExec(runtime, exec)] : []),
+      ],
+      directUrl: exec && ((url) => exec.directUrl(url)),
+    });
+    this.functions = publicFunctions(this, () => this.register());
+  }
+
+  /** A `fetch` that gates model calls and sends leases from the time of `register`, and until then is `inner`. */
+  wrapFetch(inner: typeof globalThis.fetch): typeof globalThis.fetch {
+    const gated = gatedFetch(this.gate, inner, leasingFetch(this.leases, inner));
+    const fetch: typeof inner = (input, init) => (this.#gating ? gated : inner)(input, init);
+    return Object.assign(fetch, inner);
+  }
+
+  /** Hooks the process. A second call only replaces the policy. */
+  register(policy?: PolicyInput): void {
+    const { runtime, leases, gate, exec } = this;
+    if (policy) runtime.usePolicy(policy);
+    if (runtime.policy.propagateTo.length > 0 && !this.#leasing) {
+      this.#leasing = true;
+      leaseOverHttp(leases, gate);
+      readReceiptsInTrailers(leases);
+    }
+    this.#gating = true;
+    if (this.#hooked) return;
+    this.#hooked = true;
+
+    runtime.telemetry.start();
+    reportUngatedCalls(gate, (path) => !this.#gating || (exec?.serves(path) ?? false));
+    hookFrameworks(gate, leases);
+    watchServers(leases);
+    takeUpProcessLease(leases);
+    if (exec) joinExec(runtime, this.pools, exec);
+    runtime.telemetry.onExit((ending) => {
+      runtime.conversations.end("all");
+      if (ending === "exit") runtime.endOpenRuns();
+    });
+  }
+
+  /** Lets `fetch` pass untouched until the next `register`. */
+  stopGating(): void {
+    this.#gating = false;
+  }
+
+  async flush(): Promise<void> {
+    this.runtime.conversations.end("answered");
+    await Promise.all([this.runtime.telemetry.flush(), this.pools.giveBack()]);
+  }
 }
 
-/**
- * Sends the spans of everything that has ended, and ends the conversations that have been answered. A
- * process does this by itself when it exits; a serverless handler calls it before it returns.
- *
- * @example
- * export async function handler(event) {
- *   try {
- *     return await agent(event.question);
- *   } finally {
- *     await flush();
- *   }
- * }
- */
-export async function flush(): Promise<void> {
-  endConversations("answered");
-  await Promise.all([flushTelemetry(), returnChunks()]);
+const SHARED = Symbol.for("runledger");
+
+/** The one of this process. Whichever copy of the package loads first makes it, and does the work for all. */
+export function processRunledger(): Runledger {
+  const existing = Reflect.get(globalThis, SHARED) as Runledger | undefined;
+  if (existing && existing.version !== VERSION) {
+    existing.runtime.warnings.once(
+      `version ${VERSION}`,
+      `versions ${existing.version} and ${VERSION} are both loaded, and ${existing.version} does the work for both. Install only one.`,
+    );
+  }
+  // A bundle may have its own copy of the API too, which should show the active run.
+  existing?.runtime.telemetry.lendContextTo(context);
+  if (existing) return existing;
+
+  const runledger = new Runledger();
+  Object.defineProperty(globalThis, SHARED, { value: runledger });
+  // SDK clients keep the `fetch` that they find when they are made, which may be before `register`.
+  globalThis.fetch = runledger.wrapFetch(globalThis.fetch);
+  return runledger;
 }

@@ -63,6 +63,6 @@ async function bundle(name, entries, apart) {
 await bundle("core", ["index.ts"], /^packages\/core\/(policy|prices)\/index\.ts$/);
 await bundle(
   "instrumentation",
-  ["index.ts", "preload.ts", "exec/index.ts", "telemetry/index.ts"],
+  ["index.ts", "preload.ts", "internal.ts", "telemetry/index.ts"],
   /^(packages\/core|dist)\//,
 );

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { processTable } from "../../packages/instrumentation/exec/process-table.ts";
+import { processTable } from "../../packages/gateway/exec/process-table.ts";
 import { testProvider } from "../support/provider.ts";
 import { cli, runNode } from "../support/run-node.ts";
 import { tempFolder } from "../support/temp-folder.ts";

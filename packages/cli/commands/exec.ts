@@ -2,7 +2,7 @@ import { closeSync, openSync, writeSync } from "node:fs";
 import { constants } from "node:os";
 import type { Command } from "commander";
 import { definePolicy, type PolicyError } from "../../core/index.ts";
-import { type CommandResult, runCommand } from "../../instrumentation/exec/index.ts";
+import { type CommandResult, runCommand } from "../../gateway/index.ts";
 import { flush } from "../../instrumentation/index.ts";
 import { printSummary, say } from "../exec/as-text.ts";
 import { optionParser } from "../terminal/index.ts";

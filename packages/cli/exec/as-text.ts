@@ -1,5 +1,5 @@
 import { allTokens, formatUsd, printable, toNanos } from "../../core/index.ts";
-import type { Summary } from "../../instrumentation/exec/index.ts";
+import type { Summary } from "../../gateway/index.ts";
 import { table } from "../terminal/index.ts";
 
 export const say = (line: string) => process.stderr.write(`runledger: ${printable(line)}\n`);

@@ -24,6 +24,8 @@ function formatMistake({ file, line, key, message }: PolicyMistake): string {
   return printable([place, key, message].filter(Boolean).join(": "));
 }
 
+const BRAND = Symbol.for("runledger.PolicyError");
+
 /** A policy that cannot be used. None of it is applied, since a part of it could leave a run uncapped. */
 export class PolicyError extends Error {
   override readonly name = "PolicyError";
@@ -34,6 +36,15 @@ export class PolicyError extends Error {
     const count = lines.length < MAX_MISTAKES ? lines.length : `${MAX_MISTAKES} or more`;
     super(lines.length > 1 ? `The policy has ${count} mistakes:\n  ${lines.join("\n  ")}` : lines[0]);
     this.mistakes = mistakes;
+  }
+
+  /** Also true of an error that another copy of the package made. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return BRAND in Object(value);
+  }
+
+  get [BRAND](): true {
+    return true;
   }
 }
 

@@ -16,9 +16,7 @@ import {
   type Usage,
   worstCase,
 } from "../../core/index.ts";
-import { now } from "../clock.ts";
-import type { ModelRequest, Reply } from "../formats/index.ts";
-import { textTokens } from "../formats/request/text-tokens.ts";
+import { type ModelRequest, type Reply, textTokens } from "../formats/index.ts";
 
 /** How an attempt ended. */
 export type ModelEnding =
@@ -28,7 +26,7 @@ export type ModelEnding =
   | { type: "lost"; error: string | undefined; reply: Reply | undefined }
   | { type: "replied"; error: string | undefined; reply: Reply; usage: Usage };
 
-export interface Charge {
+interface Charge {
   cost: Nanos;
   basis: CostBasis;
   tokens: Tokens;
@@ -43,6 +41,7 @@ export function chargeFor(
   ending: ModelEnding,
   request: ModelRequest,
   prices: PriceBook,
+  at: number,
 ): Charge {
   if (ending.type === "rejected") return { cost: 0, basis: "measured", tokens: noTokens() };
   const reported = ending.reply?.reportedCost;
@@ -55,12 +54,12 @@ export function chargeFor(
   const tokens = { ...usage.tokens };
   for (const side of sideCalls) addTokens(tokens, side.usage.tokens);
   if (reported !== undefined) return { cost: reported, basis: "measured", tokens, match: "reported" };
-  const price = priceServed(admission.call, model, request, prices);
+  const price = priceServed(admission.call, model, request, prices, at);
   if (!price) return { cost: 0, basis: "unpriced", tokens };
   if (request.regional) usage.regional = true;
   let parts = price.cost(usage);
   for (const side of sideCalls) {
-    const more = (priceServed(admission.call, side.model, request, prices) ?? price).cost(side.usage);
+    const more = (priceServed(admission.call, side.model, request, prices, at) ?? price).cost(side.usage);
     parts = { ...parts };
     for (const part of Object.keys(parts) as (keyof Cost)[]) parts[part] += more[part];
   }
@@ -73,9 +72,10 @@ function priceServed(
   served: string,
   { provider }: ModelRequest,
   prices: PriceBook,
+  at: number,
 ) {
   if (!served || served === model || price?.match === "override") return price;
-  const found = prices.find({ model: served, provider, at: now() });
+  const found = prices.find({ model: served, provider, at });
   return found && (found.match !== "loose" || !price) ? found : price;
 }
 

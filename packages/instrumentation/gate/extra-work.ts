@@ -1,7 +1,6 @@
 import type { ModelCall } from "../../core/index.ts";
-import { now } from "../clock.ts";
 import { type ModelRequest, uncappedOutput } from "../formats/index.ts";
-import type { Run } from "../runs/run.ts";
+import type { Run } from "../run/run.ts";
 
 /** Prices what the request may be billed for on this model, beyond one capped reply. */
 export function extraWorkOf(
@@ -19,7 +18,7 @@ export function extraWorkOf(
     outputTokens: uncapped && Math.max(uncapped, run.ledger.pace.longestOutput),
     models: (asked?.models ?? []).map((model) => ({
       model,
-      price: run.policy.prices.find({ model, provider, at: now() }),
+      price: run.policy.prices.find({ model, provider, at: run.now() }),
     })),
     instead: asked?.instead ?? false,
   };

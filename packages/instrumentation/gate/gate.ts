@@ -1,170 +1,126 @@
-import type { Context } from "@opentelemetry/api";
-import {
-  admitModel,
-  demandOf,
-  fullOutput,
-  GENERATION,
-  type ModelAdmission,
-  type ModelCall,
-  type Refusal,
-} from "../../core/index.ts";
-import { nextTurn } from "../clock.ts";
-import { gateUnderExec } from "../exec/child.ts";
-import type { Edits, ModelRequest, Rewritten, WireCall } from "../formats/index.ts";
-import { keepAnswerTools } from "../frameworks/answer-tools.ts";
-import { skippingAgents } from "../frameworks/skipped-agent.ts";
-import { admit } from "../runs/admission.ts";
-import { Conversation } from "../runs/conversation.ts";
-import type { Run } from "../runs/run.ts";
-import { attemptOf, placeOf, runOf, scopeOf } from "../runs/scope.ts";
-import { activeContext } from "../telemetry/index.ts";
-import { guarded } from "../warn.ts";
-import { isMakersSdk } from "./client.ts";
-import { describeCall } from "./describe-call.ts";
-import { endpointOf } from "./endpoint.ts";
-import { Flight } from "./flight.ts";
-import { type ModelStart, ModelStep } from "./model-step.ts";
-import { relayStream, relayWhole } from "./relay.ts";
-import { type Turn, turnBefore } from "./turns.ts";
-import { reportUnreadInvoke } from "./ungated.ts";
+import { formatFor } from "../formats/index.ts";
+import { budgetErrorIn } from "../run/budget-error.ts";
+import type { Runtime } from "../run/runtime.ts";
+import { admitModelCalls } from "./admit.ts";
+import type { Admit, HttpCall, HttpReply, Interceptor, Outcome, ReadCall, Send } from "./call.ts";
+import { failureOf } from "./failure.ts";
+import { isInvalid, RejectedChanges } from "./rejected-changes.ts";
+import { relay } from "./relay.ts";
+import { sendAdmitted } from "./send.ts";
 
-export interface GatedCall extends WireCall {
-  signal?: AbortSignal | undefined;
-  /** Sends the request in another way, if it can, should it turn out to be no model call. */
-  otherwise?(): Promise<Response> | undefined;
+export interface GateOptions {
+  /** Outermost first. */
+  interceptors?: readonly Interceptor[];
+  /** The provider's own address, for a URL that only leads to it. */
+  directUrl?: ((url: string) => string) | undefined;
 }
 
-/** Sends the attempt with these changes, under this signal in place of the caller's. */
-export type Send = (changes: Rewritten, signal: AbortSignal | undefined) => Promise<Response>;
+const pathOf = (url: string): string => URL.parse(url)?.pathname ?? "";
 
-export type Gate = (wire: GatedCall, send: Send) => Promise<Response>;
+/** Whether a POST to this address can be a model call. Only its body can tell for sure. */
+export const mayBeModelCall = (url: string): boolean => formatFor(pathOf(url)) !== undefined;
 
-/**
- * The gate: one POST from request to response. A model call is priced, admitted, sent and settled as a
- * step of the run that the calling code is in. Anything else is sent as it is.
- *
- * @throws BudgetExceededError if the call is refused or cut off, or its reply asks for too many tools.
- */
-export const gate = skippingAgents(gateUnderExec(gateHere));
+/** Takes one model call from its request to its reply: price, admit, send, settle. */
+export class Gate {
+  readonly runtime: Runtime;
+  /** Prices a call and holds its worst case, as a step of the run that the calling code is in. */
+  readonly admit: Admit;
+  readonly #directUrl: GateOptions["directUrl"];
+  readonly #rejected = new RejectedChanges();
+  /** How many requests to each path are waiting for their response. */
+  readonly #sending = new Map<string, number>();
 
-async function gateHere(wire: GatedCall, send: Send): Promise<Response> {
-  const priced = guarded("pricing a request", () => price(wire));
-  if (!priced) {
-    reportUnreadInvoke(wire.url);
-    return wire.otherwise?.() ?? send({}, wire.signal);
+  constructor(runtime: Runtime, { interceptors = [], directUrl }: GateOptions = {}) {
+    this.runtime = runtime;
+    this.admit = interceptors.reduceRight((next, intercept) => intercept(next), admitModelCalls(runtime));
+    this.#directUrl = directUrl;
   }
-  const { step, call } = priced;
-  const { run } = step;
-  const { request, place, conversation } = step.start;
 
-  conversation?.callStarted();
-  let admission: ModelAdmission | Refusal;
-  try {
-    const { signal } = wire;
-    signal?.throwIfAborted();
-    const verdict = admit<ModelAdmission>({
-      run,
-      kind: place.kind,
-      signal,
-      demand: () => demandOf(run.ledger, call),
-      ask: (moment) => admitModel(run.ledger, place, call, moment),
+  /** Undefined if it is no model call, and is the adapter's to send as it is. */
+  read(call: HttpCall): ReadCall | undefined {
+    const { headers, body } = call;
+    const url = this.#directUrl?.(call.url) ?? call.url;
+    const request = this.runtime.warnings.guarded("reading a request", () =>
+      formatFor(pathOf(url))?.read({ url, body, header: (name) => headers[name] }),
+    );
+    if (!request) {
+      // Bedrock has one path for all its makers' own formats, so it takes the body to tell that none of ours fits.
+      if (/\/model\/.+\/invoke(-with-response-stream)?$/.test(url))
+        this.reportUnpriced(new URL(url).host, pathOf(url));
+      return undefined;
+    }
+    const signed = headers.authorization?.startsWith("AWS4-") ?? false;
+    return { ...call, url, request, signed, keepModel: this.#rejected.at(url, request.model).has("model") };
+  }
+
+  /**
+   * Resolves when the reply's headers have come. The call is settled before the last of its body is read.
+   *
+   * @throws BudgetExceededError if the call is refused or cut off.
+   */
+  async pass<R extends HttpReply>(call: ReadCall, send: Send<R>): Promise<Outcome<R>> {
+    const admitted = await this.admit(call);
+    if (admitted.type === "answer") return { type: "answer", ...call.request.answer(admitted.text) };
+
+    const { warnings } = this.runtime;
+    const sending = { call, admitted, send: this.#noting(send), rejected: this.#rejected, warnings };
+    const {
+      reply,
+      body,
+      ofCap,
+      changed = false,
+    } = await sendAdmitted(sending).catch(async (error) => {
+      await admitted.settle(failureOf(error));
+      throw budgetErrorIn(admitted.signal?.reason) ?? error;
     });
-    admission = verdict instanceof Promise ? await verdict : verdict;
-  } catch (error) {
-    conversation?.callEnded(true);
-    throw error;
-  }
-  if (admission.type === "refuse") return refuse(step, admission);
+    const { status } = reply;
+    const source = status >= 200 && status < 300 ? reply.openBody() : undefined;
+    const resized = changed && call.request.stream;
+    if (source)
+      return { type: "reply", reply, resized, ...relay({ call, admitted, reply, source, warnings }) };
 
-  const flight = new Flight(step, admission, wire.signal);
-  const edits = keepAnswerTools(editsOf(admission, step.start), request, wire, step.start.context);
-  let response: Response;
-  try {
-    response = await send(guarded("rewriting a request", () => request.rewrite(edits)) ?? {}, flight.signal);
-  } catch (error) {
-    flight.lost(error, undefined);
-    throw flight.cutOff ?? error;
+    const moveRejected = isInvalid(status) && admitted.edits.model !== undefined;
+    const refused = await admitted.settle({ type: "status", status, ofCap: ofCap && !moveRejected });
+    if (moveRejected) return this.#passUnmoved(call, send);
+    if (refused) throw refused;
+    return { type: "reply", reply, body, withheld: false, resized: false };
   }
-  const { ok, status, body, headers } = response;
-  if (!ok || !body) {
-    flight.rejected(status);
-    return response;
+
+  /** Whether a request with this path has passed the gate and is being sent. */
+  isSending(path: string): boolean {
+    return this.#sending.has(path);
   }
-  const header = (name: string) => headers.get(name) ?? undefined;
-  const openReader = () => request.readReply({ contentType: header("content-type") ?? "", header });
-  const relayed = { response, body, model: step.name, flight, openReader };
-  return request.stream ? relayStream(relayed) : await relayWhole(relayed, isMakersSdk(wire));
-}
 
-/** Finds the call's run and its worst case. Undefined if it is no model call. */
-function price(wire: WireCall): { step: ModelStep; call: ModelCall } | undefined {
-  const request = endpointOf(wire.url).format?.read(wire);
-  if (!request) return undefined;
-  const context = activeContext();
-  const scope = scopeOf(context);
-  const before = turnBefore(request);
-  let run = runOf(scope);
-  let conversation: Conversation | undefined;
-  if (!run) {
-    conversation = before?.conversation?.run ? before.conversation : new Conversation(request.model, context);
-    run = conversation.run as NonNullable<typeof run>;
+  /** Says that a paid request cannot be priced, unless it is the work of a tool, which has a price of its own. */
+  reportUnpriced(host: string, path: string): void {
+    const { scope, clock, warnings } = this.runtime;
+    if (scope.tool) return;
+    scope.run?.ledger.note("ungated", clock.now());
+    warnings.once(
+      `unpriced ${host}`,
+      `a call to ${host}${path} cannot be priced, so it is neither counted nor capped. Wrap it in meteredTool with its price.`,
+    );
   }
-  const toolsAreSteps = wasRealTool(run, before, request, context) || !request.forcesTool;
-  if (run.wireTools.waiting) run.wireTools.answer(request.toolResults());
-  const attempt = attemptOf(run, scope, request.key);
-  const place = placeOf(scope, scope.kind ?? GENERATION);
-  const step = new ModelStep(run, {
-    request,
-    place,
-    attempt,
-    context,
-    conversation,
-    before,
-    listener: scope.listener,
-    toolsAreSteps,
-  });
-  const call = describeCall(request, run, before, attempt > 1);
-  if (scope.listener) call.on = undefined;
-  // A signature covers the body, so such a request goes as written or not at all.
-  if (wire.header("authorization")?.startsWith("AWS4-")) {
-    Object.assign(call, { leastOutputTokens: fullOutput(call), tools: [], on: undefined });
+
+  /** The model that we moved the call to has rejected it. Its own model needs another hold. */
+  async #passUnmoved<R extends HttpReply>(call: ReadCall, send: Send<R>): Promise<Outcome<R>> {
+    const outcome = await this.pass({ ...call, keepModel: true }, send);
+    if (outcome.type === "reply" && outcome.reply.status < 300)
+      this.#rejected.remember(call.url, call.request.model, ["model"]);
+    return outcome;
   }
-  return { step, call };
-}
 
-/** A forced tool's call is taken for the answer itself until a result for it comes back. It is noted then. */
-function wasRealTool(run: Run, before: Turn | undefined, request: ModelRequest, context: Context): boolean {
-  if (!before?.forced || request.toolResults().length === 0) return false;
-  // If the count has moved, the call was held on the wire or a hook has seen it.
-  const uncounted = !run.wireTools.waiting && run.totals.toolCalls === before.forced.toolCalls;
-  if (uncounted) for (const call of before.forced.calls) run.wireTools.note(call, context);
-  return true;
-}
-
-function editsOf(
-  { call, capped, outputTokens, toolsOff, oneTool, dropTools, keepCache }: ModelAdmission,
-  { request, listener }: ModelStart,
-): Edits {
-  const switched = call.model !== request.model;
-  return {
-    maxOutputTokens: capped ? outputTokens : undefined,
-    model: switched ? call.model : undefined,
-    toolsOff,
-    oneTool,
-    dropTools: dropTools.length > 0 ? dropTools : undefined,
-    keepCache,
-    logprobs: listener?.logprobs,
-  };
-}
-
-async function refuse(step: ModelStep, refusal: Refusal): Promise<Response> {
-  const { request, conversation } = step.start;
-  const error = step.refuse(refusal);
-  conversation?.callEnded(false);
-  // An agent that catches refusals and tries again at once would otherwise starve every timer.
-  await nextTurn();
-  const { exhaustedMessage } = step.run.ledger.policy;
-  if (exhaustedMessage === undefined || !request.stream || refusal.severity === "skips") throw error;
-  const { contentType, body } = request.answer(exhaustedMessage);
-  return new Response(body as string, { headers: { "content-type": contentType } });
+  #noting<R extends HttpReply>(send: Send<R>): Send<R> {
+    return async (changes, signal) => {
+      const path = pathOf(changes.url);
+      this.#sending.set(path, (this.#sending.get(path) ?? 0) + 1);
+      try {
+        return await send(changes, signal);
+      } finally {
+        const left = (this.#sending.get(path) as number) - 1;
+        if (left > 0) this.#sending.set(path, left);
+        else this.#sending.delete(path);
+      }
+    };
+  }
 }

@@ -12,24 +12,23 @@ import {
   toUsd,
   USD,
 } from "../../core/index.ts";
-import { now } from "../clock.ts";
-import type { ModelRequest } from "../formats/index.ts";
-import type { Conversation } from "../runs/conversation.ts";
-import { observeLatency } from "../runs/latencies.ts";
-import { OpenStep } from "../runs/open-step.ts";
-import type { Run } from "../runs/run.ts";
-import type { Scope } from "../runs/scope.ts";
+import type { ModelRequest, Reply } from "../formats/index.ts";
+import { Attempts } from "../run/attempts.ts";
+import type { Conversation } from "../run/conversation.ts";
+import { OpenStep } from "../run/open-step.ts";
+import type { Run } from "../run/run.ts";
+import type { Scope } from "../run/scope.ts";
 import { chargeFor, type ModelEnding } from "./charge.ts";
 import { noteUnseenInput } from "./describe-call.ts";
-import { keepText } from "./latest-text.ts";
-import { rememberFailure, rememberReply, type Turn } from "./turns.ts";
+import type { Turn, Turns } from "./turns.ts";
 
-export interface ModelStart {
+interface ModelStart {
   request: ModelRequest;
   place: Place;
   attempt: number;
   context: Context;
   conversation: Conversation | undefined;
+  turns: Turns;
   before: Turn | undefined;
   listener: Scope["listener"];
   /** False when the reply's tool call is structured output. */
@@ -57,7 +56,7 @@ export class ModelStep extends OpenStep {
   }
 
   admitted({ kind, call, amount, capped, outputTokens, shadow }: ModelAdmission): void {
-    this.startedAt = now();
+    this.startedAt = this.run.now();
     this.held = amount[USD];
     this.name = call.model;
     this.kind = kind;
@@ -71,9 +70,15 @@ export class ModelStep extends OpenStep {
   settle(admission: ModelAdmission, ending: ModelEnding): void {
     const { run, attributes } = this;
     const { request, place, attempt, listener } = this.start;
-    const time = now();
+    const time = run.now();
     const { reply, error } = ending;
-    const { cost, basis, tokens, match, parts } = chargeFor(admission, ending, request, run.policy.prices);
+    const { cost, basis, tokens, match, parts } = chargeFor(
+      admission,
+      ending,
+      request,
+      run.policy.prices,
+      time,
+    );
     const durationMs = time - this.startedAt;
     const answered = reply !== undefined && error === undefined;
 
@@ -93,12 +98,18 @@ export class ModelStep extends OpenStep {
     if (ending.type !== "rejected") this.#writeTokens(tokens);
     if (match && match !== "exact") attributes[ATTR.priceMatch] = match;
     if (parts) this.#writeCosts(parts);
-    if (error !== undefined) run.attempts.failed(request.key, attempt);
-    if (answered) observeLatency(this.name, durationMs);
-    if (reply) keepText(run, request, reply);
+    if (error !== undefined) run.feature(Attempts).failed(request.key, attempt);
+    if (answered) run.services.latencies.observe(this.name, durationMs);
+    if (reply) this.#keepText(reply);
     if (answered) listener?.hear(reply);
     this.#remember(admission, ending);
     this.end({ cost, basis, tokens, error }, time);
+  }
+
+  /** Makes a reply's text the run's partial answer. A reply that only calls tools leaves that as it was. */
+  #keepText(reply: Reply): void {
+    const text = this.run.services.warnings.guarded("reading a reply", reply.text);
+    if (text || reply.toolCalls.length === 0) this.run.partial.offer(text);
   }
 
   #writeTokens(tokens: Tokens): void {
@@ -120,7 +131,7 @@ export class ModelStep extends OpenStep {
   }
 
   #remember({ call }: ModelAdmission, ending: ModelEnding): void {
-    const { request, conversation, before } = this.start;
+    const { request, conversation, turns, before } = this.start;
     const turn: Turn = {
       conversation,
       measured: undefined,
@@ -128,7 +139,7 @@ export class ModelStep extends OpenStep {
       cachedTokens: 0,
       pace: call.pace,
     };
-    if (ending.error !== undefined) rememberFailure(request, { ...turn, ...before, conversation });
+    if (ending.error !== undefined) turns.rememberFailure(request, { ...turn, ...before, conversation });
     if (ending.type === "rejected") return;
     if (ending.type === "replied") {
       const { tokens } = ending.usage;
@@ -139,8 +150,8 @@ export class ModelStep extends OpenStep {
     }
     if (request.forcesTool && ending.reply) {
       const calls = ending.reply.toolCalls.map(({ id, name }) => ({ id, name, args: undefined }));
-      turn.forced = { calls, toolCalls: this.run.totals.toolCalls };
+      turn.forced = { calls, toolCalls: this.run.trajectory.totals.toolCalls };
     }
-    rememberReply(request, ending.reply?.links ?? [], turn);
+    turns.rememberReply(request, ending.reply, turn);
   }
 }

@@ -1,130 +1,93 @@
-import type { BudgetExceededError } from "../budget-error.ts";
-import type { Reply, ReplyReader } from "../formats/index.ts";
-import { withBody } from "../runs/until-streamed.ts";
-import { guarded, warnOnce } from "../warn.ts";
-import type { Flight } from "./flight.ts";
-import { Outlet } from "./outlet.ts";
-import { refilled } from "./refilled.ts";
+import { budgetErrorIn } from "../run/budget-error.ts";
+import type { Warnings } from "../run/warnings.ts";
+import type { Body } from "./body.ts";
+import type { AdmittedCall, HttpReply, ReadCall } from "./call.ts";
+import { ChunkQueue } from "./chunk-queue.ts";
+import { failureOf } from "./failure.ts";
+import { Reading } from "./reading.ts";
 
-/** A reader whose faults never reach the caller: after one, bytes pass through unread. */
-class Reading {
-  #reader: ReplyReader | undefined;
-
-  constructor(open: () => ReplyReader) {
-    this.#reader = guarded("reading a reply", open);
-  }
-
-  get reader(): ReplyReader | undefined {
-    return this.#reader;
-  }
-
-  push(chunk: Uint8Array): Uint8Array {
-    const passed = guarded("reading a reply", () => this.#reader?.push(chunk));
-    if (!passed) this.#reader = undefined;
-    return passed ?? chunk;
-  }
-
-  end(): Reply | undefined {
-    const reader = this.#reader;
-    this.#reader = undefined;
-    return guarded("reading a reply", () => reader?.end());
-  }
-
-  /** For a reply that came whole, and so should have had usage. */
-  finish(model: string): Reply | undefined {
-    const reply = this.end();
-    if (reply && !reply.usage && reply.error === undefined) {
-      warnOnce(
-        `usage ${model}`,
-        `a reply from ${model} had no usage that could be read. Such calls are booked at their worst case, as estimates.`,
-      );
-    }
-    return reply;
-  }
+interface Relayed {
+  call: ReadCall;
+  admitted: AdmittedCall;
+  reply: HttpReply;
+  source: Body;
+  warnings: Warnings;
 }
 
-export interface Relayed {
-  response: Response;
-  body: ReadableStream<Uint8Array>;
-  model: string;
-  flight: Flight;
-  openReader(): ReplyReader;
+/** Whether these bytes could be the last of a JSON reply; undefined if they are only white space. */
+function endsLikeJson(bytes: Uint8Array): boolean | undefined {
+  const last = bytes.findLast((byte) => byte > 0x20);
+  return last === undefined ? undefined : "}]".includes(String.fromCharCode(last));
 }
 
 /**
- * Reads a plain reply to its end, so that the caller gets it only once it is booked.
- *
- * @param toSdk The caller is known to use a response only through its members, which native code need not.
+ * Passes a successful reply on, chunk by chunk, and settles its call before the last bytes. It is read ahead
+ * of the caller, so that a reply which nobody reads settles too.
  */
-export async function relayWhole(
-  { response, body, model, flight, openReader }: Relayed,
-  toSdk: boolean,
-): Promise<Response> {
-  const reading = new Reading(openReader);
-  const chunks: Uint8Array[] = [];
-  try {
-    // Cheaper than `arrayBuffer`, which is left for a stand-in for `fetch` that has no web streams.
-    const source = body instanceof ReadableStream ? body.getReader() : undefined;
-    if (!source) chunks.push(new Uint8Array(await response.arrayBuffer()));
-    else for (let next = await source.read(); !next.done; next = await source.read()) chunks.push(next.value);
-  } catch (error) {
-    flight.lost(error, undefined);
-    throw flight.cutOff ?? error;
-  }
-  const bytes = chunks.length === 1 ? (chunks[0] as Uint8Array) : Buffer.concat(chunks);
-  reading.push(bytes);
-  const reply = reading.finish(model);
-  const holding = flight.replied(reply);
-  const refused = holding && (await holding);
-  if (refused) throw refused;
-  return toSdk ? refilled(response, bytes, reply?.takeJson()) : withBody(response, bytes);
-}
-
-/**
- * Passes a stream on chunk by chunk. It is read as fast as it comes, whether or not the caller reads, so
- * that its hold always settles; the output cap bounds what can pile up.
- */
-export function relayStream({ response, body, model, flight, openReader }: Relayed): Response {
-  const reading = new Reading(openReader);
-  const source = body.getReader();
-  let refused: BudgetExceededError | undefined;
-  let booked = false;
-
-  const caller = new Outlet((reason) => {
-    if (!booked)
-      flight.lost(reason ?? new DOMException("The caller stopped reading.", "AbortError"), reading.end());
-    booked = true;
-    return source.cancel(reason);
-  });
-  /** Before the last bytes go on, since a client stops reading at the last event. */
-  const book = async (last?: Uint8Array) => {
-    booked = true;
-    const reply = reading.finish(model);
-    const refusedNow = await flight.replied(reply, refused);
-    if (refusedNow) caller.fail(refusedNow);
-    caller.pass(last);
-    caller.pass(reply?.rest);
+export function relay({ call, admitted, reply, source, warnings }: Relayed): {
+  body: Body;
+  withheld: boolean;
+} {
+  const reading = new Reading(call.request, reply, warnings);
+  const isPlain = !call.request.stream && !reply.header("content-type")?.includes("stream");
+  const withheld = isPlain && admitted.checksTools;
+  const { signal } = admitted;
+  const caller = new ChunkQueue(call.signal, (reason) =>
+    fail(reason ?? new DOMException("The caller stopped reading.", "AbortError")),
+  );
+  /** The bytes of a plain reply that may be its last, or that are withheld. */
+  const kept: Uint8Array[] = [];
+  const release = () => {
+    for (const chunk of kept.splice(0)) caller.write(chunk);
   };
-  const pump = async () => {
-    try {
-      for (let next = await source.read(); !next.done; next = await source.read()) {
-        const bytes = reading.push(next.value);
-        const { reader } = reading;
-        const holding = reader && !refused && flight.streamedTools(reader.toolCalls);
-        if (holding) refused = await holding;
+  const abort = () => fail(signal?.reason);
+
+  function fail(error: unknown): void {
+    signal?.removeEventListener("abort", abort);
+    const read = reading.end();
+    void admitted.settle(failureOf(error, read));
+    release();
+    caller.write(read?.rest);
+    caller.end({ error: budgetErrorIn(signal?.reason) ?? error });
+    source.cancel(error);
+  }
+
+  async function settle(): Promise<void> {
+    const read = reading.end();
+    const refused = await admitted.settle({ type: "ended", reply: read });
+    if (refused) caller.end({ error: refused });
+    release();
+    caller.write(read?.rest);
+  }
+
+  async function pump(): Promise<void> {
+    let toolsHeld = 0;
+    let mayBeWhole = false;
+    for (let chunk = await source.read(); chunk; chunk = await source.read()) {
+      const bytes = reading.push(chunk);
+      if (reading.toolCalls.length > toolsHeld) {
+        toolsHeld = reading.toolCalls.length;
+        const refused = await admitted.holdTools(reading.toolCalls);
         // The rest is still read, for its usage.
-        if (refused) caller.fail(refused);
-        if (reader?.complete) await book(bytes);
-        else caller.pass(bytes);
+        if (refused) caller.end({ error: refused });
       }
-      if (!booked) await book();
-      caller.close();
-    } catch (error) {
-      flight.lost(error, reading.end());
-      caller.fail(flight.cutOff ?? error);
+      mayBeWhole = endsLikeJson(bytes) ?? mayBeWhole;
+      kept.push(bytes);
+      // A client stops reading at a stream's last event.
+      if (reading.complete) await settle();
+      else if (!withheld && !(isPlain && mayBeWhole)) release();
+      if (caller.isFull) {
+        admitted.stalled();
+        await caller.drained();
+      }
     }
-  };
+    await settle();
+    signal?.removeEventListener("abort", abort);
+    caller.end();
+  }
 
-  void pump();
-  return withBody(response, caller.stream);
+  signal?.addEventListener("abort", abort);
+  if (signal?.aborted) abort();
+  else pump().catch(fail);
+  return { body: caller, withheld };
 }

@@ -3,11 +3,11 @@ import {
   type MeasuredTurn,
   type ModelRequest,
   nameOfId,
+  type Reply,
   type ToolCall,
   type TurnName,
 } from "../formats/index.ts";
-import type { Conversation } from "../runs/conversation.ts";
-import { NameIndex } from "./name-index.ts";
+import type { Conversation } from "../run/conversation.ts";
 
 /** A model call that a later one may continue or, if it failed, repeat. It holds no prompt text. */
 export interface Turn {
@@ -25,49 +25,60 @@ export interface Turn {
 /** Older turns are forgotten: a call that continues one of those starts a new conversation. */
 const MAX_TURNS = 20_000;
 
-/** By serial number, in a ring. Jobs with equal prompts have equal names. */
-const turns: Turn[] = [];
-const continued = new Uint8Array(MAX_TURNS);
-const names = new NameIndex();
-let count = 0;
-let latestFailure = -1;
+interface Remembered {
+  turn: Turn;
+  names: readonly TurnName[];
+  continued: boolean;
+}
 
-const isContinued = (serial: number): boolean => continued[serial % MAX_TURNS] === 1;
 const failureName = ({ key }: ModelRequest): TurnName => nameOfId("failed", key);
 
-/**
- * The failed attempt that a request repeats, else the turn that it continues. Each turn is continued
- * once, so equal jobs stay apart. A fork joins the turn that it shares.
- */
-export function turnBefore(request: ModelRequest): Turn | undefined {
-  const oldest = Math.max(0, count - MAX_TURNS);
-  const failure = latestFailure < oldest ? undefined : names.find(failureName(request), oldest, isContinued);
-  if (failure !== undefined && !isContinued(failure)) return take(failure);
-  for (const name of request.continues()) {
-    const serial = names.find(name, oldest, isContinued);
-    if (serial !== undefined) return take(serial);
+/** The latest turns, by the names under which later requests look for them. */
+export class Turns {
+  readonly #all = new Set<Remembered>();
+  /** Oldest first. Jobs with equal prompts have equal names. */
+  readonly #byName = new Map<TurnName, Remembered[]>();
+
+  /**
+   * The failed attempt that a request repeats, else the turn that it continues. Each turn is continued
+   * once, so equal jobs stay apart. A fork joins the turn that it shares.
+   */
+  before(request: ModelRequest): Turn | undefined {
+    const failure = this.#find(failureName(request));
+    let found = failure?.continued ? undefined : failure;
+    for (const name of request.continues()) found ??= this.#find(name);
+    if (found) found.continued = true;
+    return found?.turn;
   }
-  return undefined;
-}
 
-export function rememberReply(request: ModelRequest, links: readonly TurnName[], turn: Turn): void {
-  const serial = remember(turn);
-  for (const name of links) names.add(name, serial);
-  names.add(request.key, serial);
-}
+  rememberReply(request: ModelRequest, reply: Reply | undefined, turn: Turn): void {
+    const callIds = reply?.toolCalls.map(({ id }) => id).filter(Boolean) ?? [];
+    this.#remember(turn, [...(reply ? request.links(reply.id, callIds) : []), request.key]);
+  }
 
-export function rememberFailure(request: ModelRequest, turn: Turn): void {
-  latestFailure = remember(turn);
-  names.add(failureName(request), latestFailure);
-}
+  rememberFailure(request: ModelRequest, turn: Turn): void {
+    this.#remember(turn, [failureName(request)]);
+  }
 
-function take(serial: number): Turn | undefined {
-  continued[serial % MAX_TURNS] = 1;
-  return turns[serial % MAX_TURNS];
-}
+  #find(name: TurnName): Remembered | undefined {
+    const named = this.#byName.get(name);
+    return named?.findLast(({ continued }) => !continued) ?? named?.at(-1);
+  }
 
-function remember(turn: Turn): number {
-  turns[count % MAX_TURNS] = turn;
-  continued[count % MAX_TURNS] = 0;
-  return count++;
+  #remember(turn: Turn, names: readonly TurnName[]): void {
+    const remembered = { turn, names, continued: false };
+    for (const name of names) {
+      const named = this.#byName.get(name);
+      if (named) named.push(remembered);
+      else this.#byName.set(name, [remembered]);
+    }
+    if (this.#all.add(remembered).size <= MAX_TURNS) return;
+    const oldest = this.#all.values().next().value as Remembered;
+    this.#all.delete(oldest);
+    for (const name of oldest.names) {
+      const named = this.#byName.get(name) as Remembered[];
+      named.shift();
+      if (named.length === 0) this.#byName.delete(name);
+    }
+  }
 }

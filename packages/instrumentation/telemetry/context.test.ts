@@ -26,7 +26,7 @@ test("a value outlives the registration of the host's context manager", async ()
 
 // This fails if the API stops asking its private `_getContextManager`.
 test("the API shows our context, with nothing registered, and the host can still register", () => {
-  telemetry.start(context);
+  telemetry.lendContextTo(context);
   expect(telemetry.withContext(ROOT_CONTEXT.setValue(KEY, "run"), () => context.active().getValue(KEY))).toBe(
     "run",
   );

@@ -21,14 +21,15 @@ export class Telemetry {
     this.#warn = warn;
   }
 
-  /**
-   * Prepares context, baggage and export. It registers nothing with OpenTelemetry and may be called again.
-   *
-   * @param api `context` from the caller's copy of `@opentelemetry/api`, which will then show the active run.
-   */
-  start(api: ContextAPI = context): void {
-    this.#contexts.lendTo(api);
+  /** Prepares context, baggage and export. It registers nothing with OpenTelemetry and may be called again. */
+  start(): void {
+    this.lendContextTo(context);
     this.#started();
+  }
+
+  /** Makes `context` of a copy of `@opentelemetry/api` show the active run, also when the host has no SDK. */
+  lendContextTo(api: ContextAPI): void {
+    this.#contexts.lendTo(api);
   }
 
   /** Starts the span of a run or step. It has valid ids of its own whether or not anything records it. */

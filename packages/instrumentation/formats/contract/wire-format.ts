@@ -114,6 +114,8 @@ export interface ModelRequest {
   readonly key: TurnName;
   /** The `links` and `key`s of turns that this may continue, surest first. Empty on a first turn. */
   continues(): TurnName[];
+  /** What a later turn may name to continue this one, given its reply's id and those of its tool calls. */
+  links(replyId: string, callIds: readonly string[]): TurnName[];
   /** Small, with no prompt text: what `estimateInput` needs to know of this request on the next turn. */
   readonly mark: unknown;
   /** A conservative count of all input tokens, with an allowance for what the provider adds unseen. */

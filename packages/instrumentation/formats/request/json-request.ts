@@ -229,7 +229,7 @@ export abstract class JsonRequest implements ModelRequest {
     return [replyId];
   }
 
-  private links(replyId: string, callIds: string[]): TurnName[] {
+  links(replyId: string, callIds: readonly string[]): TurnName[] {
     // Turns that follow a stored history do not say which conversation they are in.
     const links = this.storedHistory ? callIds.map((id) => nameOfId(id)) : this.history.links(callIds);
     if (!this.stored) return links;

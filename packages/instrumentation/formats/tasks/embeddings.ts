@@ -84,6 +84,7 @@ class EmbeddingsRequest implements ModelRequest {
 
   toolResults = () => [];
   continues = () => [];
+  links = () => [];
   unseenInput = () => undefined;
   countRequest = () => undefined;
   on = () => undefined;

@@ -1,0 +1,107 @@
+import type { Socket } from "node:net";
+import {
+  BudgetExceededError,
+  type CallEnding,
+  type CallMessage,
+  type Channel,
+  type Message,
+  type Run,
+  runTool,
+  type SentRefusal,
+  type ToolMessage,
+  Tunnel,
+  toolsAreOff,
+} from "../../instrumentation/internal.ts";
+import type { Serving } from "../http/serve-request.ts";
+
+/** A child has far fewer rounds under way at once. */
+const ROUNDS_KEPT = 4096;
+
+/**
+ * Admits and books the steps of a Node child. The child takes them itself, so nothing is forwarded.
+ *
+ * @param track Is given each step, which resolves when it is booked.
+ */
+export function serveChild(serving: Serving, socket: Socket, track: (step: Promise<void>) => void): void {
+  const { gate, run } = serving;
+  const rounds = new Map<number | undefined, object>();
+  new Tunnel(socket, (channel, opening) => {
+    const { round } = opening.scope;
+    if (round !== undefined && !rounds.has(round)) {
+      rounds.set(round, {});
+      rounds.delete(round - ROUNDS_KEPT);
+    }
+    const serve = () =>
+      opening.type === "call" ? serveCall(serving, channel, opening) : serveTool(serving, channel, opening);
+    const served = gate.runtime.inScope(
+      { ...opening.scope, round: rounds.get(round), run },
+      serve,
+      run.context,
+    );
+    const done = (error: unknown) => channel.send({ type: "done", refusal: asSent(run, error) });
+    track(served.then(done, done));
+  });
+}
+
+/** Gives the refusal that must fail the reply, if there is one. */
+async function serveCall({ gate, run }: Serving, channel: Channel, message: CallMessage): Promise<unknown> {
+  const { url, headers, body, signed, keepModel } = message;
+  const left = new AbortController();
+  void channel.ended.then(() => left.abort());
+  const call = gate.read({ url, headers, body, signal: left.signal });
+  const admitted = call && (await gate.admit({ ...call, signed, keepModel }));
+  if (admitted?.type !== "admitted") return admitted && channel.send(admitted);
+
+  const { edits, needsCap, checksTools, signal } = admitted;
+  // The next turn's estimate depends on how this one went out, which a request learns by being rewritten.
+  if (edits.model || edits.toolsOff || edits.dropTools) call?.request.rewrite(edits);
+  signal?.addEventListener("abort", () =>
+    channel.send({ type: "done", refusal: asSent(run, signal.reason) }),
+  );
+  channel.send({
+    type: "go",
+    plan: { edits, needsCap, checksTools },
+    finalAnswer: edits.toolsOff && toolsAreOff(run),
+  });
+  for (let next = await channel.next(); next; next = await channel.next()) {
+    if (next.type === "settle") return admitted.settle(endingIn(next));
+    if (next.type === "stalled") admitted.stalled();
+    if (next.type === "tools")
+      channel.send({ type: "held", refusal: asSent(run, await admitted.holdTools(next.calls)) });
+  }
+  return admitted.settle({ type: "failed", error: "abandoned" });
+}
+
+/** What a model wrote stays in the child. */
+function endingIn({ ending, seen }: Extract<Message, { type: "settle" }>): CallEnding {
+  if (ending.type === "status" || !ending.reply) return ending;
+  return {
+    ...ending,
+    reply: {
+      ...ending.reply,
+      pending: undefined,
+      seen: () => seen ?? { input: undefined, outputTokens: 0 },
+      text: () => "",
+      logprobs: () => undefined,
+    },
+  };
+}
+
+async function serveTool({ gate, run }: Serving, channel: Channel, { tool }: ToolMessage): Promise<void> {
+  let failed = false;
+  const described = { ...tool, args: tool.args || undefined, seenBy: "exec", failed: () => failed };
+  await runTool(gate.runtime, run, described, async () => {
+    channel.send({ type: "go" });
+    const message = await channel.next();
+    if (message?.type !== "result") throw new Error("The child has left the step.");
+    failed = message.failed;
+    return message.result;
+  });
+}
+
+function asSent(run: Run, error: unknown): SentRefusal | undefined {
+  if (!(error instanceof BudgetExceededError)) return undefined;
+  const { message, exceeded, runId, taskClass, boundary, spent, trajectory } = error;
+  const severity = run.ledger.ended ? "ends" : run.exceeded ? "blocks" : "skips";
+  return { message, severity, facts: { exceeded, runId, taskClass, boundary, spent, trajectory } };
+}

@@ -1,0 +1,104 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { USD } from "../../core/index.ts";
+import {
+  begun,
+  bodyOfBytes,
+  type Gate,
+  LOOPBACK,
+  mayBeModelCall,
+  type Routes,
+  type Run,
+  type Send,
+  UNPRICEABLE,
+  upstreamOf,
+} from "../../instrumentation/internal.ts";
+import { type Answer, deliver, errorAnswer } from "./deliver.ts";
+import { type ForwardedReply, forward } from "./forward.ts";
+import { Rejected, readBody } from "./request-body.ts";
+
+export interface Serving {
+  gate: Gate;
+  run: Run;
+  routes: Routes;
+}
+
+/** Answers one request of a client whose base URL is the gate. */
+export async function serveRequest(
+  serving: Serving,
+  request: IncomingMessage,
+  client: ServerResponse,
+): Promise<void> {
+  const { gate, run, routes } = serving;
+  const left = new AbortController();
+  client.once("close", () => client.writableFinished || left.abort());
+  const url = upstreamOf(`http://${LOOPBACK}:${routes.port}${request.url}`, routes);
+  let answer: Answer;
+  try {
+    if (!url)
+      throw new Rejected(404, "this path leads to no provider. Use a base URL from the environment as it is");
+    answer = await gate.runtime.inScope(
+      { run },
+      () => respond(serving, url, request, left.signal),
+      run.context,
+    );
+  } catch (error) {
+    answer = errorAnswer(error);
+    request.resume();
+  }
+  await deliver(answer, client, left.signal);
+}
+
+const asItIs = (reply: ForwardedReply): Answer => ({ ...reply, body: reply.openBody() });
+
+async function respond(
+  { gate, run }: Serving,
+  url: string,
+  request: IncomingMessage,
+  signal: AbortSignal,
+): Promise<Answer> {
+  const { method = "GET", headers } = request;
+  if (headers.upgrade?.toLowerCase().includes("websocket")) {
+    throw new Rejected(426, "calls over a WebSocket cannot be held to a budget. Set the client to use HTTP");
+  }
+  if (method === "POST" && mayBeModelCall(url)) return passGate(gate, url, request, signal);
+
+  const { pathname } = new URL(url);
+  const { enforced, account } = run.ledger;
+  if (method === "POST" && UNPRICEABLE.test(pathname) && enforced && account.limit[USD] !== Infinity)
+    throw new Rejected(402, `calls to ${pathname} cannot be priced, so they cannot be held to a USD ceiling`);
+  return asItIs(await forward(url, { method, headers, body: request, signal }));
+}
+
+async function passGate(
+  gate: Gate,
+  url: string,
+  request: IncomingMessage,
+  signal: AbortSignal,
+): Promise<Answer> {
+  const body = await readBody(request);
+  const headers = { ...request.headers, "content-encoding": undefined, "accept-encoding": "identity" };
+  const send: Send<ForwardedReply> = (changes, signal) =>
+    forward(changes.url, {
+      method: "POST",
+      headers: { ...headers, ...changes.headers },
+      body: changes.body ?? body,
+      signal,
+    });
+  // Of a request's headers only `set-cookie` can be a list.
+  const call = gate.read({ url, body, headers: { ...headers, "set-cookie": undefined }, signal });
+  if (!call) return asItIs(await send({ url }, signal));
+
+  const outcome = await gate.pass(call, send);
+  if (outcome.type === "answer")
+    return { status: 200, headers: { "content-type": outcome.contentType }, body: bodyOfBytes(outcome.body) };
+  const { reply, withheld, resized, body: relayed = reply.openBody() } = outcome;
+  if (reply.status >= 300 && reply.status < 400) {
+    relayed?.cancel();
+    throw new Rejected(
+      400,
+      `the provider redirects to ${reply.header("location")}, which would lead round the gate. Name that address in the base URL`,
+    );
+  }
+  if (resized) delete reply.headers["content-length"];
+  return { ...reply, body: relayed && withheld ? await begun(relayed) : relayed };
+}

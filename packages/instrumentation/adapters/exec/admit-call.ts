@@ -1,0 +1,105 @@
+import type { Edits } from "../../formats/index.ts";
+import type { AdmittedCall, CallPlan, Interceptor, ReadCall } from "../../gate/call.ts";
+import { failureOf } from "../../gate/failure.ts";
+import type { Run } from "../../run/run.ts";
+import type { Runtime } from "../../run/runtime.ts";
+import { type ExecParent, refusedByExec } from "./parent.ts";
+import type { Channel } from "./tunnel.ts";
+
+const CREDENTIAL = /authorization|key|token|cookie|secret/;
+
+/** Has `exec` admit each model call that this process's own ledgers have. The call is still sent from here. */
+export const admitAtExec =
+  (runtime: Runtime, parent: ExecParent): Interceptor =>
+  (next) =>
+  async (call) => {
+    const around = runtime.scope;
+    // Admission here uses up the attempt's number.
+    const scope = { ...around, retry: around.retry && { ...around.retry } };
+    const here = await next(call);
+    if (here.type === "answer") return here;
+
+    const run = runtime.runOf(scope) as Run;
+    const channel = parent.ask(scope, { type: "call", ...asAdmitted(call, here.edits) });
+    const leave = () => channel.send({ type: "done" });
+    here.signal?.addEventListener("abort", leave);
+    if (here.signal?.aborted) leave();
+    const verdict = await channel.next();
+    here.signal?.removeEventListener("abort", leave);
+    if (verdict?.type === "go" && verdict.plan) {
+      if (verdict.finalAnswer) run.ledger.note("final_answer", run.now());
+      return admittedByBoth(run, here, verdict.plan, channel);
+    }
+
+    await here.settle({ type: "status", status: 402 });
+    if (verdict?.type === "answer") return verdict;
+    here.signal?.throwIfAborted();
+    throw refusedByExec(run, (await channel.ended)?.refusal);
+  };
+
+/** The call as it would go out by this process's own ceilings. */
+function asAdmitted({ url, headers, body, request, signed, keepModel }: ReadCall, edits: Edits) {
+  const changes = signed ? {} : request.rewrite({ ...edits, noUsage: true });
+  const plain = Object.entries({ ...headers, ...changes.headers }).filter(([name]) => !CREDENTIAL.test(name));
+  return {
+    url: changes.url ?? url,
+    headers: Object.fromEntries(plain),
+    body: changes.body ?? body,
+    signed,
+    keepModel,
+  };
+}
+
+function admittedByBoth(run: Run, here: AdmittedCall, there: CallPlan, channel: Channel): AdmittedCall {
+  const cutOff = new AbortController();
+  const abort = () => cutOff.abort(here.signal?.reason);
+  here.signal?.addEventListener("abort", abort);
+  if (here.signal?.aborted) abort();
+  let settling = false;
+  void channel.ended.then((parting) => {
+    if (settling) return;
+    const error = refusedByExec(run, parting?.refusal);
+    cutOff.abort(error);
+    void here.settle(failureOf(error));
+  });
+
+  return {
+    type: "admitted",
+    edits: bothEdits(here.edits, there.edits),
+    needsCap: here.needsCap || there.needsCap,
+    checksTools: here.checksTools || there.checksTools,
+    signal: cutOff.signal,
+    async holdTools(calls) {
+      channel.send({ type: "tools", calls });
+      const [ours, theirs] = await Promise.all([here.holdTools(calls), channel.next()]);
+      return theirs?.type === "held" && theirs.refusal ? refusedByExec(run, theirs.refusal) : ours;
+    },
+    stalled() {
+      channel.send({ type: "stalled" });
+      here.stalled();
+    },
+    async settle(ending) {
+      if (settling || (cutOff.signal.aborted && !here.signal?.aborted)) return undefined;
+      settling = true;
+      here.signal?.removeEventListener("abort", abort);
+      const reply = ending.type === "status" ? undefined : ending.reply;
+      channel.send({ type: "settle", ending, seen: reply?.usage ? undefined : reply?.seen() });
+      const [ours, theirs] = await Promise.all([here.settle(ending), channel.ended]);
+      return theirs?.refusal ? refusedByExec(run, theirs.refusal) : ours;
+    },
+  };
+}
+
+/** `exec` has seen the request with the first edits made, so its own are at least as strict. */
+function bothEdits(first: Edits, second: Edits): Edits {
+  const dropTools = [...(first.dropTools ?? []), ...(second.dropTools ?? [])];
+  return {
+    ...first,
+    maxOutputTokens: second.maxOutputTokens ?? first.maxOutputTokens,
+    model: second.model ?? first.model,
+    toolsOff: first.toolsOff || second.toolsOff,
+    oneTool: first.oneTool || second.oneTool,
+    dropTools: dropTools.length > 0 ? dropTools : undefined,
+    keepCache: second.dropTools ? second.keepCache : first.keepCache,
+  };
+}

@@ -1,0 +1,46 @@
+import type { Nanos, Refusal } from "../../../core/index.ts";
+import type { SeenUsage, ToolCall } from "../../formats/index.ts";
+import type { CallEnding, CallPlan, ReadCall } from "../../gate/call.ts";
+import type { BudgetFacts } from "../../run/budget-error.ts";
+import type { Scope } from "../../run/scope.ts";
+
+/** The part of a child's scope that admission looks at. A round is known by its number. */
+export type SharedScope = Pick<Scope, "kind" | "branch" | "optional" | "hooked" | "retry"> & {
+  round: number | undefined;
+};
+
+/** It has no credential among its headers. */
+export type CallMessage = { type: "call"; scope: SharedScope } & Pick<
+  ReadCall,
+  "url" | "headers" | "body" | "signed" | "keepModel"
+>;
+
+export interface ToolMessage {
+  type: "tool";
+  scope: SharedScope;
+  tool: { name: string; args: string; callId?: string; price?: Nanos; kind?: string };
+}
+
+export interface SentRefusal {
+  message: string;
+  severity: Refusal["severity"];
+  facts: Omit<BudgetFacts, "partial">;
+}
+
+/**
+ * One step, between a Node child and `exec`. The child opens with `call` or `tool` and is told to `go`. It
+ * takes the step itself and reports how that went, with `settle` or `result`. Either side ends with `done`.
+ */
+export type Message =
+  | CallMessage
+  | ToolMessage
+  | { type: "go"; plan?: CallPlan; finalAnswer?: boolean }
+  | { type: "answer"; text: string }
+  /** The tool calls that a stream has begun. It is answered with `held`. */
+  | { type: "tools"; calls: readonly ToolCall[] }
+  | { type: "held"; refusal?: SentRefusal | undefined }
+  | { type: "stalled" }
+  /** A reply arrives without its functions, so what it showed of its cost comes beside it. */
+  | { type: "settle"; ending: CallEnding; seen: SeenUsage | undefined }
+  | { type: "result"; result: string; failed: boolean }
+  | { type: "done"; refusal?: SentRefusal | undefined };

@@ -1,0 +1,24 @@
+import type { Interceptor } from "../../gate/call.ts";
+import type { Runtime } from "../../run/runtime.ts";
+
+/** How each format says that the reply must call some tool. Quotes in a prompt are escaped, and do not match. */
+export const REQUIRES_TOOL =
+  /"tool_?choice":\s*("required"|\{\s*("any"|"type":\s*"(any|required)"))|"mode":\s*"ANY"/i;
+
+/**
+ * An agent that must call a tool, and has some that the framework does not run, answers by calling one of
+ * those. So its last call loses only the others.
+ */
+export const keepAnswerTools =
+  (runtime: Runtime): Interceptor =>
+  (next) =>
+  async (call) => {
+    const admitted = await next(call);
+    if (admitted.type === "answer" || !admitted.edits.toolsOff) return admitted;
+    const { hooked, runTools = [] } = runtime.scope;
+    const { tools } = call.request;
+    const dropTools = hooked ? tools.filter((name) => runTools.includes(name)) : [];
+    if (dropTools.length > 0 && dropTools.length < tools.length && REQUIRES_TOOL.test(call.body))
+      Object.assign(admitted.edits, { toolsOff: false, dropTools, keepCache: false });
+    return admitted;
+  };

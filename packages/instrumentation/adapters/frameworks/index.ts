@@ -1,0 +1,28 @@
+import type { Gate } from "../../gate/gate.ts";
+import type { Leases } from "../../sharing/leases/leases.ts";
+import { gateBundledBedrock } from "../bedrock/bundled.ts";
+import { bedrock } from "../bedrock/client.ts";
+import { installHooks } from "../loading/install-hooks.ts";
+import { hookAiSdk } from "./ai-sdk.ts";
+import { earlierAiSdk } from "./ai-sdk-6.ts";
+import { langChain } from "./langchain.ts";
+import { langGraph } from "./langgraph.ts";
+import { mcp } from "./mcp.ts";
+import { openAiAgents } from "./openai-agents.ts";
+import { blameBudget } from "./required-tool.ts";
+
+/** Finds the runs and tool calls of agent frameworks. It loads none of them. */
+export function hookFrameworks(gate: Gate, leases: Leases): void {
+  const { runtime } = gate;
+  runtime.plugins.explainFailure = blameBudget;
+  hookAiSdk(runtime);
+  gateBundledBedrock(gate);
+  const hooks = [
+    ...langChain(runtime),
+    langGraph(runtime),
+    openAiAgents(runtime),
+    ...mcp(leases),
+    bedrock(gate),
+  ];
+  installHooks(hooks, earlierAiSdk(runtime), runtime.warnings);
+}

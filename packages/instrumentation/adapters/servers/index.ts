@@ -1,0 +1,88 @@
+import { subscribe } from "node:diagnostics_channel";
+import type { EventEmitter } from "node:events";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import type { ServerHttp2Stream } from "node:http2";
+import type { Runtime } from "../../run/runtime.ts";
+import type { Scope } from "../../run/scope.ts";
+import type { Leases } from "../../sharing/leases/leases.ts";
+import { type Exchange, type Outgoing, RequestEntry } from "./request-entry.ts";
+import { RouteNames } from "./route.ts";
+
+/** A request owes nothing to the run that its server was started in. */
+const AFRESH: Record<keyof Scope, undefined> = {
+  run: undefined,
+  entry: undefined,
+  kind: undefined,
+  round: undefined,
+  branch: undefined,
+  optional: undefined,
+  hooked: undefined,
+  runTools: undefined,
+  tool: undefined,
+  retry: undefined,
+  listener: undefined,
+};
+
+/**
+ * Makes each incoming HTTP request a boundary. A server is found at its first connection, so it may be
+ * of any kind and may already be listening, and no prototype is patched under the host's instrumentation.
+ */
+export function watchServers(leases: Leases): void {
+  const routes = new RouteNames();
+  const watched = new WeakSet<EventEmitter>();
+  const watch = (server: EventEmitter | undefined) => {
+    if (!server || watched.has(server)) return;
+    watched.add(server);
+    aroundRequests(server, (exchange, emit) =>
+      enter(leases.runtime, new RequestEntry(leases, routes, exchange), exchange.request, emit),
+    );
+  };
+  subscribe("net.server.socket", (message) =>
+    watch((message as { socket: { server?: EventEmitter } }).socket.server),
+  );
+  subscribe("http.server.request.start", (message) => watch((message as { server: EventEmitter }).server));
+  routes.watchFastify();
+}
+
+function aroundRequests(
+  server: EventEmitter,
+  handle: (exchange: Exchange, emit: () => boolean) => boolean,
+): void {
+  const own = Object.hasOwn(server, "emit") ? server.emit : undefined;
+  server.emit = (event: string | symbol, ...args: unknown[]) => {
+    const emit = (): boolean => (own ?? Object.getPrototypeOf(server).emit).call(server, event, ...args);
+    const exchange = exchangeIn(server, event, args);
+    return exchange ? handle(exchange, emit) : emit();
+  };
+}
+
+function exchangeIn(server: EventEmitter, event: string | symbol, args: unknown[]): Exchange | undefined {
+  if (event === "request" || event === "checkContinue") {
+    const [request, response] = args as [IncomingMessage?, Outgoing?];
+    if (!request?.headers || !response?.on) return undefined;
+    return {
+      method: request.method,
+      target: request.url ?? "/",
+      headers: request.headers,
+      request,
+      response,
+    };
+  }
+  // An HTTP/2 server that has a request listener turns each stream into a request.
+  if (event !== "stream" || server.listenerCount("request") > 0) return undefined;
+  const [stream, headers] = args as [ServerHttp2Stream, IncomingHttpHeaders?];
+  const target = headers?.[":path"];
+  if (!headers || typeof target !== "string") return undefined;
+  return { method: headers[":method"]?.toString(), target, headers, request: stream, response: stream };
+}
+
+function enter(runtime: Runtime, entry: RequestEntry, request: EventEmitter, emit: () => boolean): boolean {
+  const { telemetry } = runtime;
+  return runtime.inScope({ ...AFRESH, entry }, () => {
+    // A body's events come in the connection's context, and body parsers go on from them.
+    const context = telemetry.activeContext();
+    const emitOnRequest = request.emit;
+    request.emit = (...args) => telemetry.withContext(context, () => emitOnRequest.apply(request, args));
+    return emit();
+  });
+}

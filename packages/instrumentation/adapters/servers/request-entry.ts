@@ -1,0 +1,134 @@
+import type { EventEmitter } from "node:events";
+import type { IncomingHttpHeaders, ServerResponse } from "node:http";
+import { leaseIn, type RunFacts } from "../../../core/index.ts";
+import { ABANDONED_MS, Activity } from "../../run/activity.ts";
+import type { Run } from "../../run/run.ts";
+import type { Runtime } from "../../run/runtime.ts";
+import type { Entry } from "../../run/scope.ts";
+import { WireTools } from "../../run/wire-tools.ts";
+import type { Leases } from "../../sharing/leases/leases.ts";
+import type { ReceivedLease } from "../../sharing/leases/received-lease.ts";
+import { sendReceiptWith } from "../leases/receipt-on-response.ts";
+import { pathIn, type RouteNames } from "./route.ts";
+
+/** A `ServerResponse` of either HTTP version, or an HTTP/2 stream. */
+export interface Outgoing extends EventEmitter {
+  readonly writableEnded: boolean;
+  readonly statusCode?: number;
+}
+
+export interface Exchange {
+  method: string | undefined;
+  /** As it arrived: routers rewrite `request.url`. */
+  target: string;
+  headers: IncomingHttpHeaders;
+  request: EventEmitter;
+  response: Outgoing;
+}
+
+const POLL_MS = 100;
+
+/** After the response, a handler's next step follows within this. A worker loop that it started waits longer for a job. */
+const PAUSE_MS = 250;
+
+/** An incoming request. It becomes a run at its first step, and until then does no work. */
+export class RequestEntry implements Entry {
+  readonly #runtime: Runtime;
+  readonly #routes: RouteNames;
+  readonly #exchange: Exchange;
+  /** The lease that a supervisor sent with the request. */
+  readonly #lease: ReceivedLease | undefined;
+  #facts: RunFacts | undefined;
+  #run: Run | undefined;
+  #closedAt: number | undefined;
+  /** The handler has gone on working after its response. */
+  #goesOn = false;
+
+  constructor(leases: Leases, routes: RouteNames, exchange: Exchange) {
+    this.#runtime = leases.runtime;
+    this.#routes = routes;
+    this.#exchange = exchange;
+    const { headers, response } = exchange;
+    const text = this.#runtime.policy.acceptBaggage ? leaseIn(headers.baggage?.toString()) : undefined;
+    const lease = text === undefined ? undefined : leases.receive(text);
+    this.#lease = lease;
+    if (lease && "writeHead" in response)
+      sendReceiptWith(response as ServerResponse, () => lease.settle(this.#run));
+    response.on("close", () => {
+      this.#closedAt ??= this.#runtime.clock.now();
+      this.#endWhenDone();
+    });
+  }
+
+  get facts(): RunFacts {
+    if (this.#facts) return this.#facts;
+    const { method, target, headers, request } = this.#exchange;
+    const route = pathIn(target);
+    const header = (name: string) => (Object.hasOwn(headers, name) ? headers[name]?.toString() : undefined);
+    this.#facts = {
+      route,
+      template: this.#routes.templateOf(request, route, this.#runtime.telemetry.activeContext()),
+      method,
+      header,
+    };
+    return this.#facts;
+  }
+
+  get entryPoint(): string {
+    return this.facts.template as string;
+  }
+
+  /** The response is complete, so work that has a boundary of its own is no longer the request's. */
+  get answered(): boolean {
+    return this.#exchange.response.writableEnded && !this.#lease;
+  }
+
+  run(): Run | undefined {
+    const lease = this.#lease;
+    // Work that outlives its lease is refused, rather than given a budget of its own.
+    if (!this.#takesSteps && !lease) return undefined;
+    this.#goesOn ||= this.answered;
+    if (!this.#run) {
+      this.#run = this.#runtime.openRun({
+        boundary: "request",
+        facts: this.facts,
+        entryPoint: this.entryPoint,
+        remoteParent: lease,
+      });
+      if (this.#closedAt !== undefined) setTimeout(() => this.#endWhenDone(), POLL_MS).unref();
+    }
+    return this.#run;
+  }
+
+  parent(): Run | undefined {
+    if (this.#lease) return this.run();
+    return this.#takesSteps && !this.answered ? this.#run : undefined;
+  }
+
+  /** A caller that hangs up does not stop the handler, which must not earn a new budget that way. */
+  get #takesSteps(): boolean {
+    if (this.#closedAt === undefined) return true;
+    return this.#run
+      ? this.#run.isOpen
+      : this.#runtime.clock.now() < this.#closedAt + (this.answered ? PAUSE_MS : ABANDONED_MS);
+  }
+
+  /** How long a run with nothing under way waits for another step. */
+  #idleMs(run: Run): number {
+    const { ledger } = run;
+    if (!this.#exchange.response.writableEnded) return ledger.policy.idleMs;
+    if (!this.#goesOn || ledger.ended) return 0;
+    return run.feature(WireTools).waiting ? ABANDONED_MS : PAUSE_MS;
+  }
+
+  /** Once the response has closed, the run stays open for the work that it has begun. */
+  #endWhenDone(): void {
+    const run = this.#run;
+    if (!run?.isOpen) return;
+    const { patienceMs, quietMs } = run.feature(Activity);
+    this.#goesOn ||= patienceMs > 0 && this.answered;
+    const waitMs = Math.max(patienceMs, this.#idleMs(run));
+    if (waitMs > 0 && quietMs < waitMs) setTimeout(() => this.#endWhenDone(), POLL_MS).unref();
+    else run.end((this.#exchange.response.statusCode ?? 200) >= 500 ? { error: undefined } : undefined);
+  }
+}

@@ -1,0 +1,47 @@
+import { type Amount, amountOf, hasRoomToSpare } from "../../core/index.ts";
+import { budgetErrorIn } from "../run/budget-error.ts";
+import { byDeadline } from "../run/deadline.ts";
+import type { Run } from "../run/run.ts";
+import type { Runtime } from "../run/runtime.ts";
+
+export interface PassOptions<T> {
+  /** 3 by default. */
+  maxPasses?: number | undefined;
+  /** The step kind of the passes; `extra_pass` by default. */
+  kind?: string | undefined;
+  /** Stops early when a pass has brought too little. */
+  until?: ((value: T, before: T) => boolean) | undefined;
+}
+
+/** Improves a value pass by pass, for as long as the run can spare what the last pass took. */
+export async function extraPasses<T>(
+  runtime: Runtime,
+  run: Run,
+  initial: T,
+  pass: (value: T, index: number) => T | PromiseLike<T>,
+  { maxPasses = 3, kind = "extra_pass", until }: PassOptions<T>,
+): Promise<T> {
+  const { ledger } = run;
+  let value = initial;
+  let last: { used: Amount; ms: number } = { used: amountOf(() => 0), ms: ledger.pace.slowestMs };
+  for (
+    let index = 0;
+    index < maxPasses && hasRoomToSpare(ledger, kind, last.used, last.ms, run.now());
+    index++
+  ) {
+    const before = { value, spent: [...ledger.account.spent] as Amount, at: run.now() };
+    try {
+      const work = runtime.inScope({ run, kind, round: {}, optional: true }, () => pass(before.value, index));
+      value = await byDeadline(run, kind, "an extra pass", work);
+    } catch (error) {
+      if (budgetErrorIn(error)) break;
+      throw error;
+    }
+    if (until?.(value, before.value)) break;
+    last = {
+      used: amountOf((each) => ledger.account.spent[each] - before.spent[each]),
+      ms: run.now() - before.at,
+    };
+  }
+  return value;
+}

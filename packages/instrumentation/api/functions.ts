@@ -1,0 +1,54 @@
+import { gateCommands, type SendCommand } from "../adapters/bedrock/client.ts";
+import type { Gate } from "../gate/gate.ts";
+import { inStep, type StepOptions } from "../run/step.ts";
+import { confidenceGate, type GateAttempt, type GateOptions } from "./confidence-gate.ts";
+import { meteredTool, type ToolOptions } from "./metered-tool.ts";
+import type { Parts } from "./parts.ts";
+import { type RetryOptions, retry } from "./retry.ts";
+import { handleOf, type RunHandle } from "./run-handle.ts";
+import { type RunOptions, withRun } from "./with-run.ts";
+
+type Work<T, Args extends unknown[] = []> = (...args: Args) => T | PromiseLike<T>;
+
+export interface Step {
+  <T, Fallback>(kind: string, fn: Work<T>, options: StepOptions<Fallback>): Promise<T | Fallback>;
+  <T>(kind: "reflection", fn: Work<T>): Promise<T | undefined>;
+  <T>(kind: string, fn: Work<T>): Promise<T>;
+}
+
+/**
+ * The functions that the package exports, on one runtime.
+ *
+ * @param register Is called by each that can be the first to need the gate.
+ */
+export function publicFunctions(parts: Parts & { gate: Gate }, register: () => void) {
+  const { runtime, gate } = parts;
+  const registered = () => {
+    register();
+    return runtime;
+  };
+  return {
+    async withRun<T>(options: RunOptions, fn: Work<T, [run: RunHandle]>) {
+      register();
+      return withRun(parts, options, fn);
+    },
+    currentRun(): RunHandle | undefined {
+      const run = runtime.runOf();
+      return run && handleOf(parts, run);
+    },
+    step: ((kind: string, fn: Work<unknown>, options?: StepOptions<unknown>) =>
+      inStep(runtime, kind, fn, options)) as Step,
+    meteredTool: <Args extends unknown[], Result>(
+      name: string,
+      fn: (...args: Args) => Result,
+      options?: ToolOptions,
+    ) => meteredTool(registered, name, fn, options),
+    retry: <T>(fn: Work<T, [attempt: number]>, options?: RetryOptions) => retry(runtime, fn, options),
+    confidenceGate: async <T>(options: GateOptions<T>, ask: Work<T, [attempt: GateAttempt<T>]>) =>
+      confidenceGate(registered(), options, ask),
+    gateBedrock<T extends { send: unknown; middlewareStack: object }>(client: T): T {
+      register();
+      return Object.assign(client, { send: gateCommands(gate, client.send as SendCommand) });
+    },
+  };
+}

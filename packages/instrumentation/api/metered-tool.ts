@@ -1,0 +1,36 @@
+import { toNanos } from "../../core/index.ts";
+import { runTool } from "../run/run-tool.ts";
+import type { Runtime } from "../run/runtime.ts";
+import { inOwnRun } from "../run/supervise.ts";
+import { METERED } from "../run/tool-run.ts";
+
+/** These beat the policy's entry for the tool. */
+export interface ToolOptions {
+  /** The price of one call. */
+  usd?: number | undefined;
+  kind?: string | undefined;
+}
+
+/** @param started Gives the runtime, and is first called when the tool is. */
+export function meteredTool<Args extends unknown[], Result>(
+  started: () => Runtime,
+  name: string,
+  fn: (...args: Args) => Result,
+  { usd, kind }: ToolOptions = {},
+): (...args: Args) => Promise<Awaited<Result>> {
+  if (usd !== undefined && !(Number.isFinite(usd) && usd >= 0)) {
+    throw new RangeError(`The price of ${name} must be a number of dollars, 0 or more, not ${usd}.`);
+  }
+  const price = usd === undefined ? undefined : toNanos(usd);
+
+  return async function (this: unknown, ...args: Args): Promise<Awaited<Result>> {
+    const runtime = started();
+    const execute = async (): Promise<Awaited<Result>> => await fn.apply(this, args);
+    const tool = { name, args: args.length === 1 ? args[0] : args, seenBy: METERED, price, kind };
+    const around = runtime.runOf() ?? runtime.conversations.expecting(name, tool.args);
+    if (around) return runTool(runtime, around, tool, execute);
+
+    const run = runtime.openRun({ boundary: "call" });
+    return inOwnRun(runtime, run, () => runTool(runtime, run, tool, execute));
+  };
+}

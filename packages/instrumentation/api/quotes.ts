@@ -1,0 +1,126 @@
+import {
+  type Action,
+  chooseAction,
+  GENERATION,
+  quoteActions,
+  toNanos,
+  toolKind,
+  toUsd,
+} from "../../core/index.ts";
+import { outputLimit, textTokens } from "../formats/index.ts";
+import type { Run } from "../run/run.ts";
+import type { Runtime } from "../run/runtime.ts";
+
+export interface ToolAction {
+  tool: string;
+  /** Beats the policy's price. */
+  usd?: number | undefined;
+  kind?: string | undefined;
+}
+
+export interface ModelAction {
+  model: string;
+  /** The messages or text to be sent, from which the input is estimated. */
+  prompt?: unknown;
+  /** In place of `prompt`. */
+  inputTokens?: number | undefined;
+  /** By default as long as this run's longest reply, or 1,000. */
+  outputTokens?: number | undefined;
+  kind?: string | undefined;
+}
+
+/** A call that the run might make. */
+export type PlannedAction = ToolAction | ModelAction;
+
+export type Candidate = (PlannedAction | { actions: readonly PlannedAction[] }) & {
+  /** What it is expected to be worth, in any unit that all candidates share. */
+  gain: number;
+};
+
+export interface Quote {
+  /** What it will probably cost; `Infinity` if a model has no price. */
+  usd: number;
+  /** What would be held for it. */
+  worstUsd: number;
+  /** From declared or observed latency; undefined if there is neither. */
+  ms: number | undefined;
+  /** Whether it would be admitted now, whole, leaving room for a final answer. */
+  affordable: boolean;
+  /** If not, the ceiling or the rung in the way. */
+  refusedBy: string | undefined;
+}
+
+const USUAL_OUTPUT_TOKENS = 1000;
+
+export function priceOf(
+  runtime: Runtime,
+  run: Run,
+  planned: PlannedAction | readonly PlannedAction[],
+): Quote {
+  const actions = [planned].flat().map((each) => actionOf(runtime, run, each));
+  const { cost, worst, ms, refusedBy } = quoteActions(run.ledger, actions, runtime.clock.now());
+  return { usd: toUsd(cost), worstUsd: toUsd(worst), ms, affordable: refusedBy === undefined, refusedBy };
+}
+
+export function chooseFrom<T extends Candidate>(
+  runtime: Runtime,
+  run: Run,
+  candidates: readonly T[],
+): T | undefined {
+  const described = candidates.map((given) => {
+    if (!Number.isFinite(given.gain))
+      throw new TypeError(`A candidate's gain must be a number, not ${given.gain}.`);
+    const planned = "actions" in given ? given.actions : [given as PlannedAction];
+    return { given, gain: given.gain, actions: planned.map((each) => actionOf(runtime, run, each)) };
+  });
+  return chooseAction(run.ledger, described, runtime.clock.now())?.given;
+}
+
+function actionOf(runtime: Runtime, { ledger, policy }: Run, planned: PlannedAction): Action {
+  const { tool, model } = Object(planned) as Partial<ToolAction & ModelAction>;
+  if (typeof (tool ?? model) !== "string") {
+    throw new TypeError(
+      'An action names a tool or a model, as in { tool: "search" } or { model: "gpt-4.1", prompt }.',
+    );
+  }
+  const around = planned.kind ?? runtime.scope.kind;
+  if ("tool" in planned) {
+    const { tool: name, usd } = planned;
+    const price = usd === undefined ? undefined : toNanos(quantity("usd", usd));
+    return {
+      kind: toolKind(ledger, name, around),
+      tool: { name, price, latencyMs: runtime.latencies.usual(name) },
+    };
+  }
+  const prompt = JSON.stringify(planned.prompt ?? "");
+  const inputTokens = Math.ceil(
+    quantity("inputTokens", planned.inputTokens ?? textTokens(prompt, 0, prompt.length)),
+  );
+  const outputTokens = Math.ceil(
+    quantity("outputTokens", planned.outputTokens ?? (ledger.pace.longestOutput || USUAL_OUTPUT_TOKENS)),
+  );
+  const on = (model: string) => ({
+    model,
+    price: policy.prices.find({ model, provider: "", at: runtime.clock.now() }),
+    inputTokens,
+    cachedTokens: 0,
+    exposure: {},
+    maxOutputTokens: outputTokens,
+    outputLimit: outputLimit(model),
+    leastOutputTokens: 1,
+    choices: 1,
+    reasons: false,
+    tools: [],
+    retry: false,
+  });
+  return {
+    kind: around ?? GENERATION,
+    model: { ...on(planned.model), on },
+    latencyMs: runtime.latencies.usual(planned.model),
+  };
+}
+
+function quantity(name: string, value: number): number {
+  if (Number.isFinite(value) && value >= 0) return value;
+  throw new RangeError(`An action's ${name} must be a number, 0 or more, not ${value}.`);
+}

@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { GENERATION } from "../../core/index.ts";
+import { budgetErrorIn } from "../run/budget-error.ts";
+import type { Runtime } from "../run/runtime.ts";
+
+export interface RetryOptions {
+  /** In all, the first included; 3 by default. */
+  attempts?: number | undefined;
+  /** The longest pause before the second attempt, doubling after that; 250 by default. */
+  delayMs?: number | undefined;
+  /** Whether an error is worth another attempt. By default any is. */
+  when?: ((error: unknown) => boolean) | undefined;
+}
+
+const LONGEST_PAUSE_MS = 30_000;
+
+export async function retry<T>(
+  runtime: Runtime,
+  fn: (attempt: number) => T | PromiseLike<T>,
+  options: RetryOptions = {},
+): Promise<T> {
+  const { attempts = 3, delayMs = 250, when } = options;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await runtime.inScope({ retry: { attempt } }, () => fn(attempt));
+    } catch (error) {
+      if (!(attempt < attempts) || budgetErrorIn(error) || when?.(error) === false) throw error;
+      const { scope } = runtime;
+      const ledger = runtime.runOf(scope)?.ledger;
+      const pause = Math.min(LONGEST_PAUSE_MS, delayMs * 2 ** (attempt - 1)) * (0.5 + Math.random() / 2);
+      const deadline = ledger?.deadlineFor(scope.kind ?? GENERATION)?.deadline ?? Infinity;
+      if (ledger?.ended || runtime.clock.now() + pause >= deadline) throw error;
+      await sleep(pause);
+    }
+  }
+}

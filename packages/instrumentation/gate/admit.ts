@@ -1,0 +1,113 @@
+import type { Context } from "@opentelemetry/api";
+import {
+  admitModel,
+  demandOf,
+  fullOutput,
+  GENERATION,
+  type ModelAdmission,
+  type ModelCall,
+  type Refusal,
+} from "../../core/index.ts";
+import type { ModelRequest } from "../formats/index.ts";
+import { admit } from "../run/admission.ts";
+import { nextTurn } from "../run/clock.ts";
+import type { Run } from "../run/run.ts";
+import type { Runtime } from "../run/runtime.ts";
+import { attemptOf, placeOf, scopeOf } from "../run/scope.ts";
+import { WireTools } from "../run/wire-tools.ts";
+import type { Admit, AdmittedCall, ReadCall } from "./call.ts";
+import { CallInFlight } from "./call-in-flight.ts";
+import { describeCall } from "./describe-call.ts";
+import { ModelStep } from "./model-step.ts";
+import { type Turn, Turns } from "./turns.ts";
+
+/** Admission by the ledgers of this process. */
+export function admitModelCalls(runtime: Runtime): Admit {
+  const turns = new Turns();
+  return async (read) => {
+    const priced = runtime.warnings.guarded("pricing a request", () => price(runtime, turns, read));
+    if (!priced) return unpriced(read);
+    const { step, call } = priced;
+    const { run } = step;
+    const { place, conversation } = step.start;
+    const { signal } = read;
+
+    conversation?.callStarted();
+    let admission: ModelAdmission | Refusal;
+    try {
+      signal?.throwIfAborted();
+      const verdict = admit<ModelAdmission>({
+        run,
+        kind: place.kind,
+        signal,
+        demand: () => demandOf(run.ledger, call),
+        ask: (moment) => admitModel(run.ledger, place, call, moment),
+      });
+      admission = verdict instanceof Promise ? await verdict : verdict;
+    } catch (error) {
+      conversation?.callEnded(true);
+      throw error;
+    }
+    return admission.type === "refuse" ? refuse(step, admission) : new CallInFlight(step, admission, signal);
+  };
+}
+
+/** Finds the call's run and its worst case. */
+function price(runtime: Runtime, turns: Turns, read: ReadCall): { step: ModelStep; call: ModelCall } {
+  const { request } = read;
+  const context = runtime.telemetry.activeContext();
+  const scope = scopeOf(context);
+  const before = turns.before(request);
+  const around = runtime.runOf(scope);
+  const continued = before?.conversation?.run && before.conversation;
+  const conversation = around
+    ? undefined
+    : (continued ?? runtime.conversations.start(request.model, context));
+  const run = (around ?? conversation?.run) as Run;
+
+  const toolsAreSteps = wasRealTool(run, before, request, context) || !request.forcesTool;
+  const wireTools = run.feature(WireTools);
+  if (wireTools.waiting) wireTools.answer(request.toolResults());
+  const attempt = attemptOf(run, scope, request.key);
+  const place = placeOf(scope, scope.kind ?? GENERATION);
+  const { listener } = scope;
+  const start = { request, place, attempt, context, conversation, turns, before, listener, toolsAreSteps };
+
+  const call = describeCall(request, run, before, attempt > 1);
+  if (listener || read.keepModel || read.signed) call.on = undefined;
+  if (read.signed) Object.assign(call, { leastOutputTokens: fullOutput(call), tools: [] });
+  return { step: new ModelStep(run, start), call };
+}
+
+/** A forced tool's call is taken for the answer itself until a result for it comes back. It is noted then. */
+function wasRealTool(run: Run, before: Turn | undefined, request: ModelRequest, context: Context): boolean {
+  if (!before?.forced || request.toolResults().length === 0) return false;
+  const wireTools = run.feature(WireTools);
+  // If the count has moved, the call was held on the wire or a hook has seen it.
+  const uncounted = !wireTools.waiting && run.trajectory.totals.toolCalls === before.forced.toolCalls;
+  if (uncounted) for (const call of before.forced.calls) wireTools.note(call, context);
+  return true;
+}
+
+async function refuse(step: ModelStep, refusal: Refusal): ReturnType<Admit> {
+  const { request, conversation } = step.start;
+  const error = step.refuse(refusal);
+  conversation?.callEnded(false);
+  // An agent that catches refusals and tries again at once would otherwise starve every timer.
+  await nextTurn();
+  const { exhaustedMessage } = step.run.ledger.policy;
+  if (exhaustedMessage === undefined || !request.stream || refusal.severity === "skips") throw error;
+  return { type: "answer", text: exhaustedMessage };
+}
+
+/** A fault of ours must not break the caller's call, so it goes out as written and is not booked. */
+const unpriced = ({ signal }: ReadCall): AdmittedCall => ({
+  type: "admitted",
+  edits: { noUsage: true },
+  needsCap: false,
+  checksTools: false,
+  signal,
+  holdTools: async () => undefined,
+  stalled() {},
+  settle: async () => undefined,
+});

@@ -1,0 +1,103 @@
+import type { Account, Demand, Gather, ModelMoment, Refusal, Wait } from "../../core/index.ts";
+import { nextTurn } from "./clock.ts";
+import { fundingOf } from "./funding.ts";
+import type { Run } from "./run.ts";
+
+type Decision<Admitted> = Admitted | Wait | Gather | Refusal;
+
+export interface Applicant<Admitted> {
+  run: Run;
+  kind: string;
+  /** Asks the ledger. */
+  ask(moment: ModelMoment): Decision<Admitted>;
+  /** What to draw first from pools that are kept elsewhere. */
+  demand(): Demand;
+  /** The caller's own signal. A step that it aborts while waiting is rejected with its reason. */
+  signal?: AbortSignal | undefined;
+}
+
+const isVerdict = <Admitted extends { type: "admit" }>(
+  decision: Decision<Admitted>,
+): decision is Admitted | Refusal => decision.type === "admit" || decision.type === "refuse";
+
+/** Asks the ledger once, unless the step must first wait for a pool to be drawn on. */
+export function askOnce<Admitted>(applicant: Applicant<Admitted>, moment: ModelMoment): Decision<Admitted> {
+  let demand: Demand | undefined;
+  let waiting: Wait | undefined;
+  for (const source of moment.mayWait ? fundingOf(applicant.run, applicant.kind) : []) {
+    demand ??= applicant.demand();
+    waiting = source.cover(demand, moment.contenders ?? 1) ?? waiting;
+  }
+  return waiting ?? applicant.ask(moment);
+}
+
+/** Admits or refuses a step. It returns a promise only when the step has to wait. */
+export function admit<Admitted extends { type: "admit" }>(
+  applicant: Applicant<Admitted>,
+): Admitted | Refusal | Promise<Admitted | Refusal> {
+  const decision = askOnce(applicant, { now: applicant.run.now(), mayWait: true });
+  return isVerdict(decision) ? decision : admitLater(applicant, decision);
+}
+
+/** The calls under one outermost run that started together. */
+class Gathering {
+  #group: { left: number } | undefined;
+
+  /** Waits for the others, and gives how many have yet to be given their share, this one included. */
+  async join(): Promise<number> {
+    this.#group ??= { left: 0 };
+    const group = this.#group;
+    group.left++;
+    await nextTurn();
+    this.#group = undefined;
+    return group.left--;
+  }
+}
+
+async function admitLater<Admitted extends { type: "admit" }>(
+  applicant: Applicant<Admitted>,
+  first: Wait | Gather,
+): Promise<Admitted | Refusal> {
+  let decision: Decision<Admitted> = first;
+  if (first.type === "gather") {
+    const contenders = await applicant.run.root.feature(Gathering).join();
+    applicant.signal?.throwIfAborted();
+    decision = askOnce(applicant, { now: applicant.run.now(), mayWait: true, contenders });
+  }
+  return isVerdict(decision) ? decision : wait(applicant, (decision as Wait).account);
+}
+
+function wait<Admitted extends { type: "admit" }>(
+  applicant: Applicant<Admitted>,
+  account: Account,
+): Promise<Admitted | Refusal> {
+  const { run, kind, signal } = applicant;
+  const { clock, waitQueues } = run.services;
+  signal?.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const stop = () => {
+      cancelTimer();
+      signal?.removeEventListener("abort", abort);
+    };
+    const abort = () => {
+      waiter.leave();
+      stop();
+      reject(signal?.reason);
+    };
+    const ask = (moment: ModelMoment) => {
+      const decision = askOnce(applicant, moment);
+      if (!isVerdict(decision)) return (decision as Wait).account;
+      stop();
+      resolve(decision);
+      return undefined;
+    };
+    const expire = () => {
+      if (clock.now() < waiter.giveUpAt()) cancelTimer = clock.at(waiter.giveUpAt(), expire);
+      else waiter.giveUp(clock.now());
+    };
+
+    const waiter = waitQueues.join({ ledger: run.ledger, kind, ask }, account, clock.now());
+    let cancelTimer = clock.at(waiter.giveUpAt(), expire);
+    signal?.addEventListener("abort", abort);
+  });
+}

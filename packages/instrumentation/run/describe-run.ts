@@ -1,0 +1,89 @@
+import { basename } from "node:path";
+import { type Context, trace } from "@opentelemetry/api";
+import {
+  type Account,
+  asPartOfTask,
+  type CeilingsInput,
+  type Policy,
+  type RunFacts,
+} from "../../core/index.ts";
+import type { RemoteParent } from "./identity.ts";
+import type { Boundary } from "./result.ts";
+import type { Run, RunInit } from "./run.ts";
+import { scopeOf } from "./scope.ts";
+
+export interface RunNaming {
+  /** Picks the policy and groups the run with its like. By default the parent's, or by `match` rules. */
+  taskClass?: string | undefined;
+  tenant?: string | undefined;
+  user?: string | undefined;
+  /** The route, queue or command that started the run. */
+  entryPoint?: string | undefined;
+  /** Beat the task class's ceilings, one by one. */
+  ceilings?: CeilingsInput | undefined;
+  /** Such as a job id. Runs of one task class with the same id share one budget, so a retried job resumes. */
+  id?: string | undefined;
+}
+
+/** What a boundary knows of the run that it opens. */
+export interface Opening extends RunNaming {
+  boundary: Boundary;
+  /** For `match` rules, and for naming a run that has no task class. */
+  facts?: RunFacts | undefined;
+  parent?: Run | undefined;
+  /** The context that the run's span starts in; by default the active one. */
+  context?: Context | undefined;
+  /** In place of a parent. */
+  remoteParent?: RemoteParent | undefined;
+  /** What its supervisor has awarded it. */
+  award?: Account | undefined;
+}
+
+/** Names a run, and gives it its class's policy and its place in a trace. */
+export function describeRun(
+  opening: Opening & { context: Context },
+  policy: Policy,
+  env: NodeJS.ProcessEnv,
+): RunInit {
+  const { boundary, parent, remoteParent, context: given } = opening;
+  // Work that outlives its request keeps the request's labels.
+  const entry = parent ? undefined : scopeOf(given).entry;
+  const facts = { ...entry?.facts, ...opening.facts };
+  const inherited = parent?.labels;
+  const matched = policy.classify({ service: env.OTEL_SERVICE_NAME, ...facts });
+  const taskClass =
+    opening.taskClass ||
+    inherited?.taskClass ||
+    matched.taskClass ||
+    env.RUNLEDGER_TASK_CLASS ||
+    facts.template ||
+    facts.agent ||
+    "default";
+  const labels = {
+    taskClass,
+    tenant: opening.tenant ?? inherited?.tenant ?? matched.tenant ?? "",
+    user: opening.user ?? inherited?.user ?? matched.user ?? "",
+    entryPoint:
+      opening.entryPoint ?? inherited?.entryPoint ?? entry?.entryPoint ?? basename(process.argv[1] ?? ""),
+  };
+
+  // A child of its parent's class is a part of the same task: it has the same ceilings, and its tail is reserved.
+  const sameTask = parent !== undefined && taskClass === parent.labels.taskClass;
+  const ceilings =
+    sameTask && parent.ceilings ? { ...parent.ceilings, ...opening.ceilings } : opening.ceilings;
+  const ofClass = policy.forClass(taskClass, ceilings && { ceilings });
+
+  const inParentsTrace = !parent || parent.traceId === trace.getSpanContext(given)?.traceId;
+  return {
+    boundary,
+    labels,
+    key: opening.id,
+    agent: facts.agent,
+    parent,
+    remoteParent,
+    policy,
+    classPolicy: sameTask ? asPartOfTask(ofClass) : ofClass,
+    ceilings,
+    context: remoteParent?.within(given) ?? (inParentsTrace ? given : parent.context),
+  };
+}

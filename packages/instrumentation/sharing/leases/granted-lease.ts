@@ -1,0 +1,127 @@
+import { type Context, TraceFlags, trace } from "@opentelemetry/api";
+import {
+  type Amount,
+  type Hold,
+  LEASE_KEY,
+  readReceipt,
+  tokensOf,
+  USD,
+  VERIFICATION,
+  writeLease,
+} from "../../../core/index.ts";
+import type { OpenStep } from "../../run/open-step.ts";
+import type { Run } from "../../run/run.ts";
+import { withoutLedgerEntries } from "../../telemetry/index.ts";
+import { leaseStep } from "./lease-step.ts";
+import type { Pot } from "./pot.ts";
+import { leaseOf } from "./received-lease.ts";
+
+/** A lease can be taken up for this long past its time left, which allows for queues and for clocks that differ. */
+const VALID_MS = 3_600_000;
+
+/** The worker's deadline comes this much sooner, at most a twentieth, so that its reply is in time. */
+const WAY_BACK_MS = 1000;
+
+interface Terms {
+  run: Run;
+  /** The host, tool or queue that the lease goes to. */
+  to: string;
+  kind: string;
+  context: Context;
+  limit: Amount;
+  hold: Hold;
+  /** The supervisor's pot, if the money is there rather than in the lease. */
+  pot: Pot | undefined;
+}
+
+/** A lease at its parent: held in the ledger from when it is minted until its receipt comes, or never does. */
+export class GrantedLease {
+  readonly type = "admit";
+  readonly id: string;
+  /** The lease, as it is written in baggage. */
+  readonly text: string;
+  readonly context: Context;
+  isOpen = true;
+  onSettled: (() => void) | undefined;
+  readonly #terms: Terms;
+  readonly #step: OpenStep;
+  readonly #withdraw: () => void;
+
+  constructor(terms: Terms) {
+    const { run, to, kind, context, limit, hold, pot } = terms;
+    const { root, ledger } = run;
+    this.#terms = terms;
+    this.#step = leaseStep(run, to, kind, context);
+    this.#step.held = hold.amount[USD];
+    this.context = this.#step.context;
+    const { spanId, traceId, traceFlags } = trace.getSpanContext(this.context) ?? run.span.span.spanContext();
+    const left = ledger.ended ? 0 : Math.max(0, (ledger.deadlineFor(kind)?.deadline ?? Infinity) - run.now());
+    this.id = spanId;
+    this.text = writeLease({
+      id: spanId,
+      traceId,
+      sampled: (traceFlags & TraceFlags.SAMPLED) !== 0,
+      runId: run.id,
+      rootRunId: leaseOf(run)?.lease?.rootRunId ?? root.id,
+      limit,
+      ms: left - Math.min(WAY_BACK_MS, left / 20),
+      expiresAt: Date.now() + VALID_MS + (left === Infinity ? 0 : left),
+      pool: pot?.id ?? leaseOf(run)?.lease?.pool,
+    });
+    pot?.join();
+    this.#withdraw = run.beforeEnd(() => {
+      this.settle(undefined);
+      pot?.abandon();
+    });
+  }
+
+  /** A `baggage` header with this lease, and with other people's entries as they were. */
+  baggage(header: string | null | undefined): string {
+    const theirs = header ? withoutLedgerEntries(header) : "";
+    return `${theirs}${theirs && ","}${LEASE_KEY}=${this.text}`;
+  }
+
+  /** For a lease that cannot have reached a worker. */
+  cancel(): void {
+    this.settle(`v:1|id:${this.id}|usd:0`);
+  }
+
+  /** The worker's whole response has come. Any receipt in it has settled the lease by now. */
+  responseEnded(): void {
+    if (!this.isOpen) return;
+    const { run, to } = this.#terms;
+    run.services.warnings.once(
+      `receipt ${to}`,
+      `${to} answered without a receipt, so its whole lease counts as spent. List only workers in propagateTo, ` +
+        "set acceptBaggage: true on them, and let any proxy between pass on trailers.",
+    );
+    this.settle(undefined);
+  }
+
+  /** Without a valid receipt for this lease, all of it counts as spent. Only the first call counts. */
+  settle(text: string | null | undefined): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.onSettled?.();
+    const { run, kind, hold, pot } = this.#terms;
+    const read = readReceipt(text ?? "");
+    const receipt = read?.id === this.id ? read : undefined;
+    const spent = receipt?.spent ?? hold.amount;
+    this.#withdraw();
+    pot?.leave(receipt);
+    hold.settle(spent);
+    if (!receipt) {
+      this.#step.end({ cost: spent[USD], basis: "estimated", error: "unsettled" });
+      return;
+    }
+    leaseOf(run)?.drawn?.takeOver(receipt.drawn, spent[USD]);
+    if (receipt.exhausted) run.ledger.note("child_exhausted", run.now());
+    else if (kind === VERIFICATION && receipt.modelCalls > 0) run.ledger.verify();
+    this.#step.end({
+      cost: spent[USD],
+      basis: receipt.estimated > 0 ? "estimated" : "measured",
+      tokens: tokensOf(spent),
+      receipt,
+    });
+  }
+}

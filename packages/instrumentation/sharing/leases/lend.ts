@@ -1,0 +1,112 @@
+import type { Context } from "@opentelemetry/api";
+import {
+  type Account,
+  type Amount,
+  amountOf,
+  GENERATION,
+  Hold,
+  lendable,
+  type Moment,
+  type Nanos,
+  NOTHING,
+  toNanos,
+  USD,
+  waitToLend,
+} from "../../../core/index.ts";
+import { admit } from "../../run/admission.ts";
+import { ExtraFunding } from "../../run/funding.ts";
+import type { Run } from "../../run/run.ts";
+import { placeOf, scopeOf } from "../../run/scope.ts";
+import type { Pools } from "../pools/pools.ts";
+import { Bursts } from "./burst.ts";
+import { GrantedLease } from "./granted-lease.ts";
+import { Pot } from "./pot.ts";
+import { leaseOf } from "./received-lease.ts";
+
+export interface Lending {
+  /** The host, tool or queue that the lease goes to. */
+  to: string;
+  context: Context;
+  /** A fixed amount, if the run has it. */
+  usd?: Nanos | undefined;
+}
+
+/** What a run with no USD ceiling draws for a lease, from a limit that is kept on Redis. */
+const WITHOUT_CEILING = toNanos(1);
+
+/**
+ * Mints a lease. Leases that start together share what the run can lend, evenly. One alone gets half,
+ * since more may follow and a lease cannot be topped up, unless its run was given a ceiling or an award
+ * for the purpose. With Redis the money goes into one pot instead, for all of them.
+ */
+export async function lend(pools: Pools, run: Run, { to, context, usd }: Lending): Promise<GrantedLease> {
+  const scope = scopeOf(context);
+  const { ledger, root } = run;
+  const place = placeOf(scope, scope.kind ?? GENERATION);
+  const { kind } = place;
+  // What is drawn from a supervisor's pot is drawn by the worker that spends it.
+  const accountsNow = () => ledger.accountsFor(place).filter((account) => account !== leaseOf(run)?.drawn);
+  const url = usd === undefined && !leaseOf(run)?.drawn ? run.policy.pool.url : undefined;
+  const openPot = () =>
+    [...root.feature(ExtraFunding).sources].find(
+      (pot): pot is Pot => pot instanceof Pot && pot.run === run && pot.kind === kind && pot.isOpen,
+    );
+  const can = (accounts: readonly Account[]) =>
+    ledger.ended ? (NOTHING as Amount) : lendable({ ledger, place, accounts });
+
+  const burst = await root.feature(Bursts).join();
+  /** Its share of what these accounts can lend. */
+  const shareOf = (accounts: readonly Account[]): Amount => {
+    const all = can(accounts);
+    const own = can(accounts.filter((account) => account === ledger.account || account.role === "award"));
+    const above = run.parent && can(run.parent.ledger.accountsFor(place));
+    const share = amountOf((each) => {
+      const allotted = above !== undefined && own[each] < above[each];
+      const among = allotted ? 1 : burst.size === 1 ? 2 : burst.left;
+      return Math[each === USD ? "floor" : "ceil"](all[each] / among);
+    });
+    if (usd !== undefined) share[USD] = Math.min(usd, all[USD]);
+    return share;
+  };
+
+  const demand = () => {
+    const accounts = accountsNow();
+    const here = accounts.filter((account) => !account.isDrawn);
+    if (here.length === accounts.length) return { need: NOTHING, want: NOTHING };
+    const share = shareOf(here);
+    const need = bounded(share);
+    if (share[USD] === Infinity) need[USD] = WITHOUT_CEILING;
+    if (openPot()) need[USD] = 0;
+    return { need, want: need };
+  };
+
+  let pot: Pot | undefined;
+  const ask = ({ mayWait }: Moment) => {
+    const accounts = accountsNow();
+    const waiting = mayWait && waitToLend({ ledger, place, accounts }, usd ?? Infinity);
+    if (waiting) return waiting;
+    const limit = shareOf(accounts);
+    burst.left--;
+    if (url !== undefined && limit[USD] !== Infinity && !ledger.ended) {
+      pot =
+        openPot() ??
+        new Pot(run, kind, pools.redisAt(url), accounts, (run.parent ? limit : can(accounts))[USD]);
+      limit[USD] = Infinity;
+    }
+    return new GrantedLease({
+      run,
+      to,
+      kind,
+      context,
+      limit,
+      hold: new Hold(accounts, bounded(limit), false),
+      pot,
+    });
+  };
+  const lease = (await admit<GrantedLease>({ run, kind, demand, ask })) as GrantedLease;
+  await pot?.opened;
+  return lease;
+}
+
+/** Nothing is held where there is no limit. */
+const bounded = (limit: Amount): Amount => amountOf((each) => (limit[each] === Infinity ? 0 : limit[each]));

@@ -1,0 +1,129 @@
+import { randomUUID } from "node:crypto";
+import {
+  type Account,
+  type Demand,
+  Hold,
+  type Nanos,
+  type Receipt,
+  USD,
+  usdAmount,
+  type Wait,
+} from "../../../core/index.ts";
+import { ExtraFunding, type FundingSource } from "../../run/funding.ts";
+import type { Run } from "../../run/run.ts";
+import type { Pool, Redis } from "../pools/redis.ts";
+import { leaseStep } from "./lease-step.ts";
+
+const KEEP_MS = 24 * 3_600_000;
+const EMPTY_MS = 250;
+const SUPERVISOR = "supervisor";
+
+export const potNamed = (id: string): Pool => ({ key: `pot:${id}`, limit: undefined, keepMs: KEEP_MS });
+
+/**
+ * A supervisor's money on Redis, where workers at any depth draw on it as they go. It is one hold in the
+ * supervisor's ledger, and closes when its last lease has ended.
+ */
+export class Pot implements FundingSource {
+  readonly id = randomUUID();
+  readonly run: Run;
+  readonly kind: string;
+  /** Resolves when workers can draw on it; to false if Redis could not be reached. */
+  readonly opened: Promise<boolean>;
+  readonly #redis: Redis;
+  readonly #hold: Hold;
+  readonly #account: Account;
+  #leases = 0;
+  #allCameBack = true;
+  /** What the receipts say was drawn. */
+  #reported: Nanos = 0;
+  /** What the supervisor took back for its own steps, less what it returned for its workers. */
+  #has: Nanos = 0;
+  #turn: Promise<unknown>;
+  #busy = 0;
+  #emptyUntil = 0;
+
+  constructor(run: Run, kind: string, redis: Redis, accounts: readonly Account[], amount: Nanos) {
+    this.run = run;
+    this.kind = kind;
+    this.#redis = redis;
+    this.#hold = new Hold(accounts, usdAmount(amount), false);
+    this.#account = accounts.reduce((a, b) => (b.room(USD) < a.room(USD) ? b : a));
+    this.opened = this.#redis.openPot(potNamed(this.id), amount).then(
+      () => true,
+      () => false,
+    );
+    this.#turn = this.opened;
+    run.root.feature(ExtraFunding).sources.add(this);
+  }
+
+  get isOpen(): boolean {
+    return this.#leases > 0;
+  }
+
+  join(): void {
+    this.#leases++;
+  }
+
+  /** One of its leases has ended. The caller books what the receipt says was spent. */
+  leave(receipt: Receipt | undefined): void {
+    if (!receipt) this.#allCameBack = false;
+    else {
+      this.#hold.reduce(usdAmount(Math.min(receipt.spent[USD], this.#hold.amount[USD])));
+      this.#reported += receipt.drawn;
+      this.#has -= receipt.drawn - receipt.spent[USD];
+    }
+    if (--this.#leases === 0) this.run.settlesWith(this.#inTurn(() => this.#close()));
+    else if (receipt && receipt.drawn !== receipt.spent[USD]) void this.#inTurn(() => this.#takeBack(0));
+  }
+
+  /** The run is ending and cannot wait for Redis, so a lost lease may have drawn all that is left. */
+  abandon(): void {
+    this.#book(this.#allCameBack ? 0 : this.#hold.amount[USD]);
+  }
+
+  /** The supervisor's own steps take back from the pot what they are short of. */
+  cover({ need }: Demand, contenders: number): Wait | undefined {
+    const account = this.#account;
+    // Some of the room may be kept back from this step, so it asks for twice its need.
+    const short = need[USD] * (contenders + 1) - account.room(USD);
+    if (short > 0 && this.isOpen && this.#busy === 0 && this.run.now() >= this.#emptyUntil)
+      void this.#inTurn(() => this.#takeBack(short));
+    return this.#busy > 0 && (short > 0 || !this.isOpen) ? { type: "wait", account } : undefined;
+  }
+
+  async #takeBack(need: Nanos): Promise<void> {
+    const draw = { holder: SUPERVISOR, has: this.#has, need, want: need };
+    const { granted } = await this.#redis.draw(potNamed(this.id), draw).catch(() => ({ granted: 0 }));
+    this.#has += granted;
+    this.#hold.reduce(usdAmount(Math.min(granted, this.#hold.amount[USD])));
+    if (granted < need) this.#emptyUntil = this.run.now() + EMPTY_MS;
+  }
+
+  async #close(): Promise<void> {
+    const opened = await this.opened;
+    const drawn = opened
+      ? await this.#redis.closePot(potNamed(this.id), SUPERVISOR).catch(() => undefined)
+      : 0;
+    if (drawn === undefined) this.abandon();
+    else this.#book(Math.max(0, drawn - this.#reported));
+  }
+
+  /** Ends the hold. `lost` was drawn by workers whose receipts never came, and counts as spent. */
+  #book(lost: Nanos): void {
+    const { run, kind } = this;
+    if (!run.root.feature(ExtraFunding).sources.delete(this)) return;
+    this.#hold.settle(usdAmount(lost));
+    if (lost > 0)
+      leaseStep(run, "pool", kind, run.context).end({ cost: lost, basis: "estimated", error: "unsettled" });
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<unknown> {
+    this.#busy++;
+    this.#turn = this.#turn.then(work).finally(() => {
+      this.#busy--;
+      this.#account.onSettle?.();
+    });
+    return this.#turn;
+  }
+}
