@@ -30,6 +30,7 @@ export function composeAnswer(request, action, model, input) {
     toolCalls,
     cut,
     countsUnasked: model.strict,
+    tier: request.headers["x-ms-service-tier"] ?? request.body.service_tier,
     strayCall: model.insists && request.toolsOff && !request.toldToAnswer && action.toolCalls?.length > 0,
     logprob: action.logprob ?? -0.01,
     hourCacheWrite: hourWrite,

@@ -23,7 +23,7 @@ const gpt = (input, output, efforts, more) => ({
 const toolset = { computerTool: "computer_toolset_20260801" };
 
 /**
- * List prices in USD per million tokens, without long-context or service tiers. A model that `insists` calls
+ * List prices in USD per million tokens, without long-context tiers. A model that `insists` calls
  * a tool that the tool choice forbids, unless it is told in words to answer, and its call then fails. A
  * `strict` one is served as Mistral serves it.
  */
@@ -95,12 +95,14 @@ export function findModel(name, added) {
   };
 }
 
-export function costOf({ tokens, hourCacheWrite }, model) {
+const TIERS = { priority: 2, flex: 0.5 };
+
+export function costOf({ tokens, hourCacheWrite, tier }, model) {
   const perMillion =
     tokens.input * model.input +
     tokens.cacheRead * model.cacheRead +
     (tokens.cacheWrite - hourCacheWrite) * model.cacheWrite +
     hourCacheWrite * model.cacheWriteHour +
     (tokens.output + tokens.reasoning) * model.output;
-  return perMillion / 1e6;
+  return (perMillion * (TIERS[tier] ?? 1)) / 1e6;
 }

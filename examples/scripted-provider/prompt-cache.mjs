@@ -5,8 +5,10 @@ const MAX_ENTRIES = 100_000;
 
 export const countTokens = (text) => Math.ceil(text.length / 4);
 
+const tokensOf = ({ text, pictureTokens = 0 }) => countTokens(text) + pictureTokens;
+
 /** The tokens of a request's tools and messages. */
-export const textTokens = (request) => partsOf(request).reduce((sum, { text }) => sum + countTokens(text), 0);
+export const textTokens = (request) => partsOf(request).reduce((sum, part) => sum + tokensOf(part), 0);
 
 /**
  * Counts a request's input and splits it by what the cache holds. A prompt is its tools, then its
@@ -41,7 +43,8 @@ function partsOf({ toolDefinitions, toolsCacheTtl, messagesCacheKey = "", messag
       text: toolDefinitions.length > 0 ? JSON.stringify(toolDefinitions) : "",
       cacheTtl: toolsCacheTtl,
     },
-    ...messages.map(({ role, text, toolCalls = [], cacheTtl }) => ({
+    ...messages.map(({ role, text, toolCalls = [], cacheTtl, pictureTokens }) => ({
+      pictureTokens,
       key: role === "system" ? role : role + messagesCacheKey,
       text: text + toolCalls.map((call) => call.name + call.arguments).join(""),
       cacheTtl,
@@ -52,8 +55,9 @@ function partsOf({ toolDefinitions, toolsCacheTtl, messagesCacheKey = "", messag
 function prefixesOf(request) {
   const hash = createHash("sha1").update(request.model);
   let tokens = 0;
-  return partsOf(request).map(({ key, text, cacheTtl }) => {
-    tokens += countTokens(text);
+  return partsOf(request).map((part) => {
+    const { key, text, cacheTtl } = part;
+    tokens += tokensOf(part);
     return { key: hash.update(key).update(text).copy().digest("base64"), tokens, cacheTtl };
   });
 }

@@ -1,6 +1,6 @@
 import { split } from "../answer.mjs";
 import { checkEffort, checkMembers, rejectIf } from "../rejection.mjs";
-import { event, now, openAiError, textOf } from "./wire.mjs";
+import { event, now, openAiError, pictureTokens, servedAt, textOf } from "./wire.mjs";
 
 /** OpenAI Chat Completions, also under Azure's and gateways' paths. */
 export const chat = {
@@ -25,6 +25,7 @@ export const chat = {
         text: textOf(message.content),
         toolCalls: message.tool_calls?.map((call) => ({ id: call.id, ...call.function })),
         toolCallId: message.tool_call_id,
+        pictureTokens: pictureTokens(message.content),
       })),
       tools,
       toolDefinitions,
@@ -106,8 +107,8 @@ export const chat = {
   },
 };
 
-function envelope({ model }, { id }, object) {
-  return { id: `chatcmpl-${id}`, object, created: now(), model, service_tier: "default" };
+function envelope({ model }, { id, tier }, object) {
+  return { id: `chatcmpl-${id}`, object, created: now(), model, service_tier: servedAt(tier) };
 }
 
 const toolCall = ({ id, ...call }) => ({ id, type: "function", function: call });

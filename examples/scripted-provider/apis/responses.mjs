@@ -1,6 +1,6 @@
 import { split } from "../answer.mjs";
 import { checkEffort, rejectIf, rejectOthers } from "../rejection.mjs";
-import { namedEvent, now, openAiError, remember, textOf } from "./wire.mjs";
+import { namedEvent, now, openAiError, pictureTokens, remember, servedAt, textOf } from "./wire.mjs";
 
 const MIN_CAP = 16;
 const COUNTED =
@@ -105,7 +105,7 @@ export const responses = {
       model: request.model,
       output,
       previous_response_id: request.body.previous_response_id ?? null,
-      service_tier: "default",
+      service_tier: servedAt(answer.tier),
       usage: {
         input_tokens: input + cacheRead,
         input_tokens_details: { cached_tokens: cacheRead },
@@ -173,7 +173,11 @@ function continued(history, items) {
     } else if (item.type === "function_call_output") {
       messages.push({ role: "tool", toolCallId: item.call_id, text: textOf(item.output) });
     } else if (item.role) {
-      messages.push({ role: item.role === "developer" ? "system" : item.role, text: textOf(item.content) });
+      messages.push({
+        role: item.role === "developer" ? "system" : item.role,
+        text: textOf(item.content),
+        pictureTokens: pictureTokens(item.content),
+      });
     }
   }
   return messages;

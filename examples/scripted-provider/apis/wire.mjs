@@ -39,6 +39,17 @@ export function remember(store, id, value) {
 
 export const now = () => Math.floor(Date.now() / 1000);
 
+export const servedAt = (tier) => (tier === "priority" || tier === "flex" ? tier : "default");
+
+/** As GPT-4o counts them: 85 tokens at low detail, and otherwise those of one tile besides. */
+export function pictureTokens(content) {
+  const pictures = Array.isArray(content) ? content.filter((part) => part.image_url) : [];
+  return pictures.reduce(
+    (sum, part) => sum + ((part.image_url.detail ?? part.detail) === "low" ? 85 : 255),
+    0,
+  );
+}
+
 export function openAiError(status, message) {
   const type = status >= 500 ? "server_error" : "invalid_request_error";
   return { error: { message, type, param: null, code: status === 429 ? "rate_limit_exceeded" : null } };

@@ -1,6 +1,7 @@
 import type { Usage } from "../../../core/index.ts";
 import type { ToolCall } from "../contract/wire-format.ts";
 import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
+import { type MixedUsage, mixedUsage } from "../reply/mixed-usage.ts";
 import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
 
 interface MessageUsage extends GatewayUsage {
@@ -59,6 +60,15 @@ const FREE_REFUSALS = [null, "cyber", "cryptanalysis", "general_harms"];
 
 const isFree = (refusal: Refusal | null | undefined, { output_tokens: output }: MessageUsage) =>
   output === 0 && FREE_REFUSALS.some((category) => category === refusal?.category);
+
+function namesOtherCache(counts: MessageUsage): boolean {
+  const {
+    prompt_tokens_details: chat,
+    input_tokens_details: responses,
+    cached_tokens,
+  } = counts as MixedUsage;
+  return Boolean(chat?.cached_tokens || responses?.cached_tokens || cached_tokens);
+}
 
 export class AnthropicReply extends ReplyEvents<MessageEvent> {
   private readonly callsByIndex = new Map<number | undefined, ToolCall>();
@@ -130,6 +140,11 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
   }
 
   private usageOf(counts: MessageUsage): Usage | undefined {
+    // A gateway may pass another maker's counts on under that maker's names.
+    const foreign =
+      counts.input_tokens == null ||
+      (!counts.cache_read_input_tokens && !counts.cache_creation_input_tokens && namesOtherCache(counts));
+    if (foreign) return mixedUsage(counts as MixedUsage, { asksForAnHour: this.asksForAnHour });
     const { output_tokens: output, cache_creation_input_tokens: cacheWrite } = counts;
     const reasoning = Math.min(counts.output_tokens_details?.thinking_tokens ?? 0, output ?? 0);
     // Some hosts do not say for how long they wrote the cache.

@@ -8,6 +8,7 @@ import type { Json } from "../json/scan.ts";
 import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { isFile } from "../request/attachment-tokens.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, SCHEMA_PROMPT_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
 import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
@@ -94,7 +95,7 @@ class AnthropicRequest extends JsonRequest {
   protected override counting() {
     const { body, call } = this;
     // The count rejects hosted tools and files that are not in the request, and takes no thread.
-    const fetched = this.survey.attachments.some(({ kind, data }) => kind !== "sealed" && !data);
+    const fetched = this.survey.attachments.some((each) => isFile(each) && !each.data);
     if (this.provider !== "anthropic" || this.allowance.hosted > 0 || fetched || this.stored)
       return undefined;
     const url = call.url.replace(/\/messages\/?(?=\?|$)/, "/messages/count_tokens");

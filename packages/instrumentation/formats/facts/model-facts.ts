@@ -36,6 +36,18 @@ export const CLAUDE_SINCE = {
 /** The same for GPT. From OPENAI_CATALOGUE. */
 export const GPT_SINCE = { verbosity: 5, cacheOptions: 5.6, configurationUpdates: 5.6, asyncTools: 6 };
 
+/** By a picture's detail. `auto` stands for every detail that is not listed. */
+type ByDetail = { auto: number } & Record<string, number>;
+
+/**
+ * A base and so much for each tile of 512 pixels; or square patches, up to a number, each at a factor; or a
+ * number of tokens whatever its size.
+ */
+export type PictureRule =
+  { base: number; tile: number } | { patch: number; factor: number; most: ByDetail } | { most: ByDetail };
+
+const patches = (factor: number, most: ByDetail): PictureRule => ({ patch: 32, factor, most });
+
 const LEVELS = ["low", "medium", "high"];
 
 export const MODEL_FACTS = {
@@ -206,13 +218,31 @@ export const MODEL_FACTS = {
     [160, 750],
   ),
 
-  /** The most that one image can count. */
-  imageTokens: fact(
-    "OpenAI's guide to images and vision",
+  /** Its tokenizer has whole words of most scripts, as OpenAI's since GPT-4o and Google's have. */
+  knowsScripts: holdsFor(
+    "Measured on o200k_base and on Gemma 3's tokenizer",
+    /gpt-(4[o.]|[5-9]|audio|daybreak|oss)|(^|[/.])o[1-9]\b|codex|gemini|gemma-?[3-9]/,
+  ),
+
+  /** How it counts a picture. */
+  pictures: fact<PictureRule>(
+    "developers.openai.com/api/docs/guides/images-vision, platform.claude.com/docs/en/build-with-claude/vision, " +
+      "and for Gemini 3 recorded calls",
     [
-      [/gpt-4o-mini/, 48_200],
-      [/gpt-(5\.[4-9]|[6-9])/, 12_000],
+      [/gpt-(5\.[6-9]|[6-9])/, patches(1.2, { low: 256, high: 2500, auto: 30_000 })],
+      [/gpt-5\.5/, patches(1.2, { low: 256, high: 2500, auto: 10_000 })],
+      [/gpt-5\.4/, patches(1.2, { low: 4096, original: 10_000, auto: 2500 })],
+      [/gpt-5-nano/, patches(1.5, { auto: 4096 })],
+      [/gpt-5(\.[23]|-mini|.*codex)/, patches(1.2, { auto: 4096 })],
+      [/gpt-4\.1-nano/, patches(2.46, { auto: 4096 })],
+      [/gpt-4\.1-mini|o4-mini/, patches(1.72, { auto: 4096 })],
+      [/gpt-4o-mini/, { base: 2833, tile: 5667 }],
+      [/gpt-[45]|(^|[/.])o[13]\b/, { base: 85, tile: 170 }],
+      [/claude-[a-z]+-(4[-.][7-9]\b|[5-9])/, { patch: 28, factor: 1, most: { auto: 4784 } }],
+      // Older versions count a token for 750 pixels, and scale to a little more.
+      [/claude/, { patch: 28, factor: 1.05, most: { auto: 1568 } }],
+      [/gemini-[3-9]/, { most: { ultra_high: 2240, auto: 1120 } }],
     ],
-    5000,
+    { most: { auto: 5000 } },
   ),
 };

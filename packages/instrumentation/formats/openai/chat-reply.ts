@@ -1,26 +1,9 @@
+import type { Exposure } from "../../../core/index.ts";
 import type { ToolCall } from "../contract/wire-format.ts";
-import {
-  type GatewayUsage,
-  gatewayCost,
-  gatewaySearches,
-  type InputDetails,
-} from "../reply/gateway-usage.ts";
+import { gatewayCost } from "../reply/gateway-usage.ts";
 import { candidatesOf, type TokenLogprob } from "../reply/logprobs.ts";
-import { type Count, inclusiveUsage, ReplyEvents } from "../reply/reply-events.ts";
-
-interface ChatUsage extends GatewayUsage {
-  prompt_tokens?: Count;
-  completion_tokens?: Count;
-  total_tokens?: Count;
-  prompt_tokens_details?: InputDetails | null;
-  completion_tokens_details?: Record<string, Count> | null;
-  // Cache counts as DeepSeek, Mistral, Moonshot and LiteLLM spell them.
-  prompt_cache_hit_tokens?: Count;
-  num_cached_tokens?: Count;
-  cached_tokens?: Count;
-  cache_read_input_tokens?: Count;
-  cache_creation_input_tokens?: Count;
-}
+import { type MixedUsage, mixedUsage } from "../reply/mixed-usage.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
 
 interface Called {
   name?: string | null;
@@ -44,7 +27,7 @@ interface Choice {
   text?: string;
   finish_reason?: string | null;
   logprobs?: { content?: TokenLogprob[] | null } | null;
-  usage?: ChatUsage | null;
+  usage?: MixedUsage | null;
 }
 
 interface ChatEvent {
@@ -52,8 +35,8 @@ interface ChatEvent {
   model?: string;
   service_tier?: string | null;
   choices?: Choice[] | null;
-  usage?: ChatUsage | null;
-  x_groq?: { usage?: ChatUsage };
+  usage?: MixedUsage | null;
+  x_groq?: { usage?: MixedUsage };
   error?: { type?: string; code?: string | number } | null;
 }
 
@@ -74,13 +57,17 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
   private readonly callsByIndex = new Map<string, ToolCall>();
   /** OpenAI's search models charge for one search a call and do not report it. */
   private readonly searches: number;
+  private readonly asksForAnHour: boolean;
+  /** As it was asked for, until the reply says. */
   private serviceTier: string | undefined;
-  private counts: ChatUsage | undefined;
+  private counts: MixedUsage | undefined;
   /** The choices that have yet to finish. */
   private open: number;
 
-  constructor(weAskedForUsage: boolean, model: string, choices: number) {
+  constructor(weAskedForUsage: boolean, model: string, choices: number, asked: Exposure) {
     super();
+    this.serviceTier = asked.serviceTier;
+    this.asksForAnHour = asked.cacheWrite === "1h";
     this.open = choices;
     if (weAskedForUsage) this.unasked = USAGE_EVENT;
     this.searches = model.includes("-search-") ? 1 : 0;
@@ -129,43 +116,16 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
     }
   }
 
-  private readUsage(usage: ChatUsage): void {
+  private readUsage(usage: MixedUsage): void {
     // Some gateways send zeros when they have no count.
     if (usage.prompt_tokens === 0 && !usage.completion_tokens && gatewayCost(usage) === undefined) return;
     this.usage = this.usageOf(usage);
     this.reportedCost = gatewayCost(usage) ?? this.reportedCost;
   }
 
-  private usageOf(usage: ChatUsage) {
-    const input = usage.prompt_tokens_details;
-    const output = usage.completion_tokens_details;
-    const completion = usage.completion_tokens;
-    // Gemini and xAI leave reasoning out of the completion, but not out of the total.
-    const unlisted = Math.max(0, (usage.total_tokens ?? 0) - (usage.prompt_tokens ?? 0) - (completion ?? 0));
-    // OpenRouter reports a Gemini cache that one call both made and used as written and as read.
-    const twice =
-      input?.cache_write_tokens === input?.cached_tokens &&
-      2 * (input?.cached_tokens ?? 0) > (usage.prompt_tokens ?? 0);
-    const counts = {
-      input: usage.prompt_tokens,
-      cacheRead:
-        input?.cached_tokens ||
-        (usage.prompt_cache_hit_tokens ??
-          usage.num_cached_tokens ??
-          usage.cached_tokens ??
-          usage.cache_read_input_tokens),
-      cacheWrite: (!twice && input?.cache_write_tokens) || usage.cache_creation_input_tokens,
-      output: typeof completion === "number" && completion >= 0 ? completion + unlisted : completion,
-      reasoning: output?.reasoning_tokens || unlisted,
-    };
-    const details = {
-      cache_write_12h_tokens: input?.cache_write_tokens_details?.ttl_12h_tokens,
-      input_audio_tokens: input?.audio_tokens,
-      output_audio_tokens: output?.audio_tokens,
-      output_image_tokens: output?.image_tokens,
-      web_searches: gatewaySearches(usage) ?? this.searches,
-    };
-    return inclusiveUsage(counts, details, this.serviceTier);
+  private usageOf(usage: MixedUsage) {
+    const { serviceTier, asksForAnHour, searches } = this;
+    return mixedUsage(usage, { serviceTier, asksForAnHour, uses: { web_searches: searches } });
   }
 
   text(event: ChatEvent) {

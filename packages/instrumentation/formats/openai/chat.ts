@@ -185,7 +185,7 @@ export class ChatRequest extends JsonRequest {
   }
 
   protected replyEvents() {
-    return new ChatReply(this.askedForUsage, this.model, this.choices);
+    return new ChatReply(this.askedForUsage, this.model, this.choices, this.exposure);
   }
 
   answer(text: string) {

@@ -1,18 +1,8 @@
-import {
-  type GatewayUsage,
-  gatewayCost,
-  gatewaySearches,
-  type InputDetails,
-} from "../reply/gateway-usage.ts";
+import type { Exposure } from "../../../core/index.ts";
+import { gatewayCost } from "../reply/gateway-usage.ts";
 import { candidatesOf, type TokenLogprob } from "../reply/logprobs.ts";
-import { type Count, inclusiveUsage, ReplyEvents } from "../reply/reply-events.ts";
-
-interface ResponseUsage extends GatewayUsage {
-  input_tokens?: Count;
-  output_tokens?: Count;
-  input_tokens_details?: InputDetails | null;
-  output_tokens_details?: Record<string, Count> | null;
-}
+import { type MixedUsage, mixedUsage } from "../reply/mixed-usage.ts";
+import { type Count, ReplyEvents } from "../reply/reply-events.ts";
 
 interface Picture {
   quality?: string | undefined;
@@ -39,8 +29,8 @@ interface Response {
   incomplete_details?: { reason?: string } | null;
   error?: { code?: string; type?: string } | null;
   output?: Item[];
-  usage?: ResponseUsage | null;
-  tool_usage?: { web_search?: { num_requests?: Count }; image_gen?: ResponseUsage };
+  usage?: MixedUsage | null;
+  tool_usage?: { web_search?: { num_requests?: Count }; image_gen?: MixedUsage };
 }
 
 interface ResponseEvent extends Response {
@@ -65,32 +55,19 @@ const BEST_PICTURE_TOKENS = 4160;
 export const drawnTokens = ({ quality = "", size }: Picture): number =>
   (PICTURE_TOKENS[quality] ?? BEST_PICTURE_TOKENS) * (size === "1024x1024" ? 1 : 1.5);
 
-function usageOf(usage: ResponseUsage, uses: Record<string, Count>, serviceTier?: string | null) {
-  const input = usage.input_tokens_details;
-  const output = usage.output_tokens_details;
-  const counts = {
-    input: usage.input_tokens,
-    cacheRead: input?.cached_tokens,
-    cacheWrite: input?.cache_write_tokens,
-    output: usage.output_tokens,
-    reasoning: output?.reasoning_tokens,
-  };
-  const media = { input_image_tokens: input?.image_tokens, output_image_tokens: output?.image_tokens };
-  const longWrites = input?.cache_write_tokens_details?.ttl_12h_tokens;
-  return inclusiveUsage(counts, { ...media, ...uses, cache_write_12h_tokens: longWrites }, serviceTier);
-}
-
 const textParts = (event: ResponseEvent) =>
   (event.output ?? []).flatMap((item) => item.content ?? []).filter((part) => part.type === "output_text");
 
 export class ResponsesReply extends ReplyEvents<ResponseEvent> {
   private readonly imageModel: string;
+  private readonly asked: Exposure;
 
-  constructor(imageModel: string, background: boolean, id = "") {
+  constructor(imageModel: string, asked: Exposure, background: boolean, id = "") {
     super();
     this.imageModel = imageModel;
+    this.asked = asked;
     this.id = id;
-    if (background) this.later = () => new ResponsesReply(imageModel, true, this.id);
+    if (background) this.later = () => new ResponsesReply(imageModel, asked, true, this.id);
   }
 
   read(event: ResponseEvent): void {
@@ -141,14 +118,18 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
     const searches = output.filter(
       ({ type, action }) => type === "web_search_call" && (action?.type ?? "search") === "search",
     );
-    const drawn = hosted?.image_gen?.output_tokens && usageOf(hosted.image_gen, {});
+    const drawn = hosted?.image_gen?.output_tokens && mixedUsage(hosted.image_gen);
     const uncounted = drawn ? [] : output.filter(({ type }) => type === "image_generation_call");
     const uses = {
       drawn_tokens: uncounted.reduce((sum, picture) => sum + drawnTokens(picture), 0),
-      web_searches: hosted?.web_search?.num_requests || gatewaySearches(usage) || searches.length,
+      web_searches: hosted?.web_search?.num_requests || searches.length,
       storage_searches: output.filter(({ type }) => type === "file_search_call").length,
     };
-    this.usage = usageOf(usage, uses, tier);
+    this.usage = mixedUsage(usage, {
+      uses,
+      serviceTier: tier ?? this.asked.serviceTier,
+      asksForAnHour: this.asked.cacheWrite === "1h",
+    });
     this.reportedCost = gatewayCost(usage) ?? this.reportedCost;
     if (drawn) this.sideCalls = [{ model: this.imageModel, usage: drawn }];
   }

@@ -180,7 +180,7 @@ class ResponsesRequest extends JsonRequest {
   }
 
   protected replyEvents() {
-    return new ResponsesReply(this.imageModel, this.background);
+    return new ResponsesReply(this.imageModel, this.exposure, this.background);
   }
 
   answer(text: string) {

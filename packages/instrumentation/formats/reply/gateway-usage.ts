@@ -1,11 +1,6 @@
 import type { Nanos } from "../../../core/index.ts";
 import { type Count, costOf } from "./reply-events.ts";
 
-/** The breakdown of a call's input. */
-export type InputDetails = Record<string, Count> & {
-  cache_write_tokens_details?: { ttl_12h_tokens?: Count } | null;
-};
-
 /** What gateways add to `usage`. */
 export interface GatewayUsage {
   cost?: number | { total_cost?: number } | null;

@@ -1,21 +1,62 @@
 import { inflateSync } from "node:zlib";
 import type { ModelTraits } from "../facts/models.ts";
 import type { Json } from "../json/scan.ts";
+import { pictureTokens, sizeOf } from "./picture-tokens.ts";
 import { textTokens } from "./text-tokens.ts";
 
 /** A part of a request that is not counted as the text that it is written in. */
 export interface Attachment {
-  /** `sealed` is reasoning or history that the provider encrypted; `stored` is a reference to such an item. */
-  kind: "image" | "audio" | "video" | "document" | "sealed" | "stored";
+  /**
+   * `sealed` is reasoning or history that the provider encrypted; `stored` is a reference to such an item;
+   * `opaque` is for the provider alone, and never reaches the model.
+   */
+  kind: "image" | "audio" | "video" | "document" | "sealed" | "stored" | "opaque";
   /** The text that stands for it. */
   node: Json;
   /** Base64, bare or as a data URL. Undefined when the provider fetches the file. */
   data: Json | undefined;
 }
 
-/** Whether the request shows nothing of its size. A picture is scaled to a size that is known. */
-export const isUnseen = ({ kind, data }: Attachment): boolean =>
-  kind === "stored" || (!data && kind !== "image" && kind !== "sealed");
+export const isFile = ({ kind }: Attachment): boolean =>
+  kind !== "sealed" && kind !== "stored" && kind !== "opaque";
+
+/** Some models keep a picture at its size. One that the provider fetches is allowed this much, and is unseen. */
+const FETCHED_PICTURE_TOKENS = 12_500;
+
+/** Whether the request shows too little of it to bound its tokens. */
+export function isUnseen(attachment: Attachment, model: ModelTraits): boolean {
+  const { kind, node, data } = attachment;
+  if (kind === "image")
+    return (
+      !data && attachmentTokens(attachment, model) < pictureTokens(model.pictures, undefined, detailOf(node))
+    );
+  return kind === "stored" || (isFile(attachment) && !data);
+}
+
+/** Where OpenAI's two APIs, the AI SDK and Gemini's two APIs say how closely to look at a picture. */
+function detailOf(node: Json): string | undefined {
+  const part = node.parent;
+  const level = (part?.get("mediaResolution") ?? part?.get("media_resolution"))?.text("level");
+  return (
+    node.text("detail") ??
+    part?.text("detail") ??
+    part?.get("providerOptions")?.get("openai")?.text("imageDetail") ??
+    part?.text("resolution") ??
+    level?.toLowerCase().replace("media_resolution_", "")
+  );
+}
+
+/** A JPEG gives its size after its metadata, which seldom takes more of its base64 than this. */
+const PICTURE_HEAD = 131_072;
+
+function imageTokens({ node, data }: Attachment, { pictures }: ModelTraits): number {
+  const tokens = pictureTokens(
+    pictures,
+    data && sizeOf(decode(data.raw.slice(0, PICTURE_HEAD))),
+    detailOf(node),
+  );
+  return data || "tile" in pictures ? tokens : Math.min(tokens, FETCHED_PICTURE_TOKENS);
+}
 
 /** For what the provider fetches, whose size we cannot know. */
 const UNSEEN = { audio: 30_000, video: 100_000, document: 50_000, stored: 2000 };
@@ -33,13 +74,18 @@ const VIDEO_TOKENS_PER_SECOND = 300;
 const LEAST_AUDIO_BYTES_PER_SECOND = 2000;
 const LEAST_VIDEO_BYTES_PER_SECOND = 12_500;
 
-export function attachmentTokens({ kind, node, data }: Attachment, model: ModelTraits): number {
-  if (kind === "image") return model.imageTokens;
+export function attachmentTokens(attachment: Attachment, model: ModelTraits): number {
+  const { kind, node, data } = attachment;
+  if (kind === "opaque") return 0;
+  if (kind === "image") return imageTokens(attachment, model);
   if (kind === "sealed") return node.length / SEALED_CHARS_PER_TOKEN;
   if (!data || kind === "stored") return UNSEEN[kind];
   const bytes = data.length * 0.75;
   if (kind === "video")
-    return model.imageTokens + (bytes / LEAST_VIDEO_BYTES_PER_SECOND) * VIDEO_TOKENS_PER_SECOND;
+    return (
+      pictureTokens(model.pictures, undefined) +
+      (bytes / LEAST_VIDEO_BYTES_PER_SECOND) * VIDEO_TOKENS_PER_SECOND
+    );
   if (kind === "audio") return (1 + bytes / audioBytesPerSecond(data)) * AUDIO_TOKENS_PER_SECOND;
   const file = decode(data.raw);
   const text = file.toString("latin1");

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { deflateSync } from "node:zlib";
-import { expect, test } from "vitest";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
 import { readReply, readRequest, URLS } from "../../../../test/support/wire.ts";
 
 const user = (content) => ({ role: "user", content });
@@ -54,17 +55,108 @@ test("a dense stretch inside long prose is noticed", () => {
   );
 });
 
-test("an image counts as an image, whatever its size in bytes", () => {
-  const image = (url) => [{ type: "image_url", image_url: { url } }];
-  const inline = estimate(image(`data:image/png;base64,${noise(300_000).toString("base64")}`));
-  expect(inline).toBe(estimate(image("https://example.com/a.png")));
-  expect(inline).toBeGreaterThan(1445);
-  expect(
-    chat([user(image("https://example.com/a.png"))], { model: "gpt-4o-mini" }).estimateInput(),
-  ).toBeGreaterThan(48_169);
+// The texts were written for this test, and their counts are those of o200k_base.
+test.each([
+  ["Hindi", "समिति महीने के पहले दिन बैठक करेगी और देखेगी कि पिछले साल के बजट में क्या बदला है। ", 23],
+  ["Bengali", "কমিটি মাসের প্রথম দিনে বৈঠক করবে এবং গত বছরের বাজেটে কী বদলেছে তা দেখবে। ", 23],
+  [
+    "Russian",
+    "Комитет соберётся в первый день месяца, чтобы обсудить изменения в бюджете прошлого года. ",
+    21,
+  ],
+  ["Arabic", "ستجتمع اللجنة في اليوم الأول من الشهر لمراجعة ما تغير في ميزانية العام الماضي. ", 20],
+  ["Thai", "คณะกรรมการจะประชุมในวันแรกของเดือนเพื่อทบทวนการเปลี่ยนแปลงของงบประมาณปีที่แล้ว ", 30],
+  ["Chinese", "委员会将在每月第一天开会，审查去年预算有哪些变化。", 16],
+  ["Japanese", "委員会は月の初日に集まり、昨年の予算の変更点を確認します。", 23],
+  ["Korean", "위원회는 매달 첫날에 모여 지난해 예산에서 달라진 점을 검토합니다. ", 24],
+])("%s is held about as closely as English", (_name, sentence, tokens) => {
+  const ratio = estimate(sentence.repeat(400)) / (tokens * 400);
+  expect(ratio).toBeGreaterThan(1.1);
+  expect(ratio).toBeLessThan(2.1);
+  const elsewhere = chat([user(sentence.repeat(400))], { model: "llama-3.3-70b" }).estimateInput();
+  expect(elsewhere / (tokens * 400)).toBeGreaterThan(ratio);
 });
 
-test("so does one in Gemini's Interactions", () => {
+describe("a picture", () => {
+  const PNG_START = Buffer.from("89504e470d0a1a0a0000000d49484452", "hex");
+  function png(width, height) {
+    const size = Buffer.alloc(8);
+    size.writeUInt32BE(width);
+    size.writeUInt32BE(height, 4);
+    return `data:image/png;base64,${Buffer.concat([PNG_START, size, noise(30_000)]).toString("base64")}`;
+  }
+  const link = "https://example.com/a.png";
+  const shown = (model, url, detail?) =>
+    chat([user([{ type: "image_url", image_url: { url, detail } }])], { model });
+
+  // By the rules and the worked examples of each maker's guide.
+  test.each([
+    ["gpt-4o", link, "low", 85],
+    ["gpt-4o", [1024, 1024], "high", 765],
+    ["gpt-4o", [2048, 4096], undefined, 1105],
+    ["gpt-4o", link, "auto", 1445],
+    ["gpt-4o-mini", [4000, 3000], "low", 2833],
+    ["gpt-4o-mini", link, undefined, 48_169],
+    ["gpt-5.4", [1024, 1024], "high", 1229],
+    ["gpt-5.4", [2048, 2048], "high", 3000],
+    ["gpt-5.6", [4000, 3000], "low", 308],
+    ["gpt-5.6", [4096, 4096], undefined, 19_661],
+    ["claude-opus-4-7", [1920, 1080], undefined, 2691],
+    ["claude-opus-4-7", link, undefined, 4784],
+    ["claude-sonnet-4-5", [1000, 1000], undefined, 1334],
+    ["gemini-3-flash", link, undefined, 1120],
+  ])("on %s, %j at detail %s counts %i tokens", (model, size, detail, tokens) => {
+    const held =
+      shown(model, size === link ? link : png(...size), detail).estimateInput() -
+      chat([], { model }).estimateInput();
+    expect(held).toBeGreaterThanOrEqual(tokens);
+    expect(held).toBeLessThan(tokens + 80);
+  });
+
+  test("that cannot be read counts as the largest", () => {
+    const largest = shown("gpt-4o", link).estimateInput();
+    const starts = ["ffd8ffe0", "47494638", "52494646", "89504e470d0a1a0a", ""];
+    const unread = fc.property(fc.constantFrom(...starts), fc.uint8Array({ maxLength: 7 }), (start, rest) => {
+      const data = Buffer.concat([Buffer.from(start, "hex"), rest]).toString("base64");
+      expect(shown("gpt-4o", `data:image/png;base64,${data}`).estimateInput()).toBe(largest);
+    });
+    fc.assert(unread, { seed: 3 });
+  });
+
+  test("by URL is unseen where the model keeps it at any size", () => {
+    const unseen = [
+      ["gpt-5.6", link],
+      ["gpt-5.6", link, "high"],
+      ["gpt-5.5", link],
+      ["gpt-5.6", png(9, 9)],
+    ];
+    expect(unseen.map((each) => shown(...each).unseenInput()?.stored)).toEqual([
+      true,
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
+
+  test("keeps a call from a model that would count it for more than was held", () => {
+    const request = shown("gpt-4o", link, "low");
+    expect([request.on("gpt-4o-mini"), request.on("gpt-4.1")]).toEqual([undefined, { reasons: false }]);
+  });
+});
+
+test("a token that resumes Claude's turn is no text, and is left to the provider's count", () => {
+  const resumption = { type: "enabled", token: noise(300_000).toString("base64") };
+  const request = readRequest(URLS.anthropic, {
+    model: "claude-opus-5-5",
+    messages: [user("Go")],
+    resumption,
+  });
+  expect(request.estimateInput()).toBeLessThan(3000);
+  expect(request.unseenInput()).toMatchObject({ stored: true });
+  expect(JSON.parse(request.countRequest().body)).toMatchObject({ resumption });
+});
+
+test("an image in Gemini's Interactions counts as an image, whatever its size in bytes", () => {
   const url = "https://generativelanguage.googleapis.com/v1beta/interactions";
   const held = (image) =>
     readRequest(url, {

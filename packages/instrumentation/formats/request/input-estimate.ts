@@ -12,7 +12,10 @@ export function stretchTokens(
   let tokens = 0;
   let at = start;
   const textUpTo = (stop: number) =>
-    Math.max(textTokens(source, at, stop) * model.tokenScale, (stop - at) * LEAST_TOKENS_PER_CHAR);
+    Math.max(
+      textTokens(source, at, stop, model.knowsScripts) * model.tokenScale,
+      (stop - at) * LEAST_TOKENS_PER_CHAR,
+    );
   for (const attachment of attachments) {
     const { node } = attachment;
     if (node.start < at || node.end > end) continue;

@@ -18,7 +18,7 @@ import { combine, type Patch, patched } from "../json/patch.ts";
 import { type Json, scanObject } from "../json/scan.ts";
 import type { ReplyEvents } from "../reply/reply-events.ts";
 import { EventReader } from "../reply/reply-reader.ts";
-import { isUnseen } from "./attachment-tokens.ts";
+import { attachmentTokens, isUnseen } from "./attachment-tokens.ts";
 import { type Counting, countRequest } from "./count-request.ts";
 import { History, type Speaker } from "./history.ts";
 import { type Allowance, counterFor, STORED_HISTORY_TOKENS, stretchTokens } from "./input-estimate.ts";
@@ -66,7 +66,8 @@ function mediaOf(attachments: Survey["attachments"]): Exposure["inputMedia"] {
   const media = new Set<"audio" | "image" | "video">();
   for (const { kind } of attachments) {
     if (kind === "video") media.add("audio");
-    if (kind !== "sealed" && kind !== "stored") media.add(kind === "document" ? "image" : kind);
+    if (kind !== "sealed" && kind !== "stored" && kind !== "opaque")
+      media.add(kind === "document" ? "image" : kind);
   }
   return media.size > 0 ? [...media] : undefined;
 }
@@ -252,7 +253,9 @@ export abstract class JsonRequest implements ModelRequest {
 
   unseenInput(previous?: MeasuredTurn) {
     const { from, guessed } = this.context(previous);
-    const fetched = this.survey.attachments.some((each) => each.node.start >= from && isUnseen(each));
+    const fetched = this.survey.attachments.some(
+      (each) => each.node.start >= from && isUnseen(each, this.traits),
+    );
     const stored = guessed || fetched || (from === 0 && this.allowance.stored > 0);
     const hosted = this.allowance.hosted > 0;
     return stored || hosted ? { stored, hosted } : undefined;
@@ -312,7 +315,13 @@ export abstract class JsonRequest implements ModelRequest {
     // A gateway passes Claude's thinking setting on.
     const reasons = moved?.reasons ?? (target.reasons || (target.claude > 0 && this.reasons));
     const cramped = reasons && !this.reasons && (this.maxOutputTokens ?? Infinity) < ROOM_TO_THINK;
-    return moved && !cramped ? { ...moved, reasons } : undefined;
+    // The call is held for its estimate on its own model.
+    const pictures = (on: ModelTraits) =>
+      this.survey.attachments.reduce(
+        (sum, each) => sum + (each.kind === "image" ? attachmentTokens(each, on) : 0),
+        0,
+      );
+    return moved && !cramped && pictures(target) <= pictures(this.traits) ? { ...moved, reasons } : undefined;
   }
 
   rewrite(edits: Edits): Rewritten {

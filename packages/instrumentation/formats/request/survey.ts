@@ -34,6 +34,11 @@ const unseen =
 
 const sealed: Finder = (node, survey) => attach(survey, "sealed", node);
 
+const opaque: Finder = (node, survey) => attach(survey, "opaque", node);
+
+/** Claude's token stands for the unfinished block of a reply, and its length says nothing of that block's. */
+const resumption: Finder = (node, survey) => node.get("token") && attach(survey, "stored", node);
+
 /** Gemini's parts, and under the same name OpenAI's files. */
 const typedFile: Finder = (node, survey) => {
   const kind = kindOf(node.text("mimeType") ?? node.text("mime_type"));
@@ -91,7 +96,8 @@ const FINDERS = new Map<string, Finder>([
   ...named(data, "data"),
   ...named(uri, "uri"),
   ...named(id, "id"),
-  ...named(sealed, "continuationToken continuation_token"),
+  ...named(opaque, "continuationToken continuation_token fallback_credit_token authorization_token"),
+  ...named(resumption, "resumption"),
   ...named(sealed, "signature thoughtSignature thought_signature encrypted_content redactedContent"),
   ...named(cacheMarker, "cache_control cacheControl cachePoint prompt_cache_breakpoint prompt_cache_options"),
   ...named(freeForm, "args arguments response json metadata parameters input_schema inputSchema schema"),

@@ -4,6 +4,8 @@
  * Costs are in hundredths of a token, and fitted to OpenAI's and Google's tokenizers in some 400 languages.
  */
 
+import { scriptCosts, UNSEEN_COST } from "./script-costs.ts";
+
 /** For each letter, those that often follow it in English and in code. */
 const COMMON_PAIRS =
   "abcdgilmnprstuvy baelouy caehiklortu daeiosu eacdeflmnpqrstvwx faefioru gaehiru haeiot iacdefglmnorstv " +
@@ -24,9 +26,12 @@ const JSON_MARKS = '{}[]:,"';
 const SHORT_WORD = 7;
 const LONG_WORD_COST = 16;
 
-/** A character that a tokenizer has never seen takes a token for each of its bytes. */
-const UNSEEN_COST = 300;
-/** Stands for such a character, with which the space after it is not joined. */
+/** Greek to Sinhala put spaces between words. Past this length, a run of their letters is no word that is known. */
+const SPACED_SCRIPTS = { from: 0x370, to: 0xe00 };
+const NO_WORD = 18;
+const NO_WORD_COST = 200;
+
+/** Stands for a character that a tokenizer has never seen, with which the space after it is not joined. */
 const UNSEEN = 0x7f;
 
 const BACKSLASH = 0x5c;
@@ -57,30 +62,11 @@ function pairCost(before: string, char: string, followers: string): number {
   return "aiu".includes(char) ? 19 : 4;
 }
 
-/** From, to, and the cost of each UTF-16 unit, for the scripts that tokenizers know. */
-const SCRIPTS = [
-  [0x80, 0x180, 130], // Latin with accents
-  [0x180, 0x530, 220], // Rarer Latin and Cyrillic, but for the next two
-  [0x370, 0x400, 130], // Greek
-  [0x400, 0x460, 80], // Cyrillic
-  [0x590, 0x700, 130], // Hebrew, Arabic
-  [0x900, 0xa00, 220], // Devanagari, Bengali
-  [0xb80, 0xe80, 220], // Tamil to Thai
-  [0x2010, 0x2028, 150], // Dashes, quotes
-  [0x3000, 0x3100, 150], // Kana
-  [0x4e00, 0xa000, 240], // Han
-  [0xd800, 0xdc00, 100], // With the unit after it, the first of a pair makes four bytes
-] as const;
-
-/** Hangul has each syllable with 28 endings in turn. Few common ones have any but these. */
-const HANGUL = { from: 0xac00, to: 0xd7a4, endings: 28, common: [0, 1, 4, 8, 16, 17, 19, 20, 21], cost: 220 };
-
-/** The costs of pairs of ASCII characters come first, and those of single other units from here. */
-const WIDE = 128 * 128;
+/** The costs of pairs of ASCII characters. */
 let table: Int16Array | undefined;
 
 function tabulate(): Int16Array {
-  const costs = new Int16Array(WIDE + 0x10000).fill(UNSEEN_COST, WIDE);
+  const costs = new Int16Array(128 * 128);
   const pairs = COMMON_PAIRS.split(" ");
   for (let first = 0; first < 128; first++) {
     const before = String.fromCharCode(first);
@@ -92,19 +78,15 @@ function tabulate(): Int16Array {
   for (const [pair, cost] of Object.entries(ENGLISH_PAIRS)) {
     costs[pair.charCodeAt(0) * 128 + pair.charCodeAt(1)] = cost;
   }
-  for (const [from, to, cost] of SCRIPTS) costs.fill(cost, WIDE + from, WIDE + to);
-  for (const ending of HANGUL.common) {
-    for (let code = HANGUL.from + ending; code < HANGUL.to; code += HANGUL.endings)
-      costs[WIDE + code] = HANGUL.cost;
-  }
   return costs;
 }
 
-function count(json: string, start: number, end: number): number {
+function count(json: string, start: number, end: number, knowsScripts: boolean): number {
   table ??= tabulate();
   const costs = table;
   let sum = 0;
   let letters = 0;
+  let foreign = 0;
   let late = 0;
   let before = json.charCodeAt(start - 1) & 127;
   for (let at = start; at < end; at++) {
@@ -122,11 +104,13 @@ function count(json: string, start: number, end: number): number {
     }
     letters = code >= 0x61 && code <= 0x7a ? letters + 1 : 0;
     if (letters > SHORT_WORD) late++;
+    foreign = code >= SPACED_SCRIPTS.from && code < SPACED_SCRIPTS.to ? foreign + 1 : 0;
+    if (foreign > NO_WORD && knowsScripts) sum += NO_WORD_COST;
     if (code < 128) {
       sum += costs[before * 128 + code] as number;
       before = code;
     } else {
-      const cost = costs[WIDE + code] as number;
+      const cost = scriptCosts(knowsScripts)[code] as number;
       sum += cost;
       before = cost < UNSEEN_COST ? 0x2e : UNSEEN;
     }
@@ -143,16 +127,20 @@ const GOLDEN_RATIO = 0.618034;
 /** No text counts for less than this, however plain. */
 export const LEAST_TOKENS_PER_CHAR = 0.25;
 
-/** The tokens of a stretch of JSON text, by OpenAI's tokenizers. A long stretch is sampled. */
-export function textTokens(json: string, start: number, end: number): number {
+/**
+ * The tokens of a stretch of JSON text. A long stretch is sampled.
+ *
+ * @param knowsScripts The tokenizer has whole words of most scripts.
+ */
+export function textTokens(json: string, start: number, end: number, knowsScripts = false): number {
   const length = end - start;
-  if (length <= WINDOWS * WINDOW) return count(json, start, end);
+  if (length <= WINDOWS * WINDOW) return count(json, start, end, knowsScripts);
   const stride = length / WINDOWS;
   let tokens = 0;
   for (let window = 0; window < WINDOWS; window++) {
     // Uneven offsets, so that the windows do not fall in step with a text that repeats.
     const at = start + Math.floor(window * stride + ((window * GOLDEN_RATIO) % 1) * (stride - WINDOW));
-    tokens += count(json, at, at + WINDOW);
+    tokens += count(json, at, at + WINDOW, knowsScripts);
   }
   return ((tokens * stride) / WINDOW) * SAMPLE_MARGIN;
 }
