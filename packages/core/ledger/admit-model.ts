@@ -35,7 +35,8 @@ export function admitModel(
   if (!place.branch && place.kind !== VERIFICATION) ledger.kept = plan.kept;
   ledger.answeredAfterDecay ||= mustAnswer;
   const { oneTool, dropTools, keepCache, thinkingCap, final } = plan;
-  if (call.pace) call.pace.changes = { oneTool, dropTools: keepCache ? [] : dropTools, thinkingCap, final };
+  if (call.history)
+    call.history.changes = { oneTool, dropTools: keepCache ? [] : dropTools, thinkingCap, final };
   const hold = new Hold(accounts, plan.amount, call.unseenInput ? "unseen" : true);
   return { ...plan, kind: place.kind, hold };
 }
@@ -56,7 +57,7 @@ export function estimateDecides(ledger: Ledger, place: Place, call: ModelCall, n
   const plan = planFor(call);
   if (call.unseenInput && (plan.type === "wait" || (plan.type === "admit" && !plan.covered))) return true;
   const isWhole = plan.type === "admit" && plan.rungs.length === 0 && plan.outputTokens >= sharedOutput(call);
-  if (isWhole && plan.thinkingCap === call.pace?.changes?.thinkingCap) return false;
+  if (isWhole && plan.thinkingCap === call.history?.changes?.thinkingCap) return false;
 
   const least = countedTokens + Math.ceil((inputTokens - countedTokens) / MOST_OVERESTIMATE);
   const best = planFor({ ...call, inputTokens: least, countedTokens: least, unseenInput: false });

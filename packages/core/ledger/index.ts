@@ -10,6 +10,7 @@ export {
   toolUseAmount,
 } from "./admit-tool.ts";
 export * from "./amount.ts";
+export { CallHistory } from "./call-history.ts";
 export { type Demand, demandOf } from "./demand.ts";
 export { Hold } from "./hold.ts";
 export { currentRung, reached, skipsKind } from "./ladder.ts";
@@ -18,7 +19,6 @@ export { lendable, waitToLend } from "./lendable.ts";
 export { fullOutput, type ModelCall, worstCase } from "./model-call.ts";
 export type { Reason } from "./outcome.ts";
 export { comfortableOutput, type Gather, type ModelMoment } from "./output-cap.ts";
-export { Pace } from "./pace.ts";
 export { type Action, chooseAction, hasRoomToSpare, type Quote, quoteActions } from "./quote.ts";
 export { pastDeadline, type Refusal, refusal, type Wait } from "./refusal.ts";
 export type { Rung } from "./rungs.ts";

@@ -1,9 +1,9 @@
 import { type Amount, amountOf, atCap, excess, RETRIES, UNCACHED, USD, type WorstCase } from "./amount.ts";
+import type { CallHistory } from "./call-history.ts";
 import { fit } from "./fit.ts";
 import type { Ledger, Standing } from "./ledger.ts";
 import { fullOutput, leastOutput, likelyCost, likelyInput, type ModelCall, worstCase } from "./model-call.ts";
 import { comfortableOutput } from "./output-cap.ts";
-import type { Pace } from "./pace.ts";
 
 /** The shortest answer worth keeping room for, until the run has shown longer ones. */
 const ANSWER_TOKENS = { plain: 512, reasoning: 2048 };
@@ -20,7 +20,7 @@ const MOST_FOR_A_GUESS = 0.05;
 /** Room for a second request for the answer is kept where the cache that this saves is worth so many calls. */
 const WORTH_ASKING_TWICE = 3;
 
-export const paceOf = (ledger: Ledger, call: ModelCall): Pace => call.pace ?? ledger.pace;
+export const historyOf = (ledger: Ledger, call: ModelCall): CallHistory => call.history ?? ledger.history;
 
 /** What a call needs, and what it should leave for the answer after it. */
 export interface Needs {
@@ -48,21 +48,21 @@ export function needsOf(standing: Standing, call: ModelCall): Needs {
   const enough = Math.max(long, call.tools.length === 0 ? comfortableOutput(call) : 0);
   if (!ledger.policy.keepBack) return { worst, enough, answer: undefined, kept: undefined, last: false };
 
-  const pace = paceOf(ledger, call);
-  const growth = Math.ceil(pace.growth * GROWTH_ESTIMATED) || long;
-  const usualCall = Math.ceil(likelyCost(call, pace.meanOutput) * (call.price?.margin ?? 1));
+  const history = historyOf(ledger, call);
+  const growth = Math.ceil(history.growth * GROWTH_ESTIMATED) || long;
+  const usualCall = Math.ceil(likelyCost(call, history.meanOutput) * (call.price?.margin ?? 1));
   const asksTwice = call.tools.length > 0 && cacheAtStake(call) > usualCall * WORTH_ASKING_TWICE;
   const next = worstCase(call, likelyInput(call) + growth * (asksTwice ? 2 : 1));
   const following = (output: number) =>
     amountOf((each) => (each === RETRIES ? 0 : atCap(next, output)[each]));
   // A reply as long as any before it still leaves enough for the answer to be sent.
   const least = leastOutput(ledger, call);
-  const after = following(Math.max(pace.meanOutput || least, least + pace.longestOutput - long));
+  const after = following(Math.max(history.meanOutput || least, least + history.longestOutput - long));
   if (asksTwice) after[USD] += usualCall;
   const kept = excess(after, excess(worst.base, likelyBase(call)));
   const last = fit(standing, worst, { kept, settled: true }).tokens < enough;
   // The answer after optional work is another conversation's, so any of the run's replies may be like it.
-  const longest = standing.place.optional ? Math.ceil(ledger.pace.longestOutput * LONGER) : 0;
+  const longest = standing.place.optional ? Math.ceil(ledger.history.longestOutput * LONGER) : 0;
   return { worst, enough, answer: following(Math.max(long, longest)), kept, last };
 }
 
@@ -75,7 +75,7 @@ function answerTokens({ ledger, accounts }: Standing, call: ModelCall, { perToke
         guess = Math.min(guess, Math.floor((limit[each] * MOST_FOR_A_GUESS) / perToken[each]));
     }
   }
-  const seen = Math.ceil(paceOf(ledger, call).longestOutput * LONGER);
+  const seen = Math.ceil(historyOf(ledger, call).longestOutput * LONGER);
   return Math.min(fullOutput(call), Math.max(guess, seen, leastOutput(ledger, call)));
 }
 

@@ -99,6 +99,6 @@ export function cheaperCall(ledger: Ledger, call: ModelCall): ModelCall | undefi
   const { models } = ledger.policy.ladder;
   const model = models.get(call.model) ?? models.get(call.price?.model ?? "") ?? models.get("*");
   const cheaper = model === undefined || model === call.model ? undefined : call.on?.(model);
-  const output = (call.pace ?? ledger.pace).latestOutput;
+  const output = (call.history ?? ledger.history).latestOutput;
   return cheaper && likelyCost(cheaper, output) < likelyCost(call, output) ? cheaper : undefined;
 }

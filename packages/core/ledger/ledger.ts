@@ -2,8 +2,8 @@ import type { Nanos } from "../money.ts";
 import type { ClassPolicy } from "../policy/resolved.ts";
 import { Account, type AccountOptions } from "./account.ts";
 import { type Amount, amountOf, limitOf, limitOn, shareOf, TOOL_CALLS } from "./amount.ts";
+import { CallHistory } from "./call-history.ts";
 import { Outcome, type Reason } from "./outcome.ts";
-import { Pace } from "./pace.ts";
 import type { Refusal } from "./refusal.ts";
 
 /** The kind of a model call that nothing else names. */
@@ -53,7 +53,7 @@ export class Ledger {
   /** Where steps other than verification run out: `account` itself unless there is a reserved tail. */
   readonly open: Account;
   readonly outcome: Outcome;
-  readonly pace = new Pace();
+  readonly history = new CallHistory();
   /** What the final answer needs, as the run's latest model call worked it out. */
   kept: Readonly<Amount> | undefined;
   /** Whether a loop that outgrew its decaying kind has had its answer from the rest of the budget. */

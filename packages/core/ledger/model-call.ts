@@ -2,8 +2,8 @@ import type { ClassPolicy } from "../policy/resolved.ts";
 import type { Exposure, ModelPrice } from "../prices/model-price.ts";
 import { noTokens, type Usage } from "../usage.ts";
 import type { WorstCase } from "./amount.ts";
+import type { CallHistory } from "./call-history.ts";
 import { type ExtraWork, withExtraWork } from "./extra-work.ts";
-import type { Pace } from "./pace.ts";
 import type { UsualReply } from "./usual-replies.ts";
 
 /** What admission needs to know of a model call. */
@@ -41,7 +41,7 @@ export interface ModelCall {
   /** Whether it repeats a failed attempt. */
   retry: boolean;
   /** That of its own conversation, since a run's other calls may be nothing like it. By default the run's. */
-  pace?: Pace | undefined;
+  history?: CallHistory | undefined;
   /** What the finished replies of its model have been like in its task class. */
   usual?: UsualReply | undefined;
   extra?: ExtraWork | undefined;

@@ -46,7 +46,11 @@ export const comfortableOutput = (call: ModelCall): number => capFor(call, COMFO
 
 /** The cap that a call would rather wait for than go below: what such replies really take. */
 export const sharedOutput = (call: ModelCall): number =>
-  capFor(call, SHARED, Math.ceil(Math.max(call.usual?.longest ?? 0, call.pace?.longestOutput ?? 0) * LONGER));
+  capFor(
+    call,
+    SHARED,
+    Math.ceil(Math.max(call.usual?.longest ?? 0, call.history?.longestOutput ?? 0) * LONGER),
+  );
 
 /** How many output tokens to hold for, per choice, leaving `kept` unused. It would wait for `waitsFor` at least. */
 export function chooseCap(

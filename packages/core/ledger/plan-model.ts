@@ -2,7 +2,7 @@ import { howToPrice } from "../prices/advice.ts";
 import { type Amount, atCap, USD } from "./amount.ts";
 import type { Admitted } from "./decide.ts";
 import { earliestDeadline, fit } from "./fit.ts";
-import { type Needs, needsOf, paceOf } from "./keep-back.ts";
+import { historyOf, type Needs, needsOf } from "./keep-back.ts";
 import {
   cheaperCall,
   onLadder,
@@ -58,11 +58,11 @@ export function planModel(
 ): ModelPlan | Wait | Gather | Refusal {
   const { ledger, place } = standing;
   const { policy } = ledger;
-  const pace = paceOf(ledger, written);
+  const history = historyOf(ledger, written);
   const { now, mayWait } = moment;
 
   const timed = earliestDeadline(standing.accounts);
-  if (timed && now + pace.fastestMs >= timed.deadline) return pastDeadline(timed, now, pace.fastestMs);
+  if (timed && now + history.fastestMs >= timed.deadline) return pastDeadline(timed, now, history.fastestMs);
   const pressure = ladder ? pressureOn(ledger, now) : undefined;
   const skipped = pressure && rungAgainst(ledger, place, pressure);
   if (skipped) return refusedByRung(skipped, pressure);
@@ -92,7 +92,7 @@ export function planModel(
   if (held.type !== "hold") return held;
 
   const outOfTime =
-    timed !== undefined && policy.keepBack && now + CALLS_TO_ANSWER * pace.slowestMs >= timed.deadline;
+    timed !== undefined && policy.keepBack && now + CALLS_TO_ANSWER * history.slowestMs >= timed.deadline;
   const answers =
     (policy.ladder.finalAnswer !== Infinity && (last || outOfTime || mustAnswer)) ||
     (climbing !== undefined && reached(ledger, "final_answer", climbing));

@@ -38,7 +38,7 @@ export interface Thinking {
 export function planThinking(standing: Standing, written: ModelCall, needs: Needs): Thinking {
   const cached = Boolean(written.cachesSettings && written.thinkingCap && written.exposure.cacheWrite);
   if (!cached) return { call: written, needs, steadyCap: 0, cached };
-  const fixed = written.pace?.changes?.thinkingCap;
+  const fixed = written.history?.changes?.thinkingCap;
   const steadyCap = Math.min(fullOutput(written), fixed ?? written.thinkingCap ?? 0);
   if (fit(standing, needs.worst, { settled: true }).tokens >= steadyCap) {
     if (lowersEarly(standing, written, needs, steadyCap))
@@ -71,7 +71,7 @@ function lowersEarly(
 /** The cap to send, and the one that later turns must keep to if it changes the thinking budget. */
 export function capWithThinking(thinking: Thinking, cap: number) {
   const { call, needs, steadyCap, cached, usesKept } = thinking;
-  const fixed = call.pace?.changes?.thinkingCap;
+  const fixed = call.history?.changes?.thinkingCap;
   if (!cached) return { outputTokens: cap, thinkingCap: undefined };
   if (steadyCap > 0 && cap >= steadyCap)
     return { outputTokens: fixed || usesKept ? steadyCap : cap, thinkingCap: fixed };
@@ -84,7 +84,7 @@ export function capWithThinking(thinking: Thinking, cap: number) {
 
 /** Whether the call could be made again on a cold cache, after it has gone out on its warm one. */
 export function canAskAgain(standing: Standing, call: ModelCall, needs: Needs, least: number): boolean {
-  const likely = likelyCost(call, call.pace?.meanOutput ?? 0) * (call.price?.margin ?? 1);
+  const likely = likelyCost(call, call.history?.meanOutput ?? 0) * (call.price?.margin ?? 1);
   const first = amountOf((each) => (each === USD ? Math.ceil(likely) : needs.worst.base[each]));
   return fit(standing, needs.worst, { kept: first, settled: true }).tokens >= least;
 }

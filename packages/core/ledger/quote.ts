@@ -122,6 +122,6 @@ export function hasRoomToSpare(
   if (ledger.ended) return false;
   const place = { kind, round: {}, optional: true };
   const standing = { ledger, place, accounts: binding(ledger.accountsFor(place)) };
-  const neededMs = (ms + (ledger.policy.keepBack ? ledger.pace.slowestMs : 0)) * SLOWER;
+  const neededMs = (ms + (ledger.policy.keepBack ? ledger.history.slowestMs : 0)) * SLOWER;
   return planAmount(standing, amount, ledger.kept, neededMs, { now, mayWait: true }).type !== "refuse";
 }

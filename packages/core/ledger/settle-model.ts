@@ -57,8 +57,8 @@ function book(
   const { cost, tokens, mostCost, mostOutput, toolCalls, durationMs } = result;
   if (result.answered && result.measured) {
     const seen = { inputTokens: allInput(tokens), outputTokens: allOutput(tokens), toolCalls, durationMs };
-    ledger.pace.see(seen);
-    call.pace?.see(seen);
+    ledger.history.see(seen);
+    call.history?.see(seen);
     call.usual?.see(call, tokens);
   }
   if (result.answered) {

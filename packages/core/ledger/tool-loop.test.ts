@@ -1,6 +1,15 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { admitModel, admitTool, definePolicy, Ledger, noTokens, Pace, settleModel, toUsd } from "../index.ts";
+import {
+  admitModel,
+  admitTool,
+  CallHistory,
+  definePolicy,
+  Ledger,
+  noTokens,
+  settleModel,
+  toUsd,
+} from "../index.ts";
 
 const policy = definePolicy({
   models: { claude: { input: 3, cacheRead: 0.3, cacheWrite: 3.75, output: 15, maxOutputTokens: 64_000 } },
@@ -14,7 +23,7 @@ const moment = { now: 0, mayWait: true, contenders: 1 };
 function loop(ceilings, { context, growth = 800, output = 200, turns = 500, misses = [], ...agent }) {
   const { obeys = true, thinking, widths = [1], tools = ["search"] } = agent;
   const ledger = new Ledger({ policy: policy.forClass("test", { ceilings }), now: 0 });
-  const pace = new Pace();
+  const history = new CallHistory();
   const run = { billed: 0, ordinary: 0, changes: 0, answered: false, ledger, settings: [] };
   let cached = 0;
   let insists = false;
@@ -34,7 +43,7 @@ function loop(ceilings, { context, growth = 800, output = 200, turns = 500, miss
       choices: 1,
       reasons: thinking !== undefined,
       tools,
-      pace,
+      history,
       insists,
     };
     const plan = admitModel(ledger, place, call, moment);

@@ -1,5 +1,5 @@
 import { atCap, USD } from "./amount.ts";
-import { type Needs, paceOf } from "./keep-back.ts";
+import { historyOf, type Needs } from "./keep-back.ts";
 import type { Pressure } from "./ladder.ts";
 import { GENERATION, type Standing } from "./ledger.ts";
 import type { ModelCall } from "./model-call.ts";
@@ -46,7 +46,7 @@ export function planToolUse(standing: Standing, call: ModelCall, situation: Situ
   if (call.tools.length === 0) return AS_WRITTEN;
   const { ledger, place } = standing;
   const { needs, outputTokens, now, pressure, mustAnswer } = situation;
-  const before = call.pace?.changes;
+  const before = call.history?.changes;
   const output = Math.min(needs.enough, outputTokens);
   const offer = reviewTools(standing, call.tools, {
     around: place.kind === GENERATION ? undefined : place.kind,
@@ -62,7 +62,7 @@ export function planToolUse(standing: Standing, call: ModelCall, situation: Situ
     const toolsOff = !tries || before?.final === true;
     return { ...AS_WRITTEN, final, toolsOff, mostToolCalls: toolsOff ? undefined : 0 };
   }
-  const tooWide = offer.callsLeft < paceOf(ledger, call).widest || call.insists === true;
+  const tooWide = offer.callsLeft < historyOf(ledger, call).widest || call.insists === true;
   const oneTool = (isWarm(call) && before?.oneTool === true) || (tooWide && !tries);
   const mostToolCalls = tooWide && !oneTool ? offer.callsLeft : undefined;
   // Tools that an earlier turn dropped stay dropped, since the cache is now that of the shorter list.

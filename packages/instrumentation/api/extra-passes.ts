@@ -23,7 +23,7 @@ export async function extraPasses<T>(
 ): Promise<T> {
   const { ledger } = run;
   let value = initial;
-  let last: { used: Amount; ms: number } = { used: amountOf(() => 0), ms: ledger.pace.slowestMs };
+  let last: { used: Amount; ms: number } = { used: amountOf(() => 0), ms: ledger.history.slowestMs };
   for (
     let index = 0;
     index < maxPasses && hasRoomToSpare(ledger, kind, last.used, last.ms, run.now());

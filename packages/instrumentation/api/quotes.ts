@@ -97,7 +97,7 @@ function actionOf(runtime: Runtime, { ledger, policy }: Run, planned: PlannedAct
     quantity("inputTokens", planned.inputTokens ?? textTokens(prompt, 0, prompt.length)),
   );
   const outputTokens = Math.ceil(
-    quantity("outputTokens", planned.outputTokens ?? (ledger.pace.longestOutput || USUAL_OUTPUT_TOKENS)),
+    quantity("outputTokens", planned.outputTokens ?? (ledger.history.longestOutput || USUAL_OUTPUT_TOKENS)),
   );
   const on = (model: string) => ({
     model,

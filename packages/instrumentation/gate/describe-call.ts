@@ -1,4 +1,4 @@
-import { type ModelCall, Pace } from "../../core/index.ts";
+import { CallHistory, type ModelCall } from "../../core/index.ts";
 import { type ModelRequest, outputLimit, safeCap } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
 import { extraWorkOf } from "./extra-work.ts";
@@ -26,7 +26,7 @@ export function describeCall(
   const { provider, exposure, maxOutputTokens, leastOutputTokens, choices } = request;
   const added = before?.measured ? 0 : (root.feature(UnseenInput).byModel.get(request.model) ?? 0);
   const inputTokens = request.estimateInput(before?.measured) + added;
-  const pace = before?.pace ?? new Pace();
+  const history = before?.history ?? new CallHistory();
   const on = (model: string, reasons: boolean): ModelCall => {
     const price = policy.prices.find({ model, provider, at: run.now() });
     return {
@@ -43,7 +43,7 @@ export function describeCall(
       reasons,
       tools: request.forcesTool ? [] : request.tools,
       retry,
-      pace,
+      history,
       extra: extraWorkOf(request, model, reasons, run),
     };
   };

@@ -15,7 +15,7 @@ export function extraWorkOf(
   const { provider } = request;
   return {
     // Only an allowance, so it grows to the longest reply that the run has had.
-    outputTokens: uncapped && Math.max(uncapped, run.ledger.pace.longestOutput),
+    outputTokens: uncapped && Math.max(uncapped, run.ledger.history.longestOutput),
     models: (asked?.models ?? []).map((model) => ({
       model,
       price: run.policy.prices.find({ model, provider, at: run.now() }),

@@ -137,7 +137,7 @@ export class ModelStep extends OpenStep {
       measured: undefined,
       model: this.name,
       cachedTokens: 0,
-      pace: call.pace,
+      history: call.history,
     };
     if (ending.error !== undefined) turns.rememberFailure(request, { ...turn, ...before, conversation });
     if (ending.type === "rejected") return;

@@ -1,4 +1,4 @@
-import type { Pace } from "../../core/index.ts";
+import type { CallHistory } from "../../core/index.ts";
 import {
   type MeasuredTurn,
   type ModelRequest,
@@ -17,7 +17,7 @@ export interface Turn {
   model: string;
   cachedTokens: number;
   /** Shared by all the turns of its conversation. */
-  pace: Pace | undefined;
+  history: CallHistory | undefined;
   /** The call of a forced tool, taken for structured output, and how many tool calls its run had made. */
   forced?: { calls: readonly ToolCall[]; toolCalls: number } | undefined;
 }

@@ -9,7 +9,7 @@ export interface Changes {
 }
 
 /** What the model calls of a run, or of one conversation, have been like: the basis of the room kept back. */
-export class Pace {
+export class CallHistory {
   /** The most that input grew from one call to the next. */
   growth = 0;
   longestOutput = 0;
