@@ -3,6 +3,7 @@ import { composeAnswer } from "./answer.mjs";
 import { anthropic } from "./apis/anthropic.mjs";
 import { bedrock } from "./apis/bedrock.mjs";
 import { chat } from "./apis/chat.mjs";
+import { cohere, cohereEmbed } from "./apis/cohere.mjs";
 import { embeddings } from "./apis/embeddings.mjs";
 import { gemini } from "./apis/gemini.mjs";
 import { interactions } from "./apis/interactions.mjs";
@@ -13,7 +14,7 @@ import { costOf, findModel } from "./models.mjs";
 import { textTokens } from "./prompt-cache.mjs";
 import { checkMembers, checkRate, checkRequest, Rejection } from "./rejection.mjs";
 
-const apis = [chat, responses, embeddings, anthropic, gemini, interactions, bedrock];
+const apis = [chat, responses, embeddings, anthropic, gemini, interactions, bedrock, cohere, cohereEmbed];
 
 const TOLD_TO_ANSWER = /\banswer\b[^.]{0,20} with what you have/i;
 

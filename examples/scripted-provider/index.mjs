@@ -13,7 +13,7 @@
  * await provider.close();
  *
  * @typedef {object} Request What the script is asked, the same for every API.
- * @property {"chat" | "responses" | "embeddings" | "anthropic" | "gemini" | "interactions" | "bedrock"} api
+ * @property {"chat" | "responses" | "embeddings" | "anthropic" | "gemini" | "interactions" | "bedrock" | "cohere"} api
  * @property {number} index Counts requests from 0, in order of arrival.
  * @property {string} model As the caller wrote it.
  * @property {Message[]} messages With the system prompt, and with history that the provider stored.

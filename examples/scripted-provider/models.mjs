@@ -75,6 +75,8 @@ const listed = {
   "global.anthropic.claude-haiku-4-5-20251001-v1:0": claude(1, 5, 64_000, 4096),
   "global.anthropic.claude-sonnet-4-5-20250929-v1:0": claude(3, 15, 64_000, 1024),
   "global.amazon.nova-2-lite-v1:0": { input: 0.3, cacheRead: 0.075, output: 2.5, maxOutputTokens: 65_535 },
+  "command-a-03-2025": { input: 2.5, output: 10, maxOutputTokens: 8000 },
+  "embed-v4.0": { input: 0.12, output: 0 },
   "amazon.nova-pro-v1:0": { input: 0.8, cacheRead: 0.2, output: 3.2, maxOutputTokens: 10_000 },
 };
 

@@ -1,6 +1,7 @@
 import { unescape as unescapeUrl } from "node:querystring";
 import { anthropicMessages } from "./anthropic/messages.ts";
 import { bedrockConverse } from "./bedrock/converse.ts";
+import { cohereChat } from "./cohere/chat.ts";
 import type { WireFormat } from "./contract/wire-format.ts";
 import { gemini } from "./google/gemini.ts";
 import { geminiInteractions } from "./google/interactions.ts";
@@ -9,6 +10,7 @@ import { openAiChat } from "./openai/chat.ts";
 import { openAiCompletions } from "./openai/completions.ts";
 import { openAiResponses } from "./openai/responses.ts";
 import {
+  cohereEmbeddings,
   geminiEmbeddings,
   ollamaEmbeddings,
   openAiEmbeddings,
@@ -20,6 +22,7 @@ import { vercelGateway } from "./vercel/gateway.ts";
 export type * from "./contract/wire-format.ts";
 export { safeCap } from "./facts/hosts.ts";
 export { outputLimit, uncappedOutput } from "./facts/models.ts";
+export { isUnpricedWork, PAID_PATH as UNPRICEABLE } from "./facts/paid-work.ts";
 export { textTokens } from "./request/text-tokens.ts";
 export { nameOfId } from "./request/turn-name.ts";
 
@@ -34,11 +37,13 @@ const FORMATS: readonly WireFormat[] = [
   bedrockConverse,
   vercelGateway,
   ollama,
+  cohereChat,
   openAiCompletions,
   openAiEmbeddings,
   geminiEmbeddings,
   vercelEmbeddings,
   ollamaEmbeddings,
+  cohereEmbeddings,
 ];
 
 /** The format that a POST to this path (no query) is in, if it can be a model call. */
@@ -55,7 +60,3 @@ export function replyFetchedBy(method: string, path: string): string | undefined
   const [, id, cancels] = STORED_REPLY.exec(path) ?? [];
   return id && method.toUpperCase() === (cancels ? "POST" : "GET") ? unescapeUrl(id) : undefined;
 }
-
-/** Work that providers bill and that the gate cannot price. */
-export const UNPRICEABLE =
-  /\/(images\/\w+|audio\/\w+|videos|batches|fine_tuning\/jobs|runs|decisions|(realtime|live)\/\w+|agents\/sessions|sessions\/[^/]+\/events)$|:(predict\w*|batchGenerateContent)$/;

@@ -224,9 +224,7 @@ export interface Reply {
   toolCalls: readonly ToolCall[];
   /** What a later turn may name to continue this one: the response id, tool call ids and the like. */
   links: readonly TurnName[];
-  /** Hands over a plain reply's parsed body, where there is one, so that it need not be parsed again. */
-  takeJson(): unknown;
-  /** The answer's text. Put together only when asked for. */
+  /** The answer's text. */
   text(): string;
   /** Per output token, the log probabilities of the top candidates, best first; undefined if not sent. */
   logprobs(): number[][] | undefined;

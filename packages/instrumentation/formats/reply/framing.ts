@@ -4,8 +4,6 @@ export interface Framing {
   push(chunk: Uint8Array): Uint8Array;
   /** Reads what is left, and returns the bytes that were held back. */
   end(): Uint8Array | undefined;
-  /** The whole body's value, which the caller may then change. */
-  takeJson?(): unknown;
 }
 
 export interface Listener {
@@ -42,7 +40,6 @@ const VECTOR = /\[[-\d\s.,eE+]{200,}\]/g;
 /** A reply that is one JSON value. It is read when it ends. */
 export class WholeBody implements Framing {
   private readonly chunks: Uint8Array[] = [];
-  private value: unknown;
   private readonly listener: Listener;
   private readonly vectors: boolean;
 
@@ -58,13 +55,7 @@ export class WholeBody implements Framing {
 
   end(): undefined {
     const text = new TextDecoder().decode(Buffer.concat(this.chunks.splice(0)));
-    this.value = parse(this.vectors ? text.replace(VECTOR, "[]") : text);
-    for (const event of [this.value].flat()) this.listener.event(event);
-  }
-
-  takeJson(): unknown {
-    const { value } = this;
-    this.value = undefined;
-    return this.vectors || value === DONE ? undefined : value;
+    const value = parse(this.vectors ? text.replace(VECTOR, "[]") : text);
+    for (const event of [value].flat()) this.listener.event(event);
   }
 }

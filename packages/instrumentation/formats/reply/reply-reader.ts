@@ -109,7 +109,6 @@ export class EventReader<Event> implements ReplyReader, Listener {
       pending: readLater && id ? { id, readReply: readLater } : undefined,
       toolCalls,
       links,
-      takeJson: () => framing.takeJson?.(),
       text: () => text,
       logprobs: () => (logprobs.length > 0 ? logprobs : undefined),
     };

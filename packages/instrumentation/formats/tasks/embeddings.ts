@@ -1,6 +1,6 @@
-import type { Exposure } from "../../../core/index.ts";
 import { BEDROCK_MODEL } from "../bedrock/converse.ts";
-import type { ModelRequest, ReplyHead, WireCall } from "../contract/wire-format.ts";
+import { isForCohere } from "../cohere/chat.ts";
+import type { WireCall } from "../contract/wire-format.ts";
 import { hostOf, modelInUrl } from "../facts/hosts.ts";
 import { traitsOf } from "../facts/models.ts";
 import { GEMINI_MODEL } from "../google/gemini.ts";
@@ -9,12 +9,11 @@ import type { Json } from "../json/scan.ts";
 import { openAiModel } from "../openai/model.ts";
 import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
 import { type Count, costOf, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
-import { EventReader, jsonReply } from "../reply/reply-reader.ts";
 import { digest } from "../request/history.ts";
 import { stretchTokens } from "../request/input-estimate.ts";
 import { jsonFormat } from "../request/json-request.ts";
 import { surveyOf } from "../request/survey.ts";
-import { nameOfId, type TurnName } from "../request/turn-name.ts";
+import { taskRequest } from "./task-request.ts";
 
 /** Each provider's reply, by where it has the count. */
 interface EmbeddingsEvent {
@@ -24,6 +23,7 @@ interface EmbeddingsEvent {
   predictions?: { embeddings?: { statistics?: { token_count?: number } } }[];
   prompt_eval_count?: Count;
   inputTextTokenCount?: Count;
+  meta?: { billed_units?: { input_tokens?: Count; image_tokens?: Count } };
   providerMetadata?: { gateway?: { cost?: unknown } };
 }
 
@@ -32,6 +32,7 @@ class EmbeddingsReply extends ReplyEvents<EmbeddingsEvent> {
 
   read(event: EmbeddingsEvent): void {
     const { usage } = event;
+    const billed = event.meta?.billed_units;
     const input =
       usage?.prompt_tokens ??
       usage?.total_tokens ??
@@ -39,12 +40,13 @@ class EmbeddingsReply extends ReplyEvents<EmbeddingsEvent> {
       event.usageMetadata?.promptTokenCount ??
       event.prompt_eval_count ??
       event.inputTextTokenCount ??
+      (billed?.image_tokens ? billed.image_tokens + (billed.input_tokens ?? 0) : billed?.input_tokens) ??
       event.predictions?.reduce(
         (sum, { embeddings }) => sum + (embeddings?.statistics?.token_count ?? Number.NaN),
         0,
       );
     this.model = event.model ?? "";
-    this.usage = disjointUsage({ input, output: 0 });
+    this.usage = disjointUsage({ input, output: 0 }, { input_image_tokens: billed?.image_tokens });
     this.reportedCost =
       (usage && gatewayCost(usage)) ?? costOf(event.providerMetadata?.gateway?.cost) ?? this.reportedCost;
   }
@@ -54,55 +56,12 @@ class EmbeddingsReply extends ReplyEvents<EmbeddingsEvent> {
 
 const FRAMING_TOKENS = 8;
 
-/** It has no output, tools or history, and is never changed: another model's vectors would not compare. */
-class EmbeddingsRequest implements ModelRequest {
-  readonly provider: string;
-  readonly model: string;
-  readonly operation = "embeddings";
-  readonly stream = false;
-  readonly background = false;
-  readonly maxOutputTokens = 0;
-  readonly choices = 1;
-  readonly reasons = false;
-  readonly leastOutputTokens = 0;
-  readonly exposure: Exposure = {};
-  readonly tools = [];
-  readonly forcesTool = false;
-
-  readonly mark = undefined;
-  private readonly input: Json;
-
-  constructor(provider: string, model: string, input: Json) {
-    this.provider = provider;
-    this.model = model;
-    this.input = input;
-  }
-
-  get key(): TurnName {
-    return nameOfId("embeddings", digest(this.input, true));
-  }
-
-  toolResults = () => [];
-  continues = () => [];
-  links = () => [];
-  unseenInput = () => undefined;
-  countRequest = () => undefined;
-  on = () => undefined;
-  rewrite = () => ({});
-  answer = () => jsonReply({});
-
-  estimateInput(): number {
-    const { input } = this;
-    const inside = input.all.slice(input.index + 1, input.after);
-    const alreadyTokens = inside.at(-1)?.number !== undefined && !inside.some((node) => node.isString);
-    if (alreadyTokens) return inside.length;
-    const { attachments } = surveyOf(input.all[0] as Json);
-    return Math.ceil(stretchTokens(input, attachments, traitsOf(this.model))) + FRAMING_TOKENS;
-  }
-
-  readReply(head: ReplyHead) {
-    return new EventReader(new EmbeddingsReply(), head, { countTokens: () => 0 });
-  }
+function inputTokens(input: Json, model: string): number {
+  const inside = input.all.slice(input.index + 1, input.after);
+  const alreadyTokens = inside.at(-1)?.number !== undefined && !inside.some((node) => node.isString);
+  if (alreadyTokens) return inside.length;
+  const { attachments } = surveyOf(input.all[0] as Json);
+  return stretchTokens(input, attachments, traitsOf(model)) + FRAMING_TOKENS;
 }
 
 type Found = [provider: string, model: string | undefined, input: Json | undefined];
@@ -110,9 +69,15 @@ type Found = [provider: string, model: string | undefined, input: Json | undefin
 const embeddings = (name: string, path: RegExp, find: (call: WireCall, body: Json) => Found) =>
   jsonFormat(name, path, (call, body) => {
     const [provider, model, input] = find(call, body);
-    return model && input
-      ? new EmbeddingsRequest(hostOf(call.url).provider ?? provider, model, input)
-      : undefined;
+    if (!model || !input) return undefined;
+    return taskRequest({
+      provider: hostOf(call.url).provider ?? provider,
+      model,
+      operation: "embeddings",
+      digest: digest(input, true),
+      inputTokens: inputTokens(input, model),
+      replyEvents: () => new EmbeddingsReply(),
+    });
   });
 
 export const ollamaEmbeddings = embeddings("ollama-embeddings", /\/api\/embed$/, (_, body) => [
@@ -143,4 +108,10 @@ export const vercelEmbeddings = embeddings("vercel-embeddings", /\/embedding-mod
   "vercel",
   call.header("ai-model-id"),
   body.get("values"),
+]);
+
+export const cohereEmbeddings = embeddings("cohere-embeddings", /\/v[12]\/embed$/, (call, body) => [
+  "cohere",
+  isForCohere(call, body) ? body.text("model") : undefined,
+  body,
 ]);
