@@ -97,19 +97,12 @@ export class CallInFlight implements AdmittedCall {
   #abortAtDeadline(caller: AbortSignal | undefined): AbortSignal {
     const { run, name, start } = this.#step;
     const controller = new AbortController();
-    const abort = () => controller.abort(caller?.reason);
-    const cancel = atDeadline(run, start.place.kind, name, (error) => {
+    this.#stopWatching = atDeadline(run, start.place.kind, name, (error) => {
       controller.abort(error);
       // The transport may be slow to notice, and the run is about to end.
       void this.settle(failureOf(error));
     });
-    caller?.addEventListener("abort", abort);
-    if (caller?.aborted) abort();
-    this.#stopWatching = () => {
-      cancel?.();
-      caller?.removeEventListener("abort", abort);
-    };
-    return controller.signal;
+    return caller ? AbortSignal.any([caller, controller.signal]) : controller.signal;
   }
 
   #refuseUncapped(status: number): BudgetExceededError {

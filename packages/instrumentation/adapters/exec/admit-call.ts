@@ -52,9 +52,6 @@ function asAdmitted({ url, headers, body, request, signed, keepModel }: ReadCall
 
 function admittedByBoth(run: Run, here: AdmittedCall, there: CallPlan, channel: Channel): AdmittedCall {
   const cutOff = new AbortController();
-  const abort = () => cutOff.abort(here.signal?.reason);
-  here.signal?.addEventListener("abort", abort);
-  if (here.signal?.aborted) abort();
   let settling = false;
   void channel.ended.then((parting) => {
     if (settling) return;
@@ -68,7 +65,7 @@ function admittedByBoth(run: Run, here: AdmittedCall, there: CallPlan, channel: 
     edits: bothEdits(here.edits, there.edits),
     needsCap: here.needsCap || there.needsCap,
     checksTools: here.checksTools || there.checksTools,
-    signal: cutOff.signal,
+    signal: here.signal ? AbortSignal.any([here.signal, cutOff.signal]) : cutOff.signal,
     async holdTools(calls) {
       channel.send({ type: "tools", calls });
       const [ours, theirs] = await Promise.all([here.holdTools(calls), channel.next()]);
@@ -79,9 +76,8 @@ function admittedByBoth(run: Run, here: AdmittedCall, there: CallPlan, channel: 
       here.stalled();
     },
     async settle(ending) {
-      if (settling || (cutOff.signal.aborted && !here.signal?.aborted)) return undefined;
+      if (settling || cutOff.signal.aborted) return undefined;
       settling = true;
-      here.signal?.removeEventListener("abort", abort);
       const reply = ending.type === "status" ? undefined : ending.reply;
       channel.send({ type: "settle", ending, seen: reply?.usage ? undefined : reply?.seen() });
       const [ours, theirs] = await Promise.all([here.settle(ending), channel.ended]);

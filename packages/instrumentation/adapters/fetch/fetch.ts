@@ -38,11 +38,17 @@ export function gatedFetch(gate: Gate, inner: typeof fetch, otherwise = inner): 
       const sent: RequestInit = { ...init, signal, ...{ [GATED]: true } };
       const changed = changedHeaders(headers, changes.headers, changes.body !== undefined);
       if (changed) sent.headers = changed;
-      if (changes.body !== undefined) sent.body = changes.body;
+      if (changes.body !== undefined) sent.body = inKind(changes.body, init?.body);
       if (changes.url === url) return replyOf(await inner(input, sent));
       const { method = "POST", redirect } = request ?? {};
       return replyOf(
-        await inner(changes.url, { method, redirect, body, ...sent, headers: changed ?? headers }),
+        await inner(changes.url, {
+          method,
+          redirect,
+          body: inKind(body, init?.body),
+          ...sent,
+          headers: changed ?? headers,
+        }),
       );
     };
     try {
@@ -75,6 +81,12 @@ export function gatedFetch(gate: Gate, inner: typeof fetch, otherwise = inner): 
     return typeof init?.body === "string" ? post(input, url, init, init.body) : readAndPost(input, url, init);
   };
 }
+
+/** `fetch` takes a missing content type from the kind of body, so a new body must suggest the same one. */
+const inKind = (body: string, original: RequestInit["body"]): string | Blob =>
+  typeof original === "string"
+    ? body
+    : new Blob([body], { type: original instanceof Blob ? original.type : "" });
 
 /** Not by its class, since undici's package and some servers have their own. */
 const requestIn = (input: Input): Request | undefined =>
