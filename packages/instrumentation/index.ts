@@ -65,6 +65,15 @@ export const withRun = functions.withRun;
 export const currentRun = functions.currentRun;
 
 /**
+ * Ties a function to the run that the calling code is in, or to none if it is in none, whoever calls it
+ * later. It is for a queue or pool of your own: p-queue, Bottleneck, fastq and async's queue need nothing.
+ *
+ * @example
+ * myQueue.push(bind(() => answer(question)));
+ */
+export const bind = functions.bind;
+
+/**
  * Gives the model calls and tool calls inside `fn` a step kind, which the policy can give a share of the
  * budget, a reserve or a cheap model. Each call is one round of a decaying kind. When the ladder skips
  * reflection, `fn` is not called and the result is the fallback, or undefined.

@@ -9,6 +9,7 @@ import { hookFrameworks } from "./adapters/frameworks/index.ts";
 import { standInForSkippedAgents } from "./adapters/frameworks/skipped-agent.ts";
 import { leasingFetch, readReceiptsInTrailers } from "./adapters/leases/over-fetch.ts";
 import { leaseOverHttp } from "./adapters/leases/over-http.ts";
+import { hookQueues } from "./adapters/queues/index.ts";
 import { watchServers } from "./adapters/servers/index.ts";
 import { reportUngatedCalls } from "./adapters/ungated.ts";
 import { publicFunctions } from "./api/functions.ts";
@@ -115,5 +116,7 @@ export function processRunledger(): Runledger {
   Object.defineProperty(globalThis, SHARED, { value: runledger });
   // SDK clients keep the `fetch` that they find when they are made, which may be before `register`.
   globalThis.fetch = runledger.wrapFetch(globalThis.fetch);
+  // So may queues be made before it.
+  hookQueues(runledger.runtime);
   return runledger;
 }

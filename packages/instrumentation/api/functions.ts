@@ -1,5 +1,6 @@
 import { gateCommands, type SendCommand } from "../adapters/bedrock/client.ts";
 import type { Gate } from "../gate/gate.ts";
+import { bind } from "../run/bind.ts";
 import { inStep, type StepOptions } from "../run/step.ts";
 import { confidenceGate, type GateAttempt, type GateOptions } from "./confidence-gate.ts";
 import { meteredTool, type ToolOptions } from "./metered-tool.ts";
@@ -36,6 +37,8 @@ export function publicFunctions(parts: Parts & { gate: Gate }, register: () => v
       const run = runtime.runOf();
       return run && handleOf(parts, run);
     },
+    bind: <This, Args extends unknown[], Result>(fn: (this: This, ...args: Args) => Result) =>
+      bind(runtime, fn),
     step: ((kind: string, fn: Work<unknown>, options?: StepOptions<unknown>) =>
       inStep(runtime, kind, fn, options)) as Step,
     meteredTool: <Args extends unknown[], Result>(

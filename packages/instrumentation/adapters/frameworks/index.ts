@@ -3,6 +3,7 @@ import type { Leases } from "../../sharing/leases/leases.ts";
 import { gateBundledBedrock } from "../bedrock/bundled.ts";
 import { bedrock } from "../bedrock/client.ts";
 import { installHooks } from "../loading/install-hooks.ts";
+import { pQueue } from "../queues/index.ts";
 import { hookAiSdk } from "./ai-sdk.ts";
 import { earlierAiSdk } from "./ai-sdk-6.ts";
 import { langChain } from "./langchain.ts";
@@ -23,6 +24,7 @@ export function hookFrameworks(gate: Gate, leases: Leases): void {
     openAiAgents(runtime),
     ...mcp(leases),
     bedrock(gate),
+    pQueue(runtime),
   ];
   installHooks(hooks, earlierAiSdk(runtime), runtime.warnings);
 }

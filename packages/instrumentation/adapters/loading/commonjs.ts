@@ -19,6 +19,19 @@ export function watchCommonJs(see: (filename: string, module: Module) => void): 
   };
 }
 
+/** Like `watchCommonJs`, but early enough that an ES module which imports one gets what `see` puts in its `exports`. */
+export function watchExports(see: (filename: string, module: Module) => void): void {
+  const { _cache: cache = {}, prototype } = Module as unknown as Loader;
+  for (const [filename, module] of Object.entries(cache)) if (module?.loaded) see(filename, module);
+  const compile = prototype?._compile;
+  if (!compile) return;
+  prototype._compile = function (source, filename, ...rest) {
+    const result = compile.call(this, source, filename, ...rest);
+    see(filename, this);
+    return result;
+  };
+}
+
 /** Adds the code that `codeFor` gives to the end of a CommonJS module as it loads. */
 export function appendToCommonJs(codeFor: (filename: string) => string): void {
   const { prototype } = Module as unknown as Loader;

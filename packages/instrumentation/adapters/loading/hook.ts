@@ -3,8 +3,10 @@ export interface Hook {
   package: string;
   /** The module that has the class, inside the package, for each module system that Node loads it in. */
   files: { esm?: string; cjs: string };
-  /** Both the export's name and the name in the module's own scope. */
+  /** The name in the module's own scope. */
   className: string;
+  /** The name that it is exported under, if that is another. */
+  exportName?: string;
   /** Each is given the method that it replaces. */
   methods: Record<string, (original: never) => unknown>;
 }
@@ -16,4 +18,13 @@ export interface FunctionHook {
   /** The major versions that it is for. Later ones need no such hook. */
   majors: { first: number; last: number };
   functions: Record<string, (original: never) => unknown>;
+}
+
+/** Changes what a CommonJS package exports, in each copy of it that the process loads. */
+export interface ExportsHook {
+  package: string;
+  /** Its entry points, inside the package. */
+  files: readonly string[];
+  /** Changes the exports in place, or gives what is to take their place. */
+  patch(exports: never): unknown;
 }

@@ -25,11 +25,15 @@ export function installHooks(hooks: readonly Hook[], functionHook: FunctionHook,
 
   /** Patches the installed copies that have been imported. True if one may still be. */
   function adopt(hook: Hook): boolean {
-    const { esm } = hook.files;
-    const paths = esm ? installed.copiesOf(hook.package).map((folder) => join(folder, esm)) : [];
+    const { esm, cjs } = hook.files;
+    // Where one file serves for both, the copies that are CommonJS need no loader.
+    const copies = installed
+      .copiesOf(hook.package)
+      .filter((folder) => esm !== cjs || installed.isEsm(folder));
+    const paths = esm ? copies.map((folder) => join(folder, esm)) : [];
     const modules = paths.filter(existsSync).map(importedModule);
     for (const exports of modules)
-      if (exports) warnings.guarded("hooking a framework", () => patch(hook, exports[hook.className]));
+      if (exports) warnings.guarded("hooking a framework", () => patch(hook, classIn(exports, hook)));
     return modules.includes(undefined);
   }
 
@@ -49,7 +53,7 @@ export function installHooks(hooks: readonly Hook[], functionHook: FunctionHook,
   watchCommonJs((filename, module) => {
     for (const hook of unknown) if (filename.includes(join("/node_modules", hook.package, "/"))) warnOf(hook);
     for (const { hook, ending } of required)
-      if (filename.endsWith(ending)) patch(hook, module.exports[hook.className]);
+      if (filename.endsWith(ending)) patch(hook, classIn(module.exports, hook));
     // What `require` of an ES module imports in turn passes no loader before Node 22.
     if (isModuleNamespaceObject(module.exports)) pending = pending.filter(adopt);
   });
@@ -78,6 +82,8 @@ export function installHooks(hooks: readonly Hook[], functionHook: FunctionHook,
     );
   }
 }
+
+const classIn = (exports: Record<string, unknown>, hook: Hook) => exports[hook.exportName ?? hook.className];
 
 /** False, with nothing replaced, if one of the methods is missing. */
 function replaceMethods(prototype: Record<string, unknown>, hook: Hook): boolean {

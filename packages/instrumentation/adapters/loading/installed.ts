@@ -12,6 +12,12 @@ function moduleFolders(): string[] {
   return [...searched].flatMap((folder) => [folder, join(folder, ".pnpm/node_modules")]).filter(existsSync);
 }
 
+/** What to do about a package that cannot be hooked, where it is not a framework. */
+const ADVICE: Record<string, string> = {
+  "@aws-sdk/client-bedrock-runtime": "Pass each of its clients to gateBedrock().",
+  "p-queue": "Queue each job that calls a model as bind(job).",
+};
+
 /** The packages that the application can load. */
 export class Installed {
   readonly #folders = moduleFolders();
@@ -27,16 +33,21 @@ export class Installed {
   }
 
   versionIn(folder: string): string | undefined {
-    return this.#warnings.guarded(
-      "reading a version",
-      () => JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).version,
-    );
+    return this.#manifestIn(folder)?.version;
+  }
+
+  isEsm(folder: string): boolean {
+    return this.#manifestIn(folder)?.type === "module";
   }
 
   warnUnhooked(name: string, version = "in this version"): void {
-    const left = name.startsWith("@aws-sdk/")
-      ? "Pass each of its clients to gateBedrock()."
-      : "Its model calls are still gated, and its tool calls are counted from them.";
+    const left = ADVICE[name] ?? "Its model calls are still gated, and its tool calls are counted from them.";
     this.#warnings.once(`unhooked ${name}`, `cannot hook ${name} ${version}. ${left}`);
+  }
+
+  #manifestIn(folder: string): { version?: string; type?: string } | undefined {
+    return this.#warnings.guarded("reading a version", () =>
+      JSON.parse(readFileSync(join(folder, "package.json"), "utf8")),
+    );
   }
 }
