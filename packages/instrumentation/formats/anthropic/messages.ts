@@ -9,8 +9,9 @@ import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
 import { isFile } from "../request/attachment-tokens.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, SCHEMA_PROMPT_TOKENS } from "../request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
 import { claudeMove, compacts } from "./claude-move.ts";
 import { claudeThinking, thinkingUnder } from "./claude-thinking.ts";
@@ -37,7 +38,7 @@ function defaultFallback(model: string): string[] {
   return [`claude-${/opus|sonnet/.exec(model)?.[0] ?? "fable"}-5`];
 }
 
-class AnthropicRequest extends JsonRequest {
+class AnthropicRequest extends EditableRequest {
   constructor(call: WireCall, body: Json, model: string) {
     super(call, body, model, call.url.includes("/invoke") ? "aws.bedrock" : "anthropic");
     const framed = call.url.includes("/invoke-with-response-stream");

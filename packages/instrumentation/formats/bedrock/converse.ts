@@ -8,8 +8,9 @@ import { exactly, type Patch, patched } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import { allowFor, SCHEMA_PROMPT_TOKENS, STORED_PROMPT_TOKENS } from "../request/input-estimate.ts";
-import { countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { countOf, jsonFormat } from "../request/json-format.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { ConverseReply } from "./converse-reply.ts";
 
@@ -37,7 +38,7 @@ function withoutTools(block: Json): (Json | Patch)[] {
   return [{ text: `[Call ${result.text("toolUseId")} ${outcome}:]` }, ...parts];
 }
 
-class ConverseRequest extends JsonRequest {
+class ConverseRequest extends EditableRequest {
   private readonly extra: Json | undefined;
   /** It names a stored prompt in place of a model. That has its own settings, and the request may have none. */
   private readonly managed: boolean;

@@ -6,9 +6,10 @@ import type { Json } from "../json/scan.ts";
 import { chatFinalWords, chatToolName, chatToolResults } from "../openai/chat-turns.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import type { Speaker } from "../request/history.ts";
 import { allowFor } from "../request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder } from "../request/thinking.ts";
 import { CohereReply } from "./chat-reply.ts";
 
@@ -21,7 +22,7 @@ export const isForCohere = (call: WireCall, body: Json): boolean =>
   /^(command|c4ai|embed)-/.test(body.text("model") ?? "");
 
 /** Version 2 of Cohere's chat, whose messages and tools are those of Chat Completions. */
-class CohereRequest extends JsonRequest {
+class CohereRequest extends EditableRequest {
   constructor(call: WireCall, body: Json, model: string) {
     super(call, body, model, "cohere");
     this.stream = body.get("stream")?.isTrue ?? false;

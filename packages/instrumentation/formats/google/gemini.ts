@@ -6,8 +6,9 @@ import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder } from "../request/thinking.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { GeminiReply } from "./gemini-reply.ts";
@@ -27,7 +28,7 @@ const LEAST_THINKING_BUDGET = 512;
 const COUNTED = /^(contents|system_?instruction|tools|tool_?config|generation_?config|cached_?content)$/i;
 const COUNTED_ON_VERTEX = /^(contents|system_?instruction|tools|generation_?config)$/i;
 
-class GeminiRequest extends JsonRequest {
+class GeminiRequest extends EditableRequest {
   private reply: GeminiReply | undefined;
   private readonly config: Json | undefined;
   private readonly thinking: Json | undefined;

@@ -5,16 +5,17 @@ import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import type { Speaker } from "../request/history.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
 import { budgetAsked } from "./gemini-thinking.ts";
 import { InteractionReply } from "./interactions-reply.ts";
 
 /** Gemini's Interactions API. A hosted agent stands where a model would, and takes no settings. */
-class InteractionRequest extends JsonRequest {
+class InteractionRequest extends EditableRequest {
   private reply: InteractionReply | undefined;
   private readonly allowed: Json | undefined;
 

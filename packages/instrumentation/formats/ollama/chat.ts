@@ -6,7 +6,8 @@ import { chatFinalWords, chatToolName, chatToolResults } from "../openai/chat-tu
 import { candidatesOf, TOP_LOGPROBS, type TokenLogprob } from "../reply/logprobs.ts";
 import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
-import { countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
+import { countOf, jsonFormat } from "../request/json-format.ts";
 
 interface OllamaEvent {
   model?: string;
@@ -51,7 +52,7 @@ class OllamaReply extends ReplyEvents<OllamaEvent> {
 }
 
 /** Ollama's own chat and generate endpoints. */
-class OllamaRequest extends JsonRequest {
+class OllamaRequest extends EditableRequest {
   constructor(call: WireCall, body: Json, model: string) {
     super(call, body, model, "ollama");
     if (body.get("prompt")) this.operation = "text_completion";

@@ -8,8 +8,9 @@ import { DONE } from "../reply/framing.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import { allowFor } from "../request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder, effortOn, reasonsAt } from "../request/thinking.ts";
 import { keptTools } from "../request/tool-edits.ts";
 import { asResponsesInput } from "./chat-count.ts";
@@ -32,7 +33,7 @@ const NOT_WITH_REASONING = {
   prediction: null,
 };
 
-export class ChatRequest extends JsonRequest {
+export class ChatRequest extends EditableRequest {
   private askedForUsage = false;
 
   constructor(call: WireCall, body: Json) {

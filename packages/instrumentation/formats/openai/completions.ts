@@ -4,7 +4,7 @@ import type { Json } from "../json/scan.ts";
 import { DONE } from "../reply/framing.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
-import { answerId, countOf, jsonFormat } from "../request/json-request.ts";
+import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { ChatRequest } from "./chat.ts";
 
 /** OpenAI's default. Other hosts write up to the context window. */

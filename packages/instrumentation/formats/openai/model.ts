@@ -4,7 +4,7 @@ import { GPT_SINCE } from "../facts/model-facts.ts";
 import { outputLimit, traitsOf } from "../facts/models.ts";
 import type { Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
-import type { Moved } from "../request/json-request.ts";
+import type { Moved } from "../request/editable-request.ts";
 import { reasonsAt } from "../request/thinking.ts";
 
 const DEPLOYMENT = /(?<=\/openai\/deployments\/)[^/?]+/;

@@ -3,7 +3,7 @@ import { GPT_SINCE } from "../facts/model-facts.ts";
 import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { patched, type Spelled } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
-import type { Moved } from "../request/json-request.ts";
+import type { Moved } from "../request/editable-request.ts";
 import { effortOn } from "../request/thinking.ts";
 import { openAiMove } from "./model.ts";
 

@@ -5,9 +5,10 @@ import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import type { Speaker } from "../request/history.ts";
 import { allowFor, DEFINED_TOOL_TOKENS, STORED_PROMPT_TOKENS } from "../request/input-estimate.ts";
-import { answerId, countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { reasonsAt } from "../request/thinking.ts";
 import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
 import { openAiModel, serviceTierOf, standIns } from "./model.ts";
@@ -35,7 +36,7 @@ function toolName(tool: Json): string | undefined {
     : DEFINED_TOOL.exec(type)?.[0];
 }
 
-class ResponsesRequest extends JsonRequest {
+class ResponsesRequest extends EditableRequest {
   private imageModel = "gpt-image-1";
 
   constructor(call: WireCall, body: Json) {

@@ -1,63 +1,26 @@
-import { randomUUID } from "node:crypto";
-import { type Exposure, isTokenCount } from "../../../core/index.ts";
+import type { Exposure } from "../../../core/index.ts";
 import type {
   CountRequest,
-  Edits,
   MeasuredTurn,
   ModelRequest,
   ReplyHead,
   ReplyReader,
-  Rewritten,
   ToolResult,
   WireCall,
-  WireFormat,
 } from "../contract/wire-format.ts";
 import { type Host, hostOf } from "../facts/hosts.ts";
 import { type ModelTraits, traitsOf } from "../facts/models.ts";
-import { combine, type Patch, patched } from "../json/patch.ts";
-import { type Json, scanObject } from "../json/scan.ts";
+import type { Json } from "../json/scan.ts";
 import type { ReplyEvents } from "../reply/reply-events.ts";
 import { EventReader } from "../reply/reply-reader.ts";
-import { attachmentTokens, isUnseen } from "./attachment-tokens.ts";
+import { isUnseen } from "./attachment-tokens.ts";
 import { type Counting, countRequest } from "./count-request.ts";
 import { History, type Speaker } from "./history.ts";
 import { type Allowance, counterFor, STORED_HISTORY_TOKENS, stretchTokens } from "./input-estimate.ts";
 import { Mark } from "./mark.ts";
 import { type Survey, surveyOf } from "./survey.ts";
-import { capKeeping, LEAST_THINKING_CAP, ROOM_TO_THINK } from "./thinking.ts";
 import { FINAL_WORDS_TOKENS } from "./tool-edits.ts";
 import { nameOfId, type TurnName } from "./turn-name.ts";
-
-/** A format whose requests are JSON objects posted to `path`. */
-export function jsonFormat(
-  name: string,
-  path: RegExp,
-  read: (call: WireCall, body: Json) => ModelRequest | undefined,
-): WireFormat {
-  return {
-    name,
-    serves: (candidate) => path.test(candidate),
-    read(call) {
-      const body = scanObject(call.body);
-      return body && read(call, body);
-    },
-  };
-}
-
-/** A cap or a count as written, unless it is one that stands for "no limit", such as -1. */
-export function countOf(node: Json | undefined): number | undefined {
-  const count = node?.number;
-  return isTokenCount(count) && count > 0 ? count : undefined;
-}
-
-/** An id for a reply that we write ourselves. */
-export const answerId = (prefix: string): string => prefix + randomUUID().replaceAll("-", "");
-
-export type Moved = Pick<Rewritten, "url" | "headers"> & {
-  patch?: Patch;
-  /** Whether it reasons there, if that is not as the model does by default. */
-  reasons?: boolean;
-};
 
 /** A chat template's marks around new turns. */
 const TURN_TOKENS = 32;
@@ -72,8 +35,8 @@ function mediaOf(attachments: Survey["attachments"]): Exposure["inputMedia"] {
   return media.size > 0 ? [...media] : undefined;
 }
 
-/** What all formats share: identity, the input estimate and the order of edits. A subclass spells the rest. */
-export abstract class JsonRequest implements ModelRequest {
+/** What all formats share in reading a request: its identity and its input. A subclass spells the rest. */
+export abstract class JsonRequest {
   readonly provider: string;
   readonly model: string;
   operation = "chat";
@@ -91,10 +54,6 @@ export abstract class JsonRequest implements ModelRequest {
   protected readonly traits: ModelTraits;
   /** How a stream is framed when its content type does not say. */
   protected streamType = "text/event-stream";
-  /** The lowest cap that the provider accepts, whatever the thinking budget. */
-  protected leastCap = 1;
-  /** Claude's, which the cap must be above. */
-  protected thinkingBudget: number | undefined;
   protected serviceTier: string | undefined;
   protected outputMedia: Exposure["outputMedia"];
   /** What the provider adds to the request: hosted tools, stored prompts, its own instructions. */
@@ -127,25 +86,6 @@ export abstract class JsonRequest implements ModelRequest {
   protected abstract replyEvents(): ReplyEvents<never>;
   abstract answer(text: string): ReturnType<ModelRequest["answer"]>;
 
-  // Each edit gives its patch, or undefined where the provider would reject it.
-  protected abstract moveTo(model: string): Moved | undefined;
-  protected abstract capAt(tokens: number, model: ModelTraits, otherName: boolean): Patch | undefined;
-  protected abstract finalWords(): Patch | undefined;
-  protected abstract toolsOff(): Patch | undefined;
-  protected abstract keepTools(names: readonly string[], keepCache: boolean): Patch | undefined;
-
-  protected oneTool(_model: ModelTraits): Patch | undefined {
-    return undefined;
-  }
-
-  protected logprobs(_model: ModelTraits): Patch | undefined {
-    return undefined;
-  }
-
-  protected askForUsage(_wanted: boolean): Patch | undefined {
-    return undefined;
-  }
-
   protected counting(): Counting | undefined {
     return undefined;
   }
@@ -172,18 +112,6 @@ export abstract class JsonRequest implements ModelRequest {
       this.#history = new History(items, this.speaker, preamble);
     }
     return this.#history;
-  }
-
-  get leastOutputTokens(): number {
-    return Math.max(this.leastCap, this.thinkingBudget ? LEAST_THINKING_CAP : 0);
-  }
-
-  get thinkingCap(): number | undefined {
-    return this.thinkingBudget && capKeeping(this.thinkingBudget, this.maxOutputTokens);
-  }
-
-  get cachesSettings(): boolean {
-    return this.traits.claude > 0;
   }
 
   get regional(): boolean | undefined {
@@ -302,70 +230,6 @@ export abstract class JsonRequest implements ModelRequest {
     const stretch = { source: this.body.source, start, end: (turns.at(-1) as Json).end };
     // The reply's reasoning may be counted again as input, though the request shows little or none of it.
     return stretchTokens(stretch, this.survey.attachments, this.traits) + (this.reasons ? replyTokens : 0);
-  }
-
-  on(model: string): { reasons: boolean } | undefined {
-    const moved = this.moveIfSound(model);
-    return moved && { reasons: moved.reasons };
-  }
-
-  private moveIfSound(model: string): (Moved & { reasons: boolean }) | undefined {
-    const moved = this.moveTo(model);
-    const target = traitsOf(model);
-    // A gateway passes Claude's thinking setting on.
-    const reasons = moved?.reasons ?? (target.reasons || (target.claude > 0 && this.reasons));
-    const cramped = reasons && !this.reasons && (this.maxOutputTokens ?? Infinity) < ROOM_TO_THINK;
-    // The call is held for its estimate on its own model.
-    const pictures = (on: ModelTraits) =>
-      this.survey.attachments.reduce(
-        (sum, each) => sum + (each.kind === "image" ? attachmentTokens(each, on) : 0),
-        0,
-      );
-    return moved && !cramped && pictures(target) <= pictures(this.traits) ? { ...moved, reasons } : undefined;
-  }
-
-  rewrite(edits: Edits): Rewritten {
-    const rewritten: Rewritten = {};
-    let patch = this.askForUsage(!edits.noUsage);
-    this.mark.altered = false;
-    const make = (change: Patch | undefined): void => {
-      if (change) patch = patch ? combine(patch, change) : change;
-    };
-
-    let model = this.traits;
-    let cap = edits.maxOutputTokens;
-    if (edits.model !== undefined && edits.model !== this.model) {
-      const moved = this.moveIfSound(edits.model);
-      if (moved) {
-        make(moved.patch);
-        if (moved.url) rewritten.url = moved.url;
-        if (moved.headers) rewritten.headers = moved.headers;
-        model = traitsOf(edits.model);
-        cap ??= this.maxOutputTokens;
-        cap &&= Math.min(cap, model.outputLimit ?? cap);
-        this.mark.altered = true;
-      }
-    }
-    // Such a host counts the cap against its rate limit, and one at the model's own limit would bound nothing.
-    const idle =
-      this.host.countsCap && !this.maxOutputTokens && cap && cap >= (model.outputLimit ?? Infinity);
-    if (cap !== undefined && !idle) make(this.capAt(cap, model, edits.otherCapName ?? false));
-
-    const { dropTools } = edits;
-    const kept = dropTools ? this.tools.filter((name) => !dropTools.includes(name)) : this.tools;
-    const off = this.tools.length > 0 && (edits.toolsOff || kept.length === 0);
-    if ((off || edits.final) && this.tools.length > 0 && !this.forcesTool) make(this.finalWords());
-    if (off || kept.length < this.tools.length) {
-      const keepCache = edits.keepCache ?? false;
-      const change = this.forcesTool ? undefined : off ? this.toolsOff() : this.keepTools(kept, keepCache);
-      make(change);
-      if (change) this.mark.altered = true;
-    }
-    if (edits.oneTool && !off && kept.length > 0) make(this.oneTool(model));
-    if (edits.logprobs) make(this.logprobs(model));
-
-    if (patch && Object.keys(patch).length > 0) rewritten.body = patched(this.body, patch).raw;
-    return rewritten;
   }
 
   readReply(reply: ReplyHead): ReplyReader {

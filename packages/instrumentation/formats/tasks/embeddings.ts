@@ -11,7 +11,7 @@ import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
 import { type Count, costOf, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
 import { digest } from "../request/history.ts";
 import { stretchTokens } from "../request/input-estimate.ts";
-import { jsonFormat } from "../request/json-request.ts";
+import { jsonFormat } from "../request/json-format.ts";
 import { surveyOf } from "../request/survey.ts";
 import { taskRequest } from "./task-request.ts";
 

@@ -5,8 +5,9 @@ import type { Json } from "../json/scan.ts";
 import { standIns } from "../openai/model.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import { allowFor } from "../request/input-estimate.ts";
-import { countOf, JsonRequest, jsonFormat, type Moved } from "../request/json-request.ts";
+import { countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder, effortOn, reasonsAt } from "../request/thinking.ts";
 import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
 import { GatewayReply } from "./gateway-reply.ts";
@@ -19,7 +20,7 @@ function markerOf(tool: Json): Patch | undefined {
 }
 
 /** The AI SDK's own call options, as its gateway takes them. */
-class GatewayRequest extends JsonRequest {
+class GatewayRequest extends EditableRequest {
   constructor(call: WireCall, body: Json, model: string) {
     super(call, body, model, "vercel");
     this.stream = call.header("ai-language-model-streaming") === "true";
