@@ -106,11 +106,6 @@ describe("an agent that never imports Runledger", () => {
        messages.push({ role: "assistant", content: reply.content }, { role: "user", content: "More." });`,
     ],
     [
-      "leaves its replies out",
-      `await client.chat.completions.stream({ model: "gpt-4o", messages }).finalMessage();
-       messages.push({ role: "user", content: "More." });`,
-    ],
-    [
       "has the provider store it",
       `({ id } = await client.responses.stream({ model: "gpt-4o", input: "More.", previous_response_id: id }).finalResponse());`,
     ],

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { testProvider } from "../../../test/support/provider.ts";
-import { readReply, readRequest, send, URLS, wireRequests } from "../../../test/support/wire.ts";
+import { readRequest, send, URLS, wireRequests } from "../../../test/support/wire.ts";
 
 const { chat, responses, anthropic, gemini } = wireRequests("Où est la gare ? ".repeat(4000), true);
 const user = (...content) => [{ role: "user", content }];
@@ -90,7 +90,7 @@ describe("unseen input", () => {
 
   test("is not what an earlier turn has measured", () => {
     const first = respond({ input: file });
-    readReply(first, { id: "resp_1" });
+    first.links("resp_1", []);
     expect(respond({ previous_response_id: "resp_1" }).unseenInput(measured(first))).toBeUndefined();
     const next = [
       ...file,

@@ -19,12 +19,13 @@ import {
 } from "./tasks/embeddings.ts";
 import { vercelGateway } from "./vercel/gateway.ts";
 
+export type * from "./contract/transcript.ts";
 export type * from "./contract/wire-format.ts";
 export { safeCap } from "./facts/hosts.ts";
 export { outputLimit, uncappedOutput } from "./facts/models.ts";
 export { isUnpricedWork, PAID_PATH as UNPRICEABLE } from "./facts/paid-work.ts";
 export { textTokens } from "./request/text-tokens.ts";
-export { nameOfId } from "./request/turn-name.ts";
+export { nameOf } from "./request/turn-name.ts";
 
 /** The first that serves a path counts: Bedrock has Titan's embeddings and Claude under one kind of path. */
 const FORMATS: readonly WireFormat[] = [

@@ -18,6 +18,7 @@ import { WireTools } from "../run/wire-tools.ts";
 import type { Admit, AdmittedCall, ReadCall } from "./call.ts";
 import { CallInFlight } from "./call-in-flight.ts";
 import { describeCall } from "./describe-call.ts";
+import { OwnAnswer } from "./joining/own-answer.ts";
 import { ModelStep } from "./model-step.ts";
 import { type Turn, Turns } from "./turns.ts";
 
@@ -71,7 +72,19 @@ function price(runtime: Runtime, turns: Turns, read: ReadCall): { step: ModelSte
   const attempt = attemptOf(run, scope, request.key);
   const place = placeOf(scope, scope.kind ?? GENERATION);
   const { listener } = scope;
-  const start = { request, place, attempt, context, conversation, turns, before, listener, toolsAreSteps };
+  const ownAnswer = conversation && new OwnAnswer(run, request.transcript, conversation === continued);
+  const start = {
+    request,
+    place,
+    attempt,
+    context,
+    conversation,
+    ownAnswer,
+    turns,
+    before,
+    listener,
+    toolsAreSteps,
+  };
 
   const call = describeCall(request, run, before, attempt > 1);
   if (listener || read.keepModel || read.signed) call.on = undefined;
@@ -91,7 +104,7 @@ function wasRealTool(run: Run, before: Turn | undefined, request: ModelRequest, 
 
 async function refuse(step: ModelStep, refusal: Refusal): ReturnType<Admit> {
   const { request, conversation } = step.start;
-  const error = step.refuse(refusal);
+  const error = step.forCaller(step.refuse(refusal));
   conversation?.callEnded(false);
   // An agent that catches refusals and tries again at once would otherwise starve every timer.
   await nextTurn();

@@ -61,7 +61,9 @@ export class CallInFlight implements AdmittedCall {
   }
 
   async holdTools(calls: readonly ToolCall[]): Promise<BudgetExceededError | undefined> {
-    return this.#step.start.toolsAreSteps && !this.#settled ? this.#tools.holdBegun(calls) : undefined;
+    if (!this.#step.start.toolsAreSteps || this.#settled) return undefined;
+    const refused = await this.#tools.holdBegun(calls);
+    return refused && this.#step.forCaller(refused);
   }
 
   stalled(): void {
@@ -91,14 +93,15 @@ export class CallInFlight implements AdmittedCall {
     this.#stopWatching?.();
     start.conversation?.callEnded(failed);
     run.inFlight.delete(this);
-    return ending.type === "status" && ending.ofCap ? this.#refuseUncapped(ending.status) : refused;
+    const error = ending.type === "status" && ending.ofCap ? this.#refuseUncapped(ending.status) : refused;
+    return error && this.#step.forCaller(error);
   }
 
   #abortAtDeadline(caller: AbortSignal | undefined): AbortSignal {
     const { run, name, start } = this.#step;
     const controller = new AbortController();
     this.#stopWatching = atDeadline(run, start.place.kind, name, (error) => {
-      controller.abort(error);
+      controller.abort(this.#step.forCaller(error));
       // The transport may be slow to notice, and the run is about to end.
       void this.settle(failureOf(error));
     });

@@ -14,12 +14,14 @@ import {
 } from "../../core/index.ts";
 import type { ModelRequest, Reply } from "../formats/index.ts";
 import { Attempts } from "../run/attempts.ts";
+import type { BudgetExceededError } from "../run/budget-error.ts";
 import type { Conversation } from "../run/conversation.ts";
 import { OpenStep } from "../run/open-step.ts";
 import type { Run } from "../run/run.ts";
 import type { Scope } from "../run/scope.ts";
 import { chargeFor, type ModelEnding } from "./charge.ts";
 import { noteUnseenInput } from "./describe-call.ts";
+import type { OwnAnswer } from "./joining/own-answer.ts";
 import type { Turn, Turns } from "./turns.ts";
 
 interface ModelStart {
@@ -28,6 +30,8 @@ interface ModelStart {
   attempt: number;
   context: Context;
   conversation: Conversation | undefined;
+  /** Set in a conversation, whose run keeps no partial answer. */
+  ownAnswer: OwnAnswer | undefined;
   turns: Turns;
   before: Turn | undefined;
   listener: Scope["listener"];
@@ -110,6 +114,13 @@ export class ModelStep extends OpenStep {
   #keepText(reply: Reply): void {
     const text = this.run.services.warnings.guarded("reading a reply", reply.text);
     if (text || reply.toolCalls.length === 0) this.run.partial.offer(text);
+    this.start.ownAnswer?.hear(reply, text);
+  }
+
+  /** A refusal as this call's caller may see it. */
+  forCaller(error: BudgetExceededError): BudgetExceededError {
+    const { ownAnswer } = this.start;
+    return ownAnswer ? error.withPartial(ownAnswer.text) : error;
   }
 
   #writeTokens(tokens: Tokens): void {

@@ -2,7 +2,7 @@ import type { CallHistory } from "../../core/index.ts";
 import {
   type MeasuredTurn,
   type ModelRequest,
-  nameOfId,
+  nameOf,
   type Reply,
   type ToolCall,
   type TurnName,
@@ -31,7 +31,7 @@ interface Remembered {
   continued: boolean;
 }
 
-const failureName = ({ key }: ModelRequest): TurnName => nameOfId("failed", key);
+const failureName = ({ key }: ModelRequest): TurnName => nameOf("failed", key);
 
 /** The latest turns, by the names under which later requests look for them. */
 export class Turns {

@@ -59,6 +59,12 @@ export class BudgetExceededError extends Error implements BudgetFacts {
   get partial(): unknown {
     return this.#facts.partial;
   }
+
+  /** The same refusal, for a caller that has a partial answer of its own. */
+  withPartial(partial: unknown): BudgetExceededError {
+    const facts = Object.create(this.#facts, { partial: { value: partial } });
+    return new BudgetExceededError(this.message, facts);
+  }
 }
 
 const MAX_WRAPPING = 8;

@@ -2,6 +2,12 @@
 export class PartialAnswer {
   #value: unknown;
   #setByUser = false;
+  readonly #keepsText: boolean;
+
+  /** @param keepsText False for a run that only probably has one caller, and so must hold no caller's text. */
+  constructor(keepsText: boolean) {
+    this.#keepsText = keepsText;
+  }
 
   get value(): unknown {
     return this.#value;
@@ -14,6 +20,6 @@ export class PartialAnswer {
 
   /** A model's text stands in until the user sets an answer. */
   offer(text: string | undefined): void {
-    if (!this.#setByUser) this.#value = text || undefined;
+    if (this.#keepsText && !this.#setByUser) this.#value = text || undefined;
   }
 }

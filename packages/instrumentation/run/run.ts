@@ -57,7 +57,7 @@ export class Run {
   readonly inFlight: CallsInFlight;
   /** Aborts, with the refusal as its reason, when the budget of this run or of an ancestor runs out. */
   readonly stopped: Stop;
-  readonly partial = new PartialAnswer();
+  readonly partial: PartialAnswer;
   success: number | undefined;
   /** Resolves when what the run's end gives back to a pool, or learns from it, has been booked. */
   settling: Promise<unknown> | undefined;
@@ -94,6 +94,7 @@ export class Run {
     this.fingerprints = parent?.fingerprints ?? new Fingerprints();
     this.inFlight = new CallsInFlight(parent?.inFlight);
     this.stopped = new Stop(parent?.stopped);
+    this.partial = new PartialAnswer(boundary !== "conversation");
     this.#around = context;
     this.worker = parent
       ? this.root.trajectory.addWorker({

@@ -1,7 +1,5 @@
 import type { Exposure, Nanos, Usage } from "../../../core/index.ts";
-
-/** A 53-bit hash that stands for a history or an id. */
-export type TurnName = number;
+import type { Transcript, TurnName } from "./transcript.ts";
 
 /** One HTTP attempt, as far as a format needs it. */
 export interface WireCall {
@@ -110,6 +108,8 @@ export interface ModelRequest {
   /** The tool results after the last assistant turn. */
   toolResults(): ToolResult[];
 
+  /** Undefined for work that has no turns. */
+  readonly transcript: Transcript | undefined;
   /** Identifies this history. Equal for a retry, and among the `continues()` of the next turn. */
   readonly key: TurnName;
   /** The `links` and `key`s of turns that this may continue, surest first. Empty on a first turn. */
@@ -222,8 +222,8 @@ export interface Reply {
   /** Set while a background reply is queued or running, also when its stream was left. It has no usage yet. */
   pending: PendingReply | undefined;
   toolCalls: readonly ToolCall[];
-  /** What a later turn may name to continue this one: the response id, tool call ids and the like. */
-  links: readonly TurnName[];
+  /** The ids of its parts, where a later request may name those in place of repeating them. */
+  itemIds: readonly string[];
   /** The answer's text. */
   text(): string;
   /** Per output token, the log probabilities of the top candidates, best first; undefined if not sent. */

@@ -10,6 +10,7 @@ interface Picture {
 }
 
 interface Item extends Picture {
+  id?: string;
   type?: string;
   call_id?: string;
   name?: string;
@@ -102,6 +103,7 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
   /** A stream shows an item up to three times, the first without its arguments. */
   private readItem(item: Item): void {
     this.started = true;
+    if (item.id) this.itemIds.add(item.id);
     const kind = TOOL_CALL.exec(item.type ?? "")?.[1];
     if (!kind || item.environment?.type?.startsWith("container")) return;
     const id = item.call_id ?? "";

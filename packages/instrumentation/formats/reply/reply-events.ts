@@ -46,6 +46,7 @@ export abstract class ReplyEvents<Event> {
   /** Set by a format whose last event repeats the answer, which some gateways send only there. */
   wholeText = "";
   readonly toolCalls: ToolCall[] = [];
+  readonly itemIds = new Set<string>();
 
   /** Set when we asked for the usage event and the caller did not: tells that event from the others. */
   unasked: { is(event: Event): boolean; ruledOutBy: RegExp } | undefined;

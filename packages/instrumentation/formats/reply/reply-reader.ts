@@ -1,25 +1,15 @@
 import { allOutput } from "../../../core/index.ts";
-import type {
-  Reply,
-  ReplyHead,
-  ReplyReader,
-  SeenUsage,
-  ToolCall,
-  TurnName,
-} from "../contract/wire-format.ts";
+import type { Reply, ReplyHead, ReplyReader, SeenUsage, ToolCall } from "../contract/wire-format.ts";
 import { AWS_EVENT_STREAM, AwsEventStream } from "./aws-event-stream.ts";
 import { DONE, type Framing, type Listener, WholeBody } from "./framing.ts";
 import { JsonSequence } from "./json-sequence.ts";
 import { costOf, type ReplyEvents } from "./reply-events.ts";
 import { ServerSentEvents } from "./server-sent-events.ts";
 
-type Linker = (replyId: string, callIds: string[]) => readonly TurnName[];
-
 /** What a reader needs to know of the request. */
 interface Asked {
   /** How the stream is framed if its content type does not say. Undefined for a plain reply. */
   streamType?: string | undefined;
-  link?: Linker;
   /** Estimates a text's tokens for the request's model. A reply keeps it, so it must not hold the request. */
   countTokens(text: string): number;
 }
@@ -34,13 +24,10 @@ export class EventReader<Event> implements ReplyReader, Listener {
   private readonly countTokens: Asked["countTokens"];
   private readonly logprobs: number[][] = [];
   private text = "";
-  /** Dropped at the end: it holds the request, and a reply is kept for its text. */
-  private link: Linker | undefined;
 
-  constructor(events: ReplyEvents<Event>, head: ReplyHead, { streamType, link, countTokens }: Asked) {
+  constructor(events: ReplyEvents<Event>, head: ReplyHead, { streamType, countTokens }: Asked) {
     this.events = events;
     this.shown = events.unasked?.ruledOutBy;
-    this.link = link;
     this.countTokens = countTokens;
     const stated = head.contentType.toLowerCase();
     const type = /json|event-?stream/.test(stated) ? stated : (streamType ?? "");
@@ -88,9 +75,6 @@ export class EventReader<Event> implements ReplyReader, Listener {
     const { events, framing, logprobs, countTokens } = this;
     const rest = framing.end();
     const { id, usage, error, toolCalls, later } = events;
-    const callIds = toolCalls.map((call) => call.id).filter(Boolean);
-    const links = this.link?.(id, callIds) ?? [];
-    this.link = undefined;
     const text = events.wholeText || this.text;
     const wrote = events.started || text || events.aside || toolCalls.length > 0;
     const readLater = later && ((head: ReplyHead) => new EventReader(later(), head, { countTokens }));
@@ -108,7 +92,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
       seen: () => this.seen(text),
       pending: readLater && id ? { id, readReply: readLater } : undefined,
       toolCalls,
-      links,
+      itemIds: [...events.itemIds],
       text: () => text,
       logprobs: () => (logprobs.length > 0 ? logprobs : undefined),
     };

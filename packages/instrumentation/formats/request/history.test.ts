@@ -12,7 +12,16 @@ const result = (id) => ({ role: "tool", tool_call_id: id, content: "done" });
 const chat = (...messages) => readRequest(URLS.chat, { model: "gpt-4o", messages });
 
 /** The names under which a turn is remembered once it has this reply. */
-const namesOf = (request, reply) => [request.key, ...readReply(request, reply).links];
+function namesOf(request, body) {
+  const { id, toolCalls } = readReply(request, body);
+  return [
+    request.key,
+    ...request.links(
+      id,
+      toolCalls.map((call) => call.id),
+    ),
+  ];
+}
 const answered = (request, message = model("Yes")) => namesOf(request, { choices: [{ message }] });
 const follows = (request, names) => [...request.continues()].some((name) => names.includes(name));
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { deflateSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { readReply, readRequest, URLS } from "../../../../test/support/wire.ts";
+import { readRequest, URLS } from "../../../../test/support/wire.ts";
 
 const user = (content) => ({ role: "user", content });
 const chat = (messages, more = {}) => readRequest(URLS.chat, { model: "gpt-4o", messages, ...more });
@@ -216,7 +216,7 @@ test("a later turn builds on the real count, unless what was counted has changed
 test("a stored history counts as it was measured, or else generously", () => {
   const respond = (body) => readRequest(URLS.responses, { model: "gpt-5", input: "Go", ...body });
   const first = respond({});
-  readReply(first, { id: "resp_1" });
+  first.links("resp_1", []);
   const previous = { mark: first.mark, inputTokens: 90_000, outputTokens: 500 };
   expect(respond({ previous_response_id: "resp_1" }).estimateInput(previous)).toBeGreaterThan(90_500);
   expect(respond({ previous_response_id: "resp_2" }).estimateInput()).toBeGreaterThan(30_000);

@@ -20,7 +20,8 @@ import { type Allowance, counterFor, STORED_HISTORY_TOKENS, stretchTokens } from
 import { Mark } from "./mark.ts";
 import { type Survey, surveyOf } from "./survey.ts";
 import { FINAL_WORDS_TOKENS } from "./tool-edits.ts";
-import { nameOfId, type TurnName } from "./turn-name.ts";
+import { JsonTranscript } from "./transcript.ts";
+import { nameOf, type TurnName } from "./turn-name.ts";
 
 /** A chat template's marks around new turns. */
 const TURN_TOKENS = 32;
@@ -140,6 +141,13 @@ export abstract class JsonRequest {
     return this.#results;
   }
 
+  get transcript(): JsonTranscript {
+    return new JsonTranscript(this.body, this.history, {
+      storedHistory: this.storedHistory,
+      storedAs: (replyId) => (this.stored ? this.storedAs(replyId).filter(Boolean) : []),
+    });
+  }
+
   get key(): TurnName {
     return this.history.ownKey;
   }
@@ -150,7 +158,7 @@ export abstract class JsonRequest {
       .map(({ id }) => id)
       .filter(Boolean);
     const names = history.continues(ids, () => this.resultsIn(history.turns.at(-1) as Json).length > 0);
-    return storedHistory ? [nameOfId(storedHistory), ...names] : names;
+    return storedHistory ? [nameOf(storedHistory), ...names] : names;
   }
 
   /** The ids by which a later request can ask the provider for this turn. */
@@ -160,11 +168,9 @@ export abstract class JsonRequest {
 
   links(replyId: string, callIds: readonly string[]): TurnName[] {
     // Turns that follow a stored history do not say which conversation they are in.
-    const links = this.storedHistory ? callIds.map((id) => nameOfId(id)) : this.history.links(callIds);
+    const links = this.storedHistory ? callIds.map((id) => nameOf(id)) : this.history.links(callIds);
     if (!this.stored) return links;
-    this.mark.stored = this.storedAs(replyId)
-      .filter(Boolean)
-      .map((id) => nameOfId(id));
+    this.mark.stored = this.transcript.storedAs(replyId).map((id) => nameOf(id));
     return [...this.mark.stored, ...links];
   }
 
@@ -199,7 +205,7 @@ export abstract class JsonRequest {
   private context(previous: MeasuredTurn | undefined): { tokens: number; from: number; guessed?: boolean } {
     const mark = previous?.mark instanceof Mark ? previous.mark : undefined;
     if (this.storedHistory) {
-      const measured = previous && mark?.stored?.includes(nameOfId(this.storedHistory));
+      const measured = previous && mark?.stored?.includes(nameOf(this.storedHistory));
       if (!measured)
         return {
           tokens: this.bodyTokens() + (this.resumedTokens ?? STORED_HISTORY_TOKENS),
@@ -235,7 +241,6 @@ export abstract class JsonRequest {
   readReply(reply: ReplyHead): ReplyReader {
     return new EventReader(this.replyEvents(), reply, {
       streamType: this.stream ? this.streamType : undefined,
-      link: (replyId, callIds) => this.links(replyId, callIds),
       countTokens: counterFor(this.traits),
     });
   }

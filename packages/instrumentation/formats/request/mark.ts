@@ -22,7 +22,7 @@ export class Mark {
     for (const member of body.children) {
       if (member === history.turns[0]?.parent || !(member.isArray || member.isObject)) continue;
       // Tools may be long, and a change in them nearly always changes their length.
-      this.setup += member.key === "tools" ? member.length : digest(member, false);
+      this.setup += member.key === "tools" ? member.length : digest(member);
     }
   }
 

@@ -74,7 +74,7 @@ const embeddings = (name: string, path: RegExp, find: (call: WireCall, body: Jso
       provider: hostOf(call.url).provider ?? provider,
       model,
       operation: "embeddings",
-      digest: digest(input, true),
+      digest: digest(input),
       inputTokens: inputTokens(input, model),
       replyEvents: () => new EmbeddingsReply(),
     });

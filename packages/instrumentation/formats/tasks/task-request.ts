@@ -1,8 +1,8 @@
 import type { Exposure } from "../../../core/index.ts";
-import type { ModelRequest, ReplyHead, TurnName } from "../contract/wire-format.ts";
+import type { ModelRequest, ReplyHead } from "../contract/wire-format.ts";
 import type { ReplyEvents } from "../reply/reply-events.ts";
 import { EventReader, jsonReply } from "../reply/reply-reader.ts";
-import { nameOfId } from "../request/turn-name.ts";
+import { nameOf, type TurnName } from "../request/turn-name.ts";
 
 /** A model call that is no conversation. */
 export interface Task {
@@ -37,8 +37,9 @@ export function taskRequest(task: Task): ModelRequest {
     reasons: false,
     tools: [],
     forcesTool: false,
-    key: nameOfId(operation, task.digest),
+    key: nameOf(operation, task.digest),
     mark: undefined,
+    transcript: undefined,
     toolResults: () => [],
     continues: none,
     links: none,

@@ -1,0 +1,39 @@
+/** A hash that stands for a history, a text or an id. */
+export type TurnName = string;
+
+/** A reply of the model's, as a later request repeats it. */
+export interface CarriedReply {
+  /** The turns that it takes up. */
+  from: number;
+  to: number;
+  /** Without reasoning. */
+  text: string;
+  toolCalls: { name: string; args: unknown }[];
+}
+
+/** A place in a history. */
+export interface Position {
+  /** Names all that stands before it, system prompt included. */
+  history: TurnName;
+  /** Names only the turn before it. */
+  lastTurn: TurnName;
+}
+
+/** What a request shows of the conversation that it is a part of. Each part is read only when asked for. */
+export interface Transcript {
+  /** How many turns it has, without the system prompt. */
+  readonly length: number;
+  /** The id of the reply or conversation that the provider prepends from its store. */
+  readonly storedHistory: string | undefined;
+  /** The ids by which a later request can ask the provider for this turn. */
+  storedAs(replyId: string): string[];
+  /** Latest first. */
+  replies(): Iterable<CarriedReply>;
+  /** Of tool calls and of a reply's items, latest first. */
+  ids(): string[];
+  after(turns: number): Position;
+  /** The text of its turns, without any system prompt. */
+  dialogue(): string[];
+  /** All the text that the model is given. */
+  allText(): string[];
+}

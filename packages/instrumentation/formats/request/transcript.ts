@@ -1,0 +1,83 @@
+import type { CarriedReply, Position, Transcript } from "../contract/transcript.ts";
+import type { Json } from "../json/scan.ts";
+import type { History } from "./history.ts";
+
+/** Blocks that hold the answer, as opposed to reasoning or what a hosted tool found. Some formats give them no type. */
+const ANSWER_BLOCK = /^(|text|output_text|input_text|message|model_output)$/;
+const ARGUMENTS = /^(arguments|args|input|action|operation)$/;
+const ID = /^(id|call_id|tool_call_id|tool_use_id|toolUseId|toolCallId)$/;
+/** A file or a signature. */
+const ENCODED = /^"(data:|[\w+/=-]{200})/;
+
+const inside = ({ all, index, after }: Json): Json[] => all.slice(index, after);
+
+function answerIn(node: Json | undefined): string {
+  if (!node || node.isString) return node?.string ?? "";
+  if (node.isArray) return node.children.map(answerIn).join("");
+  if (node.get("thought")?.isTrue || !ANSWER_BLOCK.test(node.text("type") ?? "")) return "";
+  return answerIn(node.get("text") ?? node.get("content") ?? node.get("parts") ?? node.get("refusal"));
+}
+
+/** Every format puts a call's arguments beside its tool's name. */
+function callsIn(turn: Json): CarriedReply["toolCalls"] {
+  const calls: CarriedReply["toolCalls"] = [];
+  for (let at = turn.index; at < turn.after; ) {
+    const node = turn.all[at] as Json;
+    const name = node.isObject ? (node.text("name") ?? node.text("toolName")) : undefined;
+    // In OpenAI's chat format a message's `name` is its author's.
+    const isCall = name !== undefined && !node.get("role");
+    if (isCall) calls.push({ name, args: node.children.find(({ key }) => ARGUMENTS.test(key))?.value });
+    at = isCall ? node.after : at + 1;
+  }
+  return calls;
+}
+
+const textsIn = (node: Json): string[] =>
+  inside(node).flatMap((each) => (each.isString && !ENCODED.test(each.raw) ? (each.string as string) : []));
+
+/** Reads any format's history by the names that they have in common. */
+export class JsonTranscript implements Transcript {
+  readonly storedHistory: string | undefined;
+  readonly storedAs: Transcript["storedAs"];
+  readonly #body: Json;
+  readonly #history: History;
+
+  constructor(body: Json, history: History, stored: Pick<Transcript, "storedHistory" | "storedAs">) {
+    this.#body = body;
+    this.#history = history;
+    this.storedHistory = stored.storedHistory;
+    this.storedAs = stored.storedAs;
+  }
+
+  get length(): number {
+    return this.#history.turns.length;
+  }
+
+  *replies(): Iterable<CarriedReply> {
+    const history = this.#history;
+    for (let { from, to } = history.lastReply(); from >= 0; { from, to } = history.lastReply(from)) {
+      const turns = history.turns.slice(from, to);
+      yield { from, to, text: turns.map(answerIn).join(""), toolCalls: turns.flatMap(callsIn) };
+    }
+  }
+
+  ids(): string[] {
+    return this.#history.turns
+      .flatMap(inside)
+      .flatMap((node) => (ID.test(node.key) && node.string) || [])
+      .reverse();
+  }
+
+  after(count: number): Position {
+    return { history: this.#history.key(count), lastTurn: this.#history.turnKey(count - 1) };
+  }
+
+  dialogue(): string[] {
+    const history = this.#history;
+    return history.turns.filter((_, index) => history.speakers[index] !== "system").flatMap(textsIn);
+  }
+
+  allText(): string[] {
+    return textsIn(this.#body);
+  }
+}
