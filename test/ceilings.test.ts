@@ -119,16 +119,17 @@ describe.each(Object.entries(sdks))("a $1 ceiling on %s, by the provider's bill"
   test("streams abandoned half way keep their holds, as estimates", async () => {
     const provider = await testProvider(() => ({ outputTokens: "max", hang: "midway" }));
     const call = sdk.connect(provider);
-    const result = await withRun(
-      dollar,
-      forever(async () => {
+    let run;
+    const result = await withRun(dollar, (handle) => {
+      run = handle;
+      return forever(async () => {
         for await (const _ of await call({ stream: true, max_tokens: 5000 })) break;
-      }),
-    );
+      })();
+    });
     expect(result.status).toBe("exhausted");
     expect(provider.bill().usd).toBeLessThanOrEqual(1);
     expect(result.trajectory[0].basis).toBe("estimated");
-    expect(result.spent.usd).toBeGreaterThanOrEqual(provider.bill().usd);
+    expect(1 - run.remaining.usd).toBeGreaterThanOrEqual(provider.bill().usd);
   });
 
   test("streams that nobody reads still settle", async () => {
@@ -310,10 +311,10 @@ describe("with OpenAI's SDK", () => {
 
   test("with no ceiling an abandoned stream is not booked at the model's whole limit", async () => {
     const provider = await testProvider(() => ({ hang: "midway" }));
-    const result = await withRun({}, async () => {
+    const result = await withRun({ taskClass: "first reply" }, async () => {
       for await (const _ of await connect(provider)({ model: "gpt-5", stream: true })) break;
     });
-    expect(result.trajectory).toMatchObject([{ basis: "estimated", usd: expect.closeTo(0.08, 2) }]);
+    expect(result.trajectory).toMatchObject([{ basis: "estimated", usd: expect.closeTo(0.005, 3) }]);
   });
 
   test("a provider that cannot be reached costs nothing", async () => {

@@ -228,7 +228,11 @@ describe("withRun", () => {
         run = handle;
         return Promise.allSettled(calls.map(make));
       });
-      await expect.poll(() => run.remaining.usd + run.spent.usd).toBeCloseTo(0.3, 9);
+      await run.done;
+      // Only a call whose usage never came leaves anything held, and that covers its bill.
+      const lost = run.trajectory.some(({ basis }) => basis === "estimated");
+      if (!lost) expect(run.remaining.usd + run.spent.usd).toBeCloseTo(0.3, 9);
+      expect(run.remaining.usd + provider.bill().usd).toBeLessThanOrEqual(0.3 + 1e-9);
       expect(provider.bill().usd).toBeLessThanOrEqual(0.3);
     });
     await fc.assert(property, { seed: 7, numRuns: 25 });

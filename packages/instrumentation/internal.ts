@@ -1,12 +1,18 @@
 // What the gateway builds on. None of it is public.
-export type { CallMessage, Message, SentRefusal, ToolMessage } from "./adapters/exec/messages.ts";
+export type {
+  CallMessage,
+  FetchedMessage,
+  Message,
+  SentRefusal,
+  ToolMessage,
+} from "./adapters/exec/messages.ts";
 export type { ExecLink } from "./adapters/exec/parent.ts";
 export { addressAtGate, LOOPBACK, providersIn, type Routes, upstreamOf } from "./adapters/exec/routes.ts";
 export { type Channel, Tunnel } from "./adapters/exec/tunnel.ts";
 export { toolsAreOff } from "./adapters/frameworks/required-tool.ts";
 export { UNPRICEABLE } from "./formats/index.ts";
 export { type Body, begun, bodyOfBytes, bodyOfReadable } from "./gate/body.ts";
-export type { CallEnding, HttpReply, Send } from "./gate/call.ts";
+export type { AdmittedCall, CallEnding, HttpReply, Send } from "./gate/call.ts";
 export { type Gate, mayBeModelCall } from "./gate/gate.ts";
 export { paymentRequired } from "./gate/payment-required.ts";
 export { processRunledger } from "./register.ts";

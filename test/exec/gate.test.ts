@@ -127,7 +127,7 @@ test("other requests pass through to the same provider, and a model call follows
   expect(await gate.end()).toMatchObject({ modelCalls: 1, usd: 0 });
 });
 
-test("a client that leaves is cut off from the provider, and its call is booked at its worst case", async () => {
+test("a client that leaves is cut off from the provider, and its call stays held at its worst case", async () => {
   const provider = await testProvider(({ stream }) => ({ ...twoCents(), hang: stream ? "midway" : true }));
   const gate = await openGate(["--usd", "1"], provider.env);
   const leave = new AbortController();
@@ -138,9 +138,9 @@ test("a client that leaves is cut off from the provider, and its call is booked 
   leave.abort();
   await plain;
 
-  const { usd, estimatedUsd } = await gate.end();
+  const { usd, estimatedUsd, heldUsd } = await gate.end();
   expect(estimatedUsd).toBe(usd);
-  expect(usd).toBeGreaterThanOrEqual(provider.bill().usd);
+  expect(usd + heldUsd).toBeGreaterThanOrEqual(provider.bill().usd);
 });
 
 test("a provider that is down or breaks off is an error to the client", async () => {
@@ -156,7 +156,7 @@ test("a provider that is down or breaks off is an error to the client", async ()
     expect.stringContaining("ECONNREFUSED"),
   ]);
   await expect(gate.post(chatBody({ stream: true })).then((reply) => reply.text())).rejects.toThrow();
-  const { usd } = await gate.end();
-  expect(usd).toBeGreaterThan(0.02);
-  expect(usd).toBeLessThan(0.03);
+  const { usd, heldUsd } = await gate.end();
+  expect(usd + heldUsd).toBeGreaterThan(0.02);
+  expect(usd + heldUsd).toBeLessThan(0.03);
 });

@@ -193,8 +193,8 @@ test("retries, aborts and unreachable providers look to a child as they do witho
   const { stdout, summary } = await runExec(["--usd", "1"], node(source), { env: provider.env });
   expect(stdout).toBe("Done.\nAbortError\nECONNREFUSED\n");
   expect(summary.modelCalls).toBe(4);
-  expect(summary.estimatedUsd).toBeGreaterThan(0.0008);
-  expect(summary.estimatedUsd).toBeLessThan(0.0016);
+  expect(summary.estimatedUsd + summary.heldUsd).toBeGreaterThan(0.0008);
+  expect(summary.estimatedUsd + summary.heldUsd).toBeLessThan(0.0016);
 });
 
 test("a child killed in the middle of a call leaves its worst case on the books", async () => {
@@ -205,7 +205,7 @@ test("a child killed in the middle of a call leaves its worst case on the books"
   const source = `${sdkClient()} await ask({ messages: [{ role: "user", content: String(process.pid) }] });`;
   const { code, summary } = await runExec(["--usd", "1"], node(source), { env: provider.env });
   expect(code).toBe(137);
-  expect(summary.estimatedUsd).toBeGreaterThanOrEqual(provider.bill().usd);
+  expect(summary.estimatedUsd + summary.heldUsd).toBeGreaterThanOrEqual(provider.bill().usd);
 });
 
 test("a client with a fetch of its own is held through the base URL, under the policy's class", async () => {

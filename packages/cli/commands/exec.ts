@@ -17,6 +17,7 @@ interface Options {
   id?: string;
   config?: string;
   json?: string | true;
+  strict?: true;
 }
 
 const HELP = `
@@ -25,13 +26,16 @@ Example:
 
 Calls reach the gate through OPENAI_BASE_URL, ANTHROPIC_BASE_URL and GOOGLE_GEMINI_BASE_URL, and from
 Node whatever their address. The exit code is the command's, except: 124 at the wall-clock ceiling, 126
-or 127 if it cannot be started, and 1 if it succeeded but no model call went through the gate.`;
+or 127 if it cannot be started, and 1 if it succeeded but no model call went through the gate. With
+--strict it is 123 if the command succeeded but its budget cut its work short.`;
 
 const NO_CALLS =
   "no model call went through the gate, so nothing was counted or capped. If the command did call a model, " +
   "make its client take its address from OPENAI_BASE_URL, ANTHROPIC_BASE_URL or GOOGLE_GEMINI_BASE_URL, " +
   "and set a gateway's address in that variable before runledger exec.";
 
+/** Beside the codes below, and unlikely to be a command's own. */
+const CUT_SHORT = 123;
 /** As `timeout` and shells have them. */
 const OUT_OF_TIME = 124;
 const START_FAILURES: Record<string, [code: number, cause: string]> = {
@@ -66,6 +70,7 @@ export function define(command: Command): void {
     .option("--id <id>", "commands with the same id share one budget, through Redis")
     .option("--config <file>", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
     .option("--json [file]", "write the summary as JSON, to this file or to standard error")
+    .option("--strict", `exit with ${CUT_SHORT} in place of 0 if the run was degraded or exhausted`)
     .addHelpText("after", HELP)
     .action(exec);
 }
@@ -96,7 +101,7 @@ async function exec(program: string, args: string[], options: Options): Promise<
     ? OUT_OF_TIME
     : signal
       ? 128 + constants.signals[signal]
-      : result.code || Number(unused);
+      : result.code || (options.strict && summary.status !== "ok" ? CUT_SHORT : Number(unused));
   const asJson = `${JSON.stringify({ ...summary, exitCode })}\n`;
   process.stderr.on("error", () => {});
   if (unused) say(NO_CALLS);

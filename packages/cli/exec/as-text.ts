@@ -32,7 +32,9 @@ export function printSummary(summary: Summary): void {
     );
   }
   if (estimatedUsd > 0)
-    say(`${dollars(estimatedUsd)} of that is the worst case of calls whose usage never came`);
+    say(
+      `${dollars(estimatedUsd)} of that is an estimate, and up to ${dollars(summary.heldUsd)} more may be billed`,
+    );
   if (unpricedCalls > 0)
     say(`that leaves out ${counted(unpricedCalls, "call")} to models with no known price`);
   const would = summary.mode === "shadow" ? "in shadow mode; it would have been " : "";

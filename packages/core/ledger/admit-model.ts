@@ -37,21 +37,22 @@ export function admitModel(
   const { oneTool, dropTools, keepCache, thinkingCap, final } = plan;
   if (call.history)
     call.history.changes = { oneTool, dropTools: keepCache ? [] : dropTools, thinkingCap, final };
-  const hold = new Hold(accounts, plan.amount, call.unseenInput ? "unseen" : true);
+  const hold = new Hold(accounts, plan.amount, true, call.unseenInput);
   return { ...plan, kind: place.kind, hold };
 }
 
 /** No text or picture is estimated at more than this many times its count. */
 const MOST_OVERESTIMATE = 8;
 
-/** A cap that a count could raise by less than this is not worth the round trip. */
+/** Fewer estimated tokens than this, or a cap raised by less than that, are not worth the round trip. */
+const LEAST_TO_COUNT = 2000;
 const WORTH_A_COUNT = 1.25;
 
 /** Whether the call might fare better, or be held more safely, if the provider counted its input. */
 export function estimateDecides(ledger: Ledger, place: Place, call: ModelCall, now: number): boolean {
   const standing: Standing = { ledger, place, accounts: binding(ledger.accountsFor(place)) };
   const { inputTokens, countedTokens = inputTokens } = call;
-  if (ledger.ended || (countedTokens === inputTokens && !call.unseenInput)) return false;
+  if (ledger.ended || (inputTokens - countedTokens < LEAST_TO_COUNT && !call.unseenInput)) return false;
   const planFor = (sent: ModelCall): Plan =>
     planModel(standing, sent, { now, mayWait: true, contenders: 1 }, ledger.enforced);
   const plan = planFor(call);

@@ -8,9 +8,17 @@ export interface Changes {
   final: boolean;
 }
 
+interface SeenCall {
+  estimatedInput: number;
+  inputTokens: number;
+  outputTokens: number;
+  toolCalls: number;
+  durationMs: number;
+}
+
 /** What the model calls of a run, or of one conversation, have been like: the basis of the room kept back. */
 export class CallHistory {
-  /** The most that input grew from one call to the next. */
+  /** The most by which a call's input estimate was above the input of the call before it. */
   growth = 0;
   longestOutput = 0;
   latestOutput = 0;
@@ -18,6 +26,8 @@ export class CallHistory {
   widest = 1;
   fastestMs = 0;
   slowestMs = 0;
+  /** When the latest call was sent. */
+  latestAt = 0;
   changes: Changes | undefined;
   #input: number | undefined;
   #calls = 0;
@@ -27,9 +37,10 @@ export class CallHistory {
     return Math.ceil(this.#output / Math.max(1, this.#calls));
   }
 
-  see(call: { inputTokens: number; outputTokens: number; toolCalls: number; durationMs: number }): void {
+  see(call: SeenCall, now: number): void {
     const first = this.#calls++ === 0;
-    this.growth = Math.max(this.growth, call.inputTokens - (this.#input ?? Infinity));
+    this.growth = Math.max(this.growth, call.estimatedInput - (this.#input ?? Infinity));
+    this.latestAt = now - call.durationMs;
     this.#input = call.inputTokens;
     this.#output += call.outputTokens;
     this.longestOutput = Math.max(this.longestOutput, call.outputTokens);

@@ -11,12 +11,12 @@ export class Hold {
   #used = NOTHING;
   #unconfirmed = NOTHING;
 
-  /** `inFlight`: it is a model call's, so others may wait for it. `unseen` is one whose request hides input. */
-  constructor(accounts: readonly Account[], amount: Readonly<Amount>, inFlight: boolean | "unseen") {
+  /** `inFlight`: it is a model call's, so others may wait for it. `unseen`: its request hides input. */
+  constructor(accounts: readonly Account[], amount: Readonly<Amount>, inFlight: boolean, unseen = false) {
     this.accounts = accounts;
     this.amount = amount;
-    this.#inFlight = inFlight !== false;
-    this.#unseenCalls = inFlight === "unseen" ? 1 : 0;
+    this.#inFlight = inFlight;
+    this.#unseenCalls = Number(unseen);
     for (const account of accounts) {
       add(inFlight ? account.inFlight : account.lent, amount, 1);
       account.openHolds++;

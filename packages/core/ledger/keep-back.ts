@@ -11,9 +11,6 @@ const ANSWER_TOKENS = { plain: 512, reasoning: 2048 };
 /** An answer is left this many times the length of the longest reply before it. */
 const LONGER = 1.25;
 
-/** What a turn adds to the input is estimated at about this many times its count. */
-const GROWTH_ESTIMATED = 1.5;
-
 /** Under a small ceiling a guess at the answer's length is held to this share of it, or no loop could start. */
 const MOST_FOR_A_GUESS = 0.05;
 
@@ -49,7 +46,7 @@ export function needsOf(standing: Standing, call: ModelCall): Needs {
   if (!ledger.policy.keepBack) return { worst, enough, answer: undefined, kept: undefined, last: false };
 
   const history = historyOf(ledger, call);
-  const growth = Math.ceil(history.growth * GROWTH_ESTIMATED) || long;
+  const growth = history.growth || long;
   const usualCall = Math.ceil(likelyCost(call, history.meanOutput) * (call.price?.margin ?? 1));
   const asksTwice = call.tools.length > 0 && cacheAtStake(call) > usualCall * WORTH_ASKING_TWICE;
   const next = worstCase(call, likelyInput(call) + growth * (asksTwice ? 2 : 1));

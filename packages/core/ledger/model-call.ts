@@ -36,7 +36,7 @@ export interface ModelCall {
   reasons: boolean;
   /** The tools that the model may call, if tool use can be switched off. */
   tools: readonly string[];
-  /** The model has just called more tools than it could have, so the tool choice must hold it back. */
+  /** It will not be asked twice, so where tools must be held back the tool choice does that. */
   insists?: boolean | undefined;
   /** Whether it repeats a failed attempt. */
   retry: boolean;

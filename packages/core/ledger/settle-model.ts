@@ -56,9 +56,15 @@ function book(
   const { call, amount, outputTokens, covered } = admission;
   const { cost, tokens, mostCost, mostOutput, toolCalls, durationMs } = result;
   if (result.answered && result.measured) {
-    const seen = { inputTokens: allInput(tokens), outputTokens: allOutput(tokens), toolCalls, durationMs };
-    ledger.history.see(seen);
-    call.history?.see(seen);
+    const seen = {
+      estimatedInput: Math.max(call.inputTokens, allInput(tokens)),
+      inputTokens: allInput(tokens),
+      outputTokens: allOutput(tokens),
+      toolCalls,
+      durationMs,
+    };
+    ledger.history.see(seen, now);
+    call.history?.see(seen, now);
     call.usual?.see(call, tokens);
   }
   if (result.answered) {

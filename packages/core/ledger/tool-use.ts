@@ -62,7 +62,7 @@ export function planToolUse(standing: Standing, call: ModelCall, situation: Situ
     const toolsOff = !tries || before?.final === true;
     return { ...AS_WRITTEN, final, toolsOff, mostToolCalls: toolsOff ? undefined : 0 };
   }
-  const tooWide = offer.callsLeft < historyOf(ledger, call).widest || call.insists === true;
+  const tooWide = offer.callsLeft < historyOf(ledger, call).widest;
   const oneTool = (isWarm(call) && before?.oneTool === true) || (tooWide && !tries);
   const mostToolCalls = tooWide && !oneTool ? offer.callsLeft : undefined;
   // Tools that an earlier turn dropped stay dropped, since the cache is now that of the shorter list.

@@ -9,6 +9,7 @@ const MAX_REMEMBERED = 2000;
 interface Sent {
   inputTokens: number;
   countedTokens?: number | undefined;
+  unseenInput?: boolean | undefined;
   choices: number;
 }
 
@@ -35,9 +36,9 @@ export class UsualReply {
     return this.#total("cached") / Math.max(1, this.#total("input"));
   }
 
-  see({ inputTokens, countedTokens = inputTokens, choices }: Sent, tokens: Tokens): void {
+  see({ inputTokens, countedTokens = inputTokens, unseenInput, choices }: Sent, tokens: Tokens): void {
     const input = allInput(tokens);
-    const guessed = inputTokens - countedTokens;
+    const guessed = unseenInput ? 0 : inputTokens - countedTokens;
     const found = guessed > 0 ? Math.max(0, input - countedTokens) : 0;
     const output = Math.ceil(allOutput(tokens) / choices);
     this.#replies.push({ output, input, cached: tokens.cacheRead, guessed, found });

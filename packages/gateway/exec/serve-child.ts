@@ -1,9 +1,11 @@
 import type { Socket } from "node:net";
 import {
+  type AdmittedCall,
   BudgetExceededError,
   type CallEnding,
   type CallMessage,
   type Channel,
+  type FetchedMessage,
   type Message,
   type Run,
   runTool,
@@ -17,6 +19,9 @@ import type { Serving } from "../http/serve-request.ts";
 /** A child has far fewer rounds under way at once. */
 const ROUNDS_KEPT = 4096;
 
+/** A child's calls whose replies run in the background, by the ids of those. */
+type Awaited = Map<string, AdmittedCall>;
+
 /**
  * Admits and books the steps of a Node child. The child takes them itself, so nothing is forwarded.
  *
@@ -25,14 +30,19 @@ const ROUNDS_KEPT = 4096;
 export function serveChild(serving: Serving, socket: Socket, track: (step: Promise<void>) => void): void {
   const { gate, run } = serving;
   const rounds = new Map<number | undefined, object>();
+  const awaited: Awaited = new Map();
   new Tunnel(socket, (channel, opening) => {
     const { round } = opening.scope;
     if (round !== undefined && !rounds.has(round)) {
       rounds.set(round, {});
       rounds.delete(round - ROUNDS_KEPT);
     }
-    const serve = () =>
-      opening.type === "call" ? serveCall(serving, channel, opening) : serveTool(serving, channel, opening);
+    const serve = () => {
+      if (opening.type === "fetched") return serveFetched(channel, opening, awaited);
+      return opening.type === "call"
+        ? serveCall(serving, channel, opening, awaited)
+        : serveTool(serving, channel, opening);
+    };
     const served = gate.runtime.inScope(
       { ...opening.scope, round: rounds.get(round), run },
       serve,
@@ -44,32 +54,54 @@ export function serveChild(serving: Serving, socket: Socket, track: (step: Promi
 }
 
 /** Gives the refusal that must fail the reply, if there is one. */
-async function serveCall({ gate, run }: Serving, channel: Channel, message: CallMessage): Promise<unknown> {
-  const { url, headers, body, signed, keepModel } = message;
+async function serveCall(
+  { gate, run }: Serving,
+  channel: Channel,
+  message: CallMessage,
+  awaited: Awaited,
+): Promise<unknown> {
+  const { url, headers, body, signed, keepModel, insists } = message;
   const left = new AbortController();
   void channel.ended.then(() => left.abort());
   const call = gate.read({ url, headers, body, signal: left.signal });
-  const admitted = call && (await gate.admit({ ...call, signed, keepModel }));
+  const countInput = async () => {
+    channel.send({ type: "count" });
+    const answer = await channel.next();
+    return answer?.type === "counted" ? answer.tokens : undefined;
+  };
+  const admitted = call && (await gate.admit({ ...call, signed, keepModel, insists, countInput }));
   if (admitted?.type !== "admitted") return admitted && channel.send(admitted);
 
-  const { edits, needsCap, checksTools, signal } = admitted;
+  const { edits, needsCap, checksTools, mostToolCalls, signal } = admitted;
   // The next turn's estimate depends on how this one went out, which a request learns by being rewritten.
-  if (edits.model || edits.toolsOff || edits.dropTools) call?.request.rewrite(edits);
+  if (edits.model || edits.final || edits.dropTools) call?.request.rewrite(edits);
   signal?.addEventListener("abort", () =>
     channel.send({ type: "done", refusal: asSent(run, signal.reason) }),
   );
   channel.send({
     type: "go",
-    plan: { edits, needsCap, checksTools },
-    finalAnswer: edits.toolsOff && toolsAreOff(run),
+    plan: { edits, needsCap, checksTools, mostToolCalls },
+    finalAnswer: edits.final && toolsAreOff(run),
   });
   for (let next = await channel.next(); next; next = await channel.next()) {
-    if (next.type === "settle") return admitted.settle(endingIn(next));
+    if (next.type === "settle") return settle(admitted, endingIn(next), awaited);
     if (next.type === "stalled") admitted.stalled();
     if (next.type === "tools")
       channel.send({ type: "held", refusal: asSent(run, await admitted.holdTools(next.calls)) });
   }
   return admitted.settle({ type: "failed", error: "abandoned" });
+}
+
+async function serveFetched(channel: Channel, { id }: FetchedMessage, awaited: Awaited): Promise<unknown> {
+  const next = await channel.next();
+  const admitted = awaited.get(id);
+  awaited.delete(id);
+  return admitted && next?.type === "settle" ? settle(admitted, endingIn(next), awaited) : undefined;
+}
+
+function settle(admitted: AdmittedCall, ending: CallEnding, awaited: Awaited): Promise<unknown> {
+  if (ending.type !== "status" && ending.reply?.pending) awaited.set(ending.reply.pending.id, admitted);
+  return admitted.settle(ending);
 }
 
 /** What a model wrote stays in the child. */
@@ -79,7 +111,6 @@ function endingIn({ ending, seen }: Extract<Message, { type: "settle" }>): CallE
     ...ending,
     reply: {
       ...ending.reply,
-      pending: undefined,
       seen: () => seen ?? { input: undefined, outputTokens: 0 },
       text: () => "",
       logprobs: () => undefined,

@@ -29,8 +29,10 @@ export interface Summary {
   cause: string | undefined;
   reasons: Reason[];
   usd: number;
-  /** The part of `usd` that is the worst case of calls whose reply was lost. */
+  /** The part of `usd` that is an estimate, for lack of a call's usage or of its model's own price. */
   estimatedUsd: number;
+  /** What may be billed on top of those estimates. It counted against the ceiling. */
+  heldUsd: number;
   ceilingUsd: number | undefined;
   tokens: Tokens;
   modelCalls: number;
@@ -58,6 +60,7 @@ export function summaryOf({ id, traceId, labels, ledger, trajectory, spent }: Ru
     reasons: outcome.reasons,
     usd: spent.usd,
     estimatedUsd: toUsd(totals.estimatedCost),
+    heldUsd: toUsd(account.unconfirmed[USD]),
     ceilingUsd: account.limit[USD] === Infinity ? undefined : toUsd(account.limit[USD]),
     tokens: tokensOf(account.spent),
     modelCalls,

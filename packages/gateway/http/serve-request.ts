@@ -62,6 +62,13 @@ async function respond(
   }
   if (method === "POST" && mayBeModelCall(url)) return passGate(gate, url, request, signal);
 
+  const follow = gate.following(method, url, signal);
+  if (follow) {
+    const plain = { ...headers, "accept-encoding": "identity" };
+    const { reply, body } = follow(await forward(url, { method, headers: plain, body: request, signal }));
+    return body ? { ...reply, body } : asItIs(reply);
+  }
+
   const { pathname } = new URL(url);
   const { enforced, account } = run.ledger;
   if (method === "POST" && UNPRICEABLE.test(pathname) && enforced && account.limit[USD] !== Infinity)

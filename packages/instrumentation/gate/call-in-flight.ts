@@ -1,15 +1,23 @@
-import { fullOutput, Hold, type ModelAdmission, refusal, type Step } from "../../core/index.ts";
-import type { Edits, Reply, ToolCall } from "../formats/index.ts";
+import {
+  atCap,
+  comfortableOutput,
+  fullOutput,
+  Hold,
+  type ModelAdmission,
+  noTokens,
+  refusal,
+  type Step,
+  USD,
+  worstCase,
+} from "../../core/index.ts";
+import type { Edits, ToolCall } from "../formats/index.ts";
 import type { BudgetExceededError } from "../run/budget-error.ts";
 import { atDeadline } from "../run/deadline.ts";
 import type { AdmittedCall, CallEnding } from "./call.ts";
-import { estimatedCharge, type ModelEnding } from "./charge.ts";
+import { billedAs } from "./charge.ts";
 import { failureOf } from "./failure.ts";
 import type { ModelStep } from "./model-step.ts";
 import { ReplyTools } from "./reply-tools.ts";
-
-/** A proxy gave up waiting, while the provider behind it may have gone on to write and bill the reply. */
-const PROXY_GAVE_UP = [504, 524];
 
 /** A model call that this process's ledger holds, from sending until it has settled and its tool calls are held. */
 export class CallInFlight implements AdmittedCall {
@@ -17,6 +25,7 @@ export class CallInFlight implements AdmittedCall {
   readonly edits: Edits;
   readonly needsCap: boolean;
   readonly checksTools: boolean;
+  readonly mostToolCalls: number | undefined;
   readonly signal: AbortSignal | undefined;
   readonly #step: ModelStep;
   readonly #admission: ModelAdmission;
@@ -24,22 +33,26 @@ export class CallInFlight implements AdmittedCall {
   #stopWatching: (() => void) | undefined;
   #stalled = false;
   #settled = false;
+  /** Set once its reply has turned out to run in the background. */
+  #background: { withdraw(): void } | undefined;
 
   constructor(step: ModelStep, admission: ModelAdmission, caller: AbortSignal | undefined) {
     const { run, start } = step;
-    const { call, capped, outputTokens, toolsOff, oneTool, dropTools, keepCache, hold } = admission;
+    const { call, capped, outputTokens, final, toolsOff, oneTool, dropTools, keepCache, hold } = admission;
     this.#step = step;
     this.#admission = admission;
     this.#tools = new ReplyTools(run, start.context);
     this.edits = {
       maxOutputTokens: capped ? outputTokens : undefined,
       model: call.model === start.request.model ? undefined : call.model,
+      final,
       toolsOff,
       oneTool,
       dropTools: dropTools.length > 0 ? dropTools : undefined,
       keepCache,
       logprobs: start.listener?.logprobs,
     };
+    this.mostToolCalls = admission.mostToolCalls;
     this.needsCap = outputTokens < fullOutput(call);
     this.checksTools =
       start.request.tools.length > 0 &&
@@ -51,9 +64,17 @@ export class CallInFlight implements AdmittedCall {
     this.signal = run.ledger.deadlineFor(start.place.kind) ? this.#abortAtDeadline(caller) : caller;
   }
 
-  /** The step as it would be booked if its reply never came. */
+  /** The step while its reply is still to come: at its hold, but for a cap that few replies come near. */
   asIfLost(): Step {
-    return this.#step.asStep("ok", estimatedCharge(this.#admission), this.#step.run.now());
+    const { call, outputTokens } = this.#admission;
+    const output = Math.min(outputTokens, comfortableOutput(call));
+    const tokens = { ...noTokens(), input: call.inputTokens, output: output * call.choices };
+    const cost = atCap(worstCase(call), output)[USD];
+    return this.#step.asStep(
+      "ok",
+      { cost, basis: call.price ? "estimated" : "unpriced", tokens },
+      this.#step.run.now(),
+    );
   }
 
   abandon(): void {
@@ -69,32 +90,70 @@ export class CallInFlight implements AdmittedCall {
   stalled(): void {
     if (this.#stalled || this.#settled) return;
     this.#stalled = true;
-    const { hold } = this.#admission;
-    this.#admission.hold = new Hold(hold.accounts, hold.amount, false);
+    const { hold, call } = this.#admission;
+    this.#admission.hold = new Hold(hold.accounts, hold.amount, false, call.unseenInput);
     hold.release();
   }
 
   async settle(ending: CallEnding): Promise<BudgetExceededError | undefined> {
-    if (this.#settled) return undefined;
-    this.#settled = true;
-    const { run, start } = this.#step;
-    const { hold } = this.#admission;
-    const billed = billedAs(ending);
-    run.services.warnings.guarded("settling a model call", () => this.#step.settle(this.#admission, billed));
-    // Does nothing unless the line above failed, and then the step is booked at its hold.
-    hold.settle(hold.amount);
+    const reply = ending.type === "status" ? undefined : ending.reply;
+    if (reply?.pending) return void this.#awaitFetch(ending);
+    if (this.#settled) return void this.#correct(ending);
+    const inBackground = this.#background !== undefined;
+    this.#book(ending);
 
-    const reply = ending.type === "ended" ? ending.reply : undefined;
     const failed = ending.type !== "ended" || reply?.error !== undefined;
-    if (reply && !reply.usage && !failed) this.#warnOfNoUsage();
-    const calls = start.toolsAreSteps && !failed ? (reply?.toolCalls ?? []) : [];
+    if (reply && !reply.usage && !failed && !inBackground) this.#warnOfNoUsage();
+    const seen = ending.type === "ended" && !failed && !ending.discarded;
+    const calls = this.#step.start.toolsAreSteps && seen ? (reply?.toolCalls ?? []) : [];
     if (failed) this.#tools.drop();
     const refused = calls.length > 0 ? await this.#tools.holdWhole(calls) : undefined;
-    this.#stopWatching?.();
-    start.conversation?.callEnded(failed);
-    run.inFlight.delete(this);
+    this.#land(failed);
     const error = ending.type === "status" && ending.ofCap ? this.#refuseUncapped(ending.status) : refused;
     return error && this.#step.forCaller(error);
+  }
+
+  #book(ending: CallEnding): void {
+    const { hold } = this.#admission;
+    this.#settled = true;
+    this.#background?.withdraw();
+    this.#step.run.services.warnings.guarded("settling a model call", () =>
+      this.#step.settle(this.#admission, billedAs(ending)),
+    );
+    // Does nothing unless the line above failed, and then the step is booked at its hold.
+    hold.settle(hold.amount);
+  }
+
+  /** The call's request is over. Each later fetch of a background reply keeps its conversation from going idle. */
+  #land(failed: boolean): void {
+    const { run, start } = this.#step;
+    this.#stopWatching?.();
+    if (!run.inFlight.calls.has(this)) start.conversation?.callStarted();
+    start.conversation?.callEnded(failed);
+    run.inFlight.delete(this);
+  }
+
+  /**
+   * A background reply stays held, and nothing waits for it, until a fetch finds it finished. If its run ends
+   * first, it is booked as an estimate.
+   */
+  #awaitFetch(latest: CallEnding): void {
+    const { run } = this.#step;
+    if (this.#settled) return;
+    this.stalled();
+    this.#background?.withdraw();
+    this.#background = { withdraw: run.beforeEnd(() => this.#book(latest)) };
+    if (!run.isOpen) this.#book(latest);
+    this.#land(false);
+  }
+
+  #correct(ending: CallEnding): void {
+    const billed = billedAs(ending);
+    if (!this.#background || billed.type === "lost") return;
+    this.#background = undefined;
+    this.#step.run.services.warnings.guarded("settling a model call", () =>
+      this.#step.correct(this.#admission, billed),
+    );
   }
 
   #abortAtDeadline(caller: AbortSignal | undefined): AbortSignal {
@@ -130,20 +189,3 @@ export class CallInFlight implements AdmittedCall {
     );
   }
 }
-
-function billedAs(ending: CallEnding): ModelEnding {
-  if (ending.type === "status") {
-    const error = String(ending.status);
-    return PROXY_GAVE_UP.includes(ending.status)
-      ? { type: "lost", error, reply: undefined }
-      : { type: "rejected", error };
-  }
-  if (ending.type === "failed" && ending.neverSent) return { type: "rejected", error: ending.neverSent };
-  return ofReply(ending.reply, ending.type === "failed" ? ending.error : ending.reply?.error);
-}
-
-/** A reply whose usage was read has come far enough to be billed exactly, whatever happened after. */
-const ofReply = (reply: Reply | undefined, error: string | undefined): ModelEnding =>
-  reply?.usage
-    ? { type: "replied", error: reply.error, reply, usage: reply.usage }
-    : { type: "lost", error, reply };

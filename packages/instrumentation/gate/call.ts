@@ -49,6 +49,10 @@ export interface ReadCall extends HttpCall {
   signed: boolean;
   /** It may not be moved to another model. */
   keepModel: boolean;
+  /** Words will not do: if its tools must be held back, its tool choice has to say so. */
+  insists?: boolean | undefined;
+  /** Has the provider count its input. Gives undefined if that cannot be done. */
+  countInput?: (() => Promise<number | undefined>) | undefined;
 }
 
 /** How an attempt ended, in terms that can be told to another process. */
@@ -57,8 +61,8 @@ export type CallEnding =
   | { type: "status"; status: number; ofCap?: boolean }
   /** The request or its reply failed, or the caller left. `neverSent` is the code of an error that shows this. */
   | { type: "failed"; error: string; neverSent?: string | undefined; reply?: Reply | undefined }
-  /** The reply came to its end. It is undefined if it could not be read. */
-  | { type: "ended"; reply: Reply | undefined };
+  /** The reply came to its end. It is undefined if it could not be read. The caller never sees a `discarded` one. */
+  | { type: "ended"; reply: Reply | undefined; discarded?: boolean };
 
 /** How an admitted call is to be sent. */
 export interface CallPlan {
@@ -67,6 +71,8 @@ export interface CallPlan {
   needsCap: boolean;
   /** A ceiling may refuse the tool calls that the reply asks for. */
   checksTools: boolean;
+  /** A reply with more tool calls is discarded, and the call is made again as one that `insists`. */
+  mostToolCalls?: number | undefined;
 }
 
 /** A model call whose worst case is held, from sending until it has settled. */
@@ -78,7 +84,10 @@ export interface AdmittedCall extends CallPlan {
   holdTools(calls: readonly ToolCall[]): Promise<BudgetExceededError | undefined>;
   /** Nobody is reading the reply, so other steps should not wait for it to settle. */
   stalled(): void;
-  /** Books the call. Gives the error that must fail its reply, if any. Only the first call counts. */
+  /**
+   * Books the call. Gives the error that must fail its reply, if any. Only the first call counts, but for those
+   * whose reply is still `pending`.
+   */
   settle(ending: CallEnding): Promise<BudgetExceededError | undefined>;
 }
 

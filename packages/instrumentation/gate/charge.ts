@@ -1,102 +1,73 @@
 import {
-  addTokens,
-  atCap,
-  type Cost,
-  type CostBasis,
-  comfortableOutput,
+  type Charge,
+  chargeReply,
+  estimateUsage,
   type ModelAdmission,
-  type ModelCall,
-  type ModelPrice,
-  type Nanos,
   noTokens,
   type PriceBook,
-  TOOL_CALLS,
-  type Tokens,
-  USD,
   type Usage,
-  worstCase,
 } from "../../core/index.ts";
-import { type ModelRequest, type Reply, textTokens } from "../formats/index.ts";
+import type { ModelRequest, Reply } from "../formats/index.ts";
+import type { CallEnding } from "./call.ts";
 
-/** How an attempt ended. */
+/** What is known of the provider's work on an attempt. */
 export type ModelEnding =
-  /** The provider did no work: it was not reached, or it rejected the request. */
+  /** It did none: it was not reached, or it rejected the request. */
   | { type: "rejected"; error: string; reply?: undefined }
-  /** The provider may have done all the work, but its usage never came. */
+  /** It may have done all of it, but its usage never came. */
   | { type: "lost"; error: string | undefined; reply: Reply | undefined }
   | { type: "replied"; error: string | undefined; reply: Reply; usage: Usage };
 
-interface Charge {
-  cost: Nanos;
-  basis: CostBasis;
-  tokens: Tokens;
-  /** Where the price came from, and the cost's parts where we worked it out. */
-  match?: ModelPrice["match"] | "reported";
-  parts?: Cost;
+/** A proxy gave up waiting, while the provider behind it may have gone on to write and bill the reply. */
+const PROXY_GAVE_UP = [504, 524];
+
+const ofStatus = (status: number, error: string): ModelEnding =>
+  PROXY_GAVE_UP.includes(status) ? { type: "lost", error, reply: undefined } : { type: "rejected", error };
+
+export function billedAs(ending: CallEnding): ModelEnding {
+  if (ending.type === "status") return ofStatus(ending.status, String(ending.status));
+  if (ending.type === "failed" && ending.neverSent) return { type: "rejected", error: ending.neverSent };
+  const { reply } = ending;
+  // A reply whose usage was read has come far enough to be billed exactly, whatever happened after.
+  if (reply?.usage) return { type: "replied", error: reply.error, reply, usage: reply.usage };
+  const error = reply?.error ?? (ending.type === "failed" ? ending.error : undefined);
+  if (reply?.earlyErrorStatus)
+    return ofStatus(reply.earlyErrorStatus, error ?? String(reply.earlyErrorStatus));
+  return { type: "lost", error, reply };
 }
 
-/** What an attempt is booked at. A cost that the provider or gateway reports beats our own. */
+/** Text that a finished reply showed is held for this many times its estimate, and this much more. */
+const DENSER = 2;
+const UNSHOWN_TOKENS = 64;
+
+export interface ModelCharge extends Charge {
+  /** Set if the usage never came: the most output, per choice, that may be billed. */
+  mostOutput?: number | undefined;
+}
+
+/** What an attempt is booked at. */
 export function chargeFor(
   admission: ModelAdmission,
   ending: ModelEnding,
-  request: ModelRequest,
+  { provider, regional }: ModelRequest,
   prices: PriceBook,
   at: number,
-): Charge {
+): ModelCharge {
   if (ending.type === "rejected") return { cost: 0, basis: "measured", tokens: noTokens() };
-  const reported = ending.reply?.reportedCost;
-  if (ending.type === "lost") {
-    const held = estimatedCharge(admission, ending.error === undefined ? ending.reply : undefined);
-    return reported === undefined ? held : { ...held, cost: reported, basis: "estimated", match: "reported" };
-  }
-  const { usage } = ending;
-  const { model, sideCalls = [] } = ending.reply;
-  const tokens = { ...usage.tokens };
-  for (const side of sideCalls) addTokens(tokens, side.usage.tokens);
-  if (reported !== undefined) return { cost: reported, basis: "measured", tokens, match: "reported" };
-  const price = priceServed(admission.call, model, request, prices, at);
-  if (!price) return { cost: 0, basis: "unpriced", tokens };
-  if (request.regional) usage.regional = true;
-  let parts = price.cost(usage);
-  for (const side of sideCalls) {
-    const more = (priceServed(admission.call, side.model, request, prices, at) ?? price).cost(side.usage);
-    parts = { ...parts };
-    for (const part of Object.keys(parts) as (keyof Cost)[]) parts[part] += more[part];
-  }
-  return { cost: parts.total, basis: "measured", tokens, match: price.match, parts };
-}
+  const { model = "", sideCalls, reportedCost } = ending.reply ?? {};
+  const billed = { provider, at, requestModel: admission.call.model, model, sideCalls, reportedCost };
+  if (ending.type === "replied")
+    return chargeReply(prices, {
+      ...billed,
+      usage: { ...ending.usage, regional: regional || ending.usage.regional },
+    });
 
-/** The model that the reply names is the one that is billed, unless the policy prices the requested one. */
-function priceServed(
-  { model, price }: ModelCall,
-  served: string,
-  { provider }: ModelRequest,
-  prices: PriceBook,
-  at: number,
-) {
-  if (!served || served === model || price?.match === "override") return price;
-  const found = prices.find({ model: served, provider, at });
-  return found && (found.match !== "loose" || !price) ? found : price;
-}
-
-/**
- * What a call is booked at when its usage never comes. Under a ceiling that is its whole hold. With none,
- * the model's whole output limit would protect nothing and swamp its class's tail, so it is a likely length.
- *
- * @param whole The reply, if it came to its end.
- */
-export function estimatedCharge({ call, hold, outputTokens }: ModelAdmission, whole?: Reply): Charge {
-  const bounded = hold.accounts.some(
-    ({ enforced, limited }) => enforced && limited.some((each) => each < TOOL_CALLS),
+  const seen = ending.reply?.seen();
+  const whole = ending.reply?.finished === true && !admission.call.reasons;
+  const usage = estimateUsage(
+    admission,
+    seen && { usage: seen.input, outputTokens: seen.outputTokens, whole },
   );
-  let output = bounded ? outputTokens : Math.min(outputTokens, comfortableOutput(call));
-  if (!bounded && whole && !call.reasons) {
-    const written = JSON.stringify([whole.text(), whole.toolCalls]);
-    output = Math.min(outputTokens, Math.ceil(textTokens(written, 0, written.length)));
-  }
-  return {
-    cost: atCap(worstCase(call), output)[USD],
-    basis: call.price ? "estimated" : "unpriced",
-    tokens: { ...noTokens(), input: call.inputTokens, output: output * call.choices },
-  };
+  const mostOutput = seen && whole ? seen.outputTokens * DENSER + UNSHOWN_TOKENS : Infinity;
+  return { ...chargeReply(prices, { ...billed, usage, estimated: true }), mostOutput };
 }

@@ -67,3 +67,22 @@ export class ChunkQueue implements Body {
     this.#onCancel?.(reason);
   }
 }
+
+/** Reads a body to its end, and gives one that has the same chunks and any error. */
+export async function readWhole(
+  source: Body | undefined,
+  signal: AbortSignal | undefined,
+  see?: (chunk: Uint8Array) => void,
+): Promise<Body> {
+  const body = new ChunkQueue(signal);
+  try {
+    for (let chunk = await source?.read(); chunk; chunk = await source?.read()) {
+      see?.(chunk);
+      body.write(chunk);
+    }
+    body.end();
+  } catch (error) {
+    body.end({ error });
+  }
+  return body;
+}

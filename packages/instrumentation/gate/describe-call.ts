@@ -1,39 +1,48 @@
-import { CallHistory, type ModelCall } from "../../core/index.ts";
+import { CallHistory, familyPriceNotice, type ModelCall, type UsualReplies } from "../../core/index.ts";
 import { type ModelRequest, outputLimit, safeCap } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
 import { extraWorkOf } from "./extra-work.ts";
 import type { Turn } from "./turns.ts";
 
 /** An outermost run's input that was billed and not sent, such as a gateway's own system prompt. */
-class UnseenInput {
+class AddedInput {
   readonly byModel = new Map<string, number>();
 }
 
 /** After a call has passed its estimate, the run's later first turns on that model are held for as much more. */
-export function noteUnseenInput({ root }: Run, request: ModelRequest, billed: number): void {
-  const { byModel } = root.feature(UnseenInput);
+export function noteAddedInput({ root }: Run, request: ModelRequest, billed: number): void {
+  const { byModel } = root.feature(AddedInput);
   byModel.set(request.model, Math.max(byModel.get(request.model) ?? 0, billed - request.estimateInput()));
 }
 
-/** Prices a request: everything that admission needs to know of it. */
-export function describeCall(
-  request: ModelRequest,
-  run: Run,
-  before: Turn | undefined,
-  retry: boolean,
-): ModelCall {
-  const { policy, root } = run;
+/** A request, and what else is known of it. */
+export interface CallFacts {
+  request: ModelRequest;
+  run: Run;
+  before: Turn | undefined;
+  retry: boolean;
+  usualReplies: UsualReplies;
+}
+
+/**
+ * Prices a request: everything that admission needs to know of it.
+ *
+ * @param counted The provider's count of its input.
+ */
+export function describeCall(facts: CallFacts, counted?: number): ModelCall {
+  const { request, run, before, retry, usualReplies } = facts;
   const { provider, exposure, maxOutputTokens, leastOutputTokens, choices } = request;
-  const added = before?.measured ? 0 : (root.feature(UnseenInput).byModel.get(request.model) ?? 0);
-  const inputTokens = request.estimateInput(before?.measured) + added;
+  const input = inputOf(facts, counted);
   const history = before?.history ?? new CallHistory();
   const on = (model: string, reasons: boolean): ModelCall => {
-    const price = policy.prices.find({ model, provider, at: run.now() });
+    const price = run.policy.prices.find({ model, provider, at: run.now() });
     return {
       model,
       price,
-      inputTokens,
-      cachedTokens: before?.model === model ? before.cachedTokens : 0,
+      ...input,
+      cachedTokens: before?.model === model && !hasExpired(facts, history) ? before.cachedTokens : 0,
+      cachesSettings: request.cachesSettings,
+      thinkingCap: request.thinkingCap,
       exposure,
       maxOutputTokens,
       outputLimit: price?.maxOutputTokens ?? outputLimit(model) ?? (price && outputLimit(price.model)),
@@ -44,6 +53,7 @@ export function describeCall(
       tools: request.forcesTool ? [] : request.tools,
       retry,
       history,
+      usual: usualReplies.of(run.labels.taskClass, model),
       extra: extraWorkOf(request, model, reasons, run),
     };
   };
@@ -52,9 +62,36 @@ export function describeCall(
     const moved = request.on(model);
     const other = moved && on(model, moved.reasons);
     if (!other || !servedAlike(written, other)) return undefined;
-    return (other.price?.contextWindow ?? Infinity) < inputTokens ? undefined : other;
+    return (other.price?.contextWindow ?? Infinity) < input.inputTokens ? undefined : other;
   };
   return written;
+}
+
+/** Says once that a model is charged its family's price. */
+export function warnOfFamilyPrice({ services }: Run, { model, price }: ModelCall): void {
+  if (price?.match === "family") services.warnings.once(`family ${model}`, familyPriceNotice(model, price));
+}
+
+function inputOf({ request, run, before }: CallFacts, counted: number | undefined) {
+  const measured = before?.measured;
+  const unseen = request.unseenInput(measured);
+  const added = measured ? 0 : (run.root.feature(AddedInput).byModel.get(request.model) ?? 0);
+  if (counted !== undefined) {
+    // What earlier calls showed to be added was this request's stored input, which the count covers.
+    const inputTokens = counted + (unseen?.stored ? 0 : added);
+    return { inputTokens, countedTokens: inputTokens, unseenInput: unseen?.hosted };
+  }
+  const inputTokens = request.estimateInput(measured) + added;
+  const countedTokens = Math.min(inputTokens, measured?.inputTokens ?? added);
+  return { inputTokens, countedTokens, unseenInput: unseen !== undefined };
+}
+
+const LIFETIME_MS = { "5m": 300_000, "1h": 3_600_000, "12h": 43_200_000 };
+
+/** Whether the cache that the request asks for has lain unused for longer than it lasts. */
+function hasExpired({ request, run }: CallFacts, history: CallHistory): boolean {
+  const lifetime = request.exposure.cacheWrite;
+  return lifetime !== undefined && run.now() - history.latestAt > LIFETIME_MS[lifetime];
 }
 
 /** One maker's endpoint cannot serve another's model. A gateway's names, with a prefix or from the policy, can. */

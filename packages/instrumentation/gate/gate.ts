@@ -2,7 +2,10 @@ import { formatFor } from "../formats/index.ts";
 import { budgetErrorIn } from "../run/budget-error.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { admitModelCalls } from "./admit.ts";
-import type { Admit, HttpCall, HttpReply, Interceptor, Outcome, ReadCall, Send } from "./call.ts";
+import { BackgroundReplies } from "./background.ts";
+import type { Admit, CallEnding, HttpCall, HttpReply, Interceptor, Outcome, ReadCall, Send } from "./call.ts";
+import { readWhole } from "./chunk-queue.ts";
+import { InputCounter } from "./count-input.ts";
 import { failureOf } from "./failure.ts";
 import { isInvalid, RejectedChanges } from "./rejected-changes.ts";
 import { relay } from "./relay.ts";
@@ -20,6 +23,20 @@ const pathOf = (url: string): string => URL.parse(url)?.pathname ?? "";
 /** Whether a POST to this address can be a model call. Only its body can tell for sure. */
 export const mayBeModelCall = (url: string): boolean => formatFor(pathOf(url)) !== undefined;
 
+const successBody = (reply: HttpReply) =>
+  reply.status >= 200 && reply.status < 300 ? reply.openBody() : undefined;
+
+/** A signal that follows another until it is detached. A stream's relay then decides when to stop it. */
+function detachable(given: AbortSignal | undefined): { signal: AbortSignal | undefined; detach(): void } {
+  if (!given || given.aborted) return { signal: given, detach() {} };
+  const controller = new AbortController();
+  // A dependent signal, so that calls which fail leave no listeners on one that their caller shares.
+  const followed = AbortSignal.any([given]);
+  const abort = () => controller.abort(given.reason);
+  followed.addEventListener("abort", abort);
+  return { signal: controller.signal, detach: () => followed.removeEventListener("abort", abort) };
+}
+
 /** Takes one model call from its request to its reply: price, admit, send, settle. */
 export class Gate {
   readonly runtime: Runtime;
@@ -27,6 +44,8 @@ export class Gate {
   readonly admit: Admit;
   readonly #directUrl: GateOptions["directUrl"];
   readonly #rejected = new RejectedChanges();
+  readonly #background = new BackgroundReplies();
+  readonly #counter: InputCounter;
   /** How many requests to each path are waiting for their response. */
   readonly #sending = new Map<string, number>();
 
@@ -34,6 +53,7 @@ export class Gate {
     this.runtime = runtime;
     this.admit = interceptors.reduceRight((next, intercept) => intercept(next), admitModelCalls(runtime));
     this.#directUrl = directUrl;
+    this.#counter = new InputCounter(runtime.clock);
   }
 
   /** Undefined if it is no model call, and is the adapter's to send as it is. */
@@ -59,11 +79,18 @@ export class Gate {
    * @throws BudgetExceededError if the call is refused or cut off.
    */
   async pass<R extends HttpReply>(call: ReadCall, send: Send<R>): Promise<Outcome<R>> {
-    const admitted = await this.admit(call);
+    const noting = this.#noting(send);
+    let counted: Promise<number | undefined> | undefined;
+    const countInput = () => (counted ??= this.#counter.count(call, noting));
+    const admitted = await this.admit({ ...call, countInput });
     if (admitted.type === "answer") return { type: "answer", ...call.request.answer(admitted.text) };
 
+    const { request } = call;
     const { warnings } = this.runtime;
-    const sending = { call, admitted, send: this.#noting(send), rejected: this.#rejected, warnings };
+    const { signal, detach } = request.stream
+      ? detachable(admitted.signal)
+      : { signal: admitted.signal, detach() {} };
+    const sending = { call, admitted, send: noting, signal, rejected: this.#rejected, warnings };
     const {
       reply,
       body,
@@ -74,16 +101,41 @@ export class Gate {
       throw budgetErrorIn(admitted.signal?.reason) ?? error;
     });
     const { status } = reply;
-    const source = status >= 200 && status < 300 ? reply.openBody() : undefined;
-    const resized = changed && call.request.stream;
-    if (source)
-      return { type: "reply", reply, resized, ...relay({ call, admitted, reply, source, warnings }) };
+    const source = successBody(reply);
+    if (source) {
+      detach();
+      let discarded = false;
+      const onEnd = (ending: CallEnding) => {
+        discarded ||= ending.type === "ended" && ending.discarded === true;
+        if (ending.type !== "status" && ending.reply?.pending)
+          this.#background.expect(ending.reply.pending, admitted);
+      };
+      const relayed = relay({ request, admitted, signal: call.signal, reply, source, warnings, onEnd });
+      if (admitted.mostToolCalls !== undefined) relayed.body = await readWhole(relayed.body, call.signal);
+      if (discarded) return this.pass({ ...call, insists: true }, send);
+      return { type: "reply", reply, resized: changed && request.stream, ...relayed };
+    }
 
     const moveRejected = isInvalid(status) && admitted.edits.model !== undefined;
     const refused = await admitted.settle({ type: "status", status, ofCap: ofCap && !moveRejected });
     if (moveRejected) return this.#passUnmoved(call, send);
     if (refused) throw refused;
     return { type: "reply", reply, body, withheld: false, resized: false };
+  }
+
+  /**
+   * For a request that fetches a background reply whose cost is still unknown: what passes its answer on, and
+   * books the reply if that finds it finished.
+   */
+  following(method: string, url: string, signal: AbortSignal | undefined) {
+    const fetching = this.#background.fetchedBy(method, url, signal);
+    if (!fetching) return undefined;
+    return <R extends HttpReply>(reply: R): Extract<Outcome<R>, { type: "reply" }> => {
+      const source = successBody(reply);
+      const body =
+        source && relay({ ...fetching, signal, reply, source, warnings: this.runtime.warnings }).body;
+      return { type: "reply", reply, body, withheld: false, resized: false };
+    };
   }
 
   /** Whether a request with this path has passed the gate and is being sent. */

@@ -4,8 +4,11 @@ import {
   allInput,
   allOutput,
   type Cost,
+  correctModel,
   GEN_AI,
   type ModelAdmission,
+  type ModelCall,
+  type ModelResult,
   type Place,
   settleModel,
   type Tokens,
@@ -19,8 +22,8 @@ import type { Conversation } from "../run/conversation.ts";
 import { OpenStep } from "../run/open-step.ts";
 import type { Run } from "../run/run.ts";
 import type { Scope } from "../run/scope.ts";
-import { chargeFor, type ModelEnding } from "./charge.ts";
-import { noteUnseenInput } from "./describe-call.ts";
+import { chargeFor, type ModelCharge, type ModelEnding } from "./charge.ts";
+import { noteAddedInput } from "./describe-call.ts";
 import type { OwnAnswer } from "./joining/own-answer.ts";
 import type { Turn, Turns } from "./turns.ts";
 
@@ -76,25 +79,11 @@ export class ModelStep extends OpenStep {
     const { request, place, attempt, listener } = this.start;
     const time = run.now();
     const { reply, error } = ending;
-    const { cost, basis, tokens, match, parts } = chargeFor(
-      admission,
-      ending,
-      request,
-      run.policy.prices,
-      time,
-    );
+    const charge = chargeFor(admission, ending, request, run.policy.prices, time);
+    const { cost, basis, tokens, match, parts } = charge;
     const durationMs = time - this.startedAt;
-    const answered = reply !== undefined && error === undefined;
-
-    const result = {
-      cost,
-      tokens,
-      answered,
-      measured: ending.type === "replied",
-      cut: reply?.cut ?? false,
-      toolCalls: reply?.toolCalls.length ?? 0,
-      durationMs,
-    };
+    const result = resultOf(charge, ending, durationMs);
+    const answered = result.answered ? reply : undefined;
     settleModel(run.ledger, place, admission, result, time);
     if (cost > this.held) attributes[ATTR.overrunUsd] = toUsd(cost - this.held);
     if (reply?.id) attributes[GEN_AI.responseId] = reply.id;
@@ -105,9 +94,16 @@ export class ModelStep extends OpenStep {
     if (error !== undefined) run.feature(Attempts).failed(request.key, attempt);
     if (answered) run.services.latencies.observe(this.name, durationMs);
     if (reply) this.#keepText(reply);
-    if (answered) listener?.hear(reply);
+    if (answered) listener?.hear(answered);
     this.#remember(admission, ending);
     this.end({ cost, basis, tokens, error }, time);
+  }
+
+  /** Books a count that has come after the step ended. Its span is sent by now, and keeps the estimate. */
+  correct(admission: ModelAdmission, ending: ModelEnding): void {
+    const { run, start } = this;
+    const charge = chargeFor(admission, ending, start.request, run.policy.prices, this.startedAt);
+    correctModel(run.ledger, start.place, admission, resultOf(charge, ending, 0), run.now());
   }
 
   /** Makes a reply's text the run's partial answer. A reply that only calls tools leaves that as it was. */
@@ -155,9 +151,10 @@ export class ModelStep extends OpenStep {
     if (ending.type === "replied") {
       const { tokens } = ending.usage;
       turn.measured = { mark: request.mark, inputTokens: allInput(tokens), outputTokens: allOutput(tokens) };
-      turn.cachedTokens = tokens.cacheRead + tokens.cacheWrite > 0 ? allInput(tokens) : 0;
+      const cached = tokens.cacheRead + tokens.cacheWrite > 0 || (!before && cachesUnasked(call, tokens));
+      turn.cachedTokens = cached ? allInput(tokens) : 0;
       if (allInput(tokens) > call.inputTokens && !before?.measured)
-        noteUnseenInput(this.run, request, allInput(tokens));
+        noteAddedInput(this.run, request, allInput(tokens));
     }
     if (request.forcesTool && ending.reply) {
       const calls = ending.reply.toolCalls.map(({ id, name }) => ({ id, name, args: undefined }));
@@ -166,3 +163,22 @@ export class ModelStep extends OpenStep {
     turns.rememberReply(request, ending.reply, turn);
   }
 }
+
+const resultOf = (
+  charge: ModelCharge,
+  { type, reply, error }: ModelEnding,
+  durationMs: number,
+): ModelResult => ({
+  ...charge,
+  answered: reply !== undefined && error === undefined,
+  measured: type === "replied",
+  cut: reply?.cut ?? false,
+  toolCalls: reply?.toolCalls.length ?? 0,
+  durationMs,
+});
+
+/** OpenAI caches every prompt of this many tokens, and a first turn's usage need not show it. */
+const LEAST_CACHED = 1024;
+
+const cachesUnasked = ({ price }: ModelCall, tokens: Tokens): boolean =>
+  (price?.provider === "openai" || price?.provider === "azure") && allInput(tokens) >= LEAST_CACHED;

@@ -9,7 +9,7 @@ export class Reading {
   readonly #warnings: Warnings;
   #reader: ReplyReader | undefined;
 
-  constructor(request: ModelRequest, reply: HttpReply, warnings: Warnings) {
+  constructor(request: Pick<ModelRequest, "readReply">, reply: HttpReply, warnings: Warnings) {
     const header = (name: string) => reply.header(name);
     this.#warnings = warnings;
     this.#reader = warnings.guarded(DOING, () =>
@@ -20,6 +20,11 @@ export class Reading {
   /** The reply's last event has been pushed. */
   get complete(): boolean {
     return this.#reader?.complete ?? false;
+  }
+
+  /** The model has stopped writing, and only its usage is still to come. */
+  get usageDue(): boolean {
+    return this.#reader?.usageDue ?? false;
   }
 
   get toolCalls(): readonly ToolCall[] {

@@ -2,17 +2,18 @@ import type { Edits } from "../formats/index.ts";
 import type { CallPlan } from "./call.ts";
 
 /** A change that the gate may make to a request, and that a host may not take. */
-export type Change = "usage" | "oneTool" | "logprobs" | "tools" | "spareCap" | "capName" | "model";
+export type Change = "usage" | "oneTool" | "logprobs" | "tools" | "words" | "spareCap" | "capName" | "model";
 
 /** Not where an error only quotes the request, as in `"max_tokens": 100`. */
 const CAP = /max_?(completion_|output_?)?tokens\b(?!\\?["']: *\d)/i;
 
 /** For each change that a call can be sent without: how an error names it, and the edits that leave it out. */
-const WAYS_ROUND: readonly { change: Change; named: RegExp; without: Edits }[] = [
+const WAYS_ROUND: readonly { change: Change; named?: RegExp; without: Edits }[] = [
   { change: "usage", named: /stream_?options|include_usage/i, without: { noUsage: true } },
   { change: "oneTool", named: /parallel/i, without: { oneTool: false } },
   { change: "logprobs", named: /logprob/i, without: { logprobs: false } },
   { change: "tools", named: /tool_?(choice|config)/i, without: { toolsOff: false, dropTools: undefined } },
+  { change: "words", without: { final: false } },
   { change: "spareCap", named: CAP, without: { maxOutputTokens: undefined } },
   { change: "capName", named: CAP, without: { otherCapName: true } },
 ];
@@ -27,6 +28,7 @@ export function changesIn({ edits, needsCap }: CallPlan): Change[] {
     oneTool: edits.oneTool,
     logprobs: edits.logprobs,
     tools: edits.toolsOff || edits.dropTools,
+    words: edits.final,
     spareCap: !needsCap && edits.maxOutputTokens !== undefined,
     capName: needsCap,
     model: false,
@@ -42,7 +44,7 @@ export const editsWithout = (edits: Edits, changes: readonly Change[]): Edits =>
   );
 
 export const isNamedIn = (error: string, wanted: Change): boolean =>
-  WAYS_ROUND.some(({ change, named }) => change === wanted && named.test(error));
+  WAYS_ROUND.some(({ change, named }) => change === wanted && named?.test(error));
 
 /** Addresses and models come from traffic, so the oldest are forgotten past this many. */
 const MAX_REMEMBERED = 1000;

@@ -1,18 +1,29 @@
+import type { ModelRequest } from "../formats/index.ts";
 import { budgetErrorIn } from "../run/budget-error.ts";
 import type { Warnings } from "../run/warnings.ts";
 import type { Body } from "./body.ts";
-import type { AdmittedCall, HttpReply, ReadCall } from "./call.ts";
+import type { AdmittedCall, CallEnding, HttpReply } from "./call.ts";
 import { ChunkQueue } from "./chunk-queue.ts";
 import { failureOf } from "./failure.ts";
 import { Reading } from "./reading.ts";
 
-interface Relayed {
-  call: ReadCall;
-  admitted: AdmittedCall;
+export interface Relayed {
+  request: Pick<ModelRequest, "stream" | "readReply">;
+  admitted: Pick<
+    AdmittedCall,
+    "signal" | "checksTools" | "mostToolCalls" | "holdTools" | "stalled" | "settle"
+  >;
+  /** The caller's own. */
+  signal: AbortSignal | undefined;
   reply: HttpReply;
   source: Body;
   warnings: Warnings;
+  /** Is told how the reply ended, before it is booked. */
+  onEnd?(ending: CallEnding): void;
 }
+
+/** How long a reply whose caller has left is read on, if only its usage is still to come. */
+const USAGE_WAIT_MS = 1000;
 
 /** Whether these bytes could be the last of a JSON reply; undefined if they are only white space. */
 function endsLikeJson(bytes: Uint8Array): boolean | undefined {
@@ -24,28 +35,39 @@ function endsLikeJson(bytes: Uint8Array): boolean | undefined {
  * Passes a successful reply on, chunk by chunk, and settles its call before the last bytes. It is read ahead
  * of the caller, so that a reply which nobody reads settles too.
  */
-export function relay({ call, admitted, reply, source, warnings }: Relayed): {
-  body: Body;
-  withheld: boolean;
-} {
-  const reading = new Reading(call.request, reply, warnings);
-  const isPlain = !call.request.stream && !reply.header("content-type")?.includes("stream");
+export function relay(relayed: Relayed): { body: Body; withheld: boolean } {
+  const { request, admitted, reply, source, warnings, onEnd } = relayed;
+  const reading = new Reading(request, reply, warnings);
+  const isPlain = !request.stream && !reply.header("content-type")?.includes("stream");
   const withheld = isPlain && admitted.checksTools;
-  const { signal } = admitted;
-  const caller = new ChunkQueue(call.signal, (reason) =>
-    fail(reason ?? new DOMException("The caller stopped reading.", "AbortError")),
+  const { signal, mostToolCalls } = admitted;
+  const caller = new ChunkQueue(relayed.signal, (reason) =>
+    leave(reason ?? new DOMException("The caller stopped reading.", "AbortError")),
   );
+  /** Set while the reply is read on without its caller. */
+  let left: { error: unknown; timer: NodeJS.Timeout } | undefined;
   /** The bytes of a plain reply that may be its last, or that are withheld. */
   const kept: Uint8Array[] = [];
   const release = () => {
     for (const chunk of kept.splice(0)) caller.write(chunk);
   };
-  const abort = () => fail(signal?.reason);
+  const abort = () => leave(signal?.reason);
+  const book = (ending: CallEnding) => {
+    clearTimeout(left?.timer);
+    onEnd?.(ending);
+    return admitted.settle(ending);
+  };
+
+  function leave(error: unknown): void {
+    if (!reading.usageDue || budgetErrorIn(error)) return void fail(error);
+    left ??= { error, timer: setTimeout(fail, USAGE_WAIT_MS, error) };
+    caller.end({ error });
+  }
 
   function fail(error: unknown): void {
     signal?.removeEventListener("abort", abort);
     const read = reading.end();
-    void admitted.settle(failureOf(error, read));
+    void book(failureOf(error, read));
     release();
     caller.write(read?.rest);
     caller.end({ error: budgetErrorIn(signal?.reason) ?? error });
@@ -54,7 +76,8 @@ export function relay({ call, admitted, reply, source, warnings }: Relayed): {
 
   async function settle(): Promise<void> {
     const read = reading.end();
-    const refused = await admitted.settle({ type: "ended", reply: read });
+    const discarded = (read?.toolCalls.length ?? 0) > (mostToolCalls ?? Infinity);
+    const refused = await book({ type: "ended", reply: read, discarded });
     if (refused) caller.end({ error: refused });
     release();
     caller.write(read?.rest);
@@ -65,7 +88,8 @@ export function relay({ call, admitted, reply, source, warnings }: Relayed): {
     let mayBeWhole = false;
     for (let chunk = await source.read(); chunk; chunk = await source.read()) {
       const bytes = reading.push(chunk);
-      if (reading.toolCalls.length > toolsHeld) {
+      if (left && !reading.usageDue) return fail(left.error);
+      if (reading.toolCalls.length > toolsHeld && mostToolCalls === undefined) {
         toolsHeld = reading.toolCalls.length;
         const refused = await admitted.holdTools(reading.toolCalls);
         // The rest is still read, for its usage.

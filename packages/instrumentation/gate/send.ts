@@ -2,7 +2,7 @@ import type { Rewritten } from "../formats/index.ts";
 import type { Warnings } from "../run/warnings.ts";
 import type { Body } from "./body.ts";
 import type { AdmittedCall, HttpReply, ReadCall, Send } from "./call.ts";
-import { ChunkQueue } from "./chunk-queue.ts";
+import { readWhole } from "./chunk-queue.ts";
 import { isUnmatchedByMock } from "./failure.ts";
 import {
   type Change,
@@ -17,6 +17,8 @@ interface Sending<R extends HttpReply> {
   call: ReadCall;
   admitted: AdmittedCall;
   send: Send<R>;
+  /** Stops the request. */
+  signal: AbortSignal | undefined;
   rejected: RejectedChanges;
   warnings: Warnings;
 }
@@ -58,14 +60,14 @@ export async function sendAdmitted<R extends HttpReply>(sending: Sending<R>): Pr
     const sent = rewrite(without);
     let reply: R;
     try {
-      reply = await send({ url: call.url, ...sent }, admitted.signal);
+      reply = await send({ url: call.url, ...sent }, sending.signal);
     } catch (error) {
       if (!isUnmatchedByMock(error) || !stillMade(sent).includes("usage")) throw error;
       without = [...without, "usage"];
       continue;
     }
     // Whether a choice of tools is taken depends on the rest of the request.
-    const lasting = without.filter((change) => change !== "tools");
+    const lasting = without.filter((change) => change !== "tools" && change !== "words");
     if (reply.status < 300 && lasting.length > 0) rejected.remember(call.url, model, lasting);
     if (!isInvalid(reply.status) || sent.body === undefined)
       return { reply, changed: sent.body !== undefined };
@@ -90,17 +92,7 @@ function nextToLeaveOut(made: readonly Change[], named: readonly Change[]): read
 
 /** Reads an error's text, and keeps its bytes for the caller. */
 async function readError(reply: HttpReply, signal: AbortSignal | undefined) {
-  const source = reply.openBody();
-  const body = new ChunkQueue(signal);
   const chunks: Uint8Array[] = [];
-  try {
-    for (let chunk = await source?.read(); chunk; chunk = await source?.read()) {
-      chunks.push(chunk);
-      body.write(chunk);
-    }
-    body.end();
-  } catch (error) {
-    body.end({ error });
-  }
+  const body = await readWhole(reply.openBody(), signal, (chunk) => chunks.push(chunk));
   return { text: Buffer.concat(chunks).toString(), body };
 }

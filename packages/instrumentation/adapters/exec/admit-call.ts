@@ -24,11 +24,17 @@ export const admitAtExec =
     const leave = () => channel.send({ type: "done" });
     here.signal?.addEventListener("abort", leave);
     if (here.signal?.aborted) leave();
-    const verdict = await channel.next();
+    let verdict = await channel.next();
+    if (verdict?.type === "count") {
+      channel.send({ type: "counted", tokens: await call.countInput?.() });
+      verdict = await channel.next();
+    }
     here.signal?.removeEventListener("abort", leave);
     if (verdict?.type === "go" && verdict.plan) {
       if (verdict.finalAnswer) run.ledger.note("final_answer", run.now());
-      return admittedByBoth(run, here, verdict.plan, channel);
+      return admittedByBoth(run, here, verdict.plan, channel, (id) =>
+        parent.ask(scope, { type: "fetched", id }),
+      );
     }
 
     await here.settle({ type: "status", status: 402 });
@@ -38,7 +44,7 @@ export const admitAtExec =
   };
 
 /** The call as it would go out by this process's own ceilings. */
-function asAdmitted({ url, headers, body, request, signed, keepModel }: ReadCall, edits: Edits) {
+function asAdmitted({ url, headers, body, request, signed, keepModel, insists }: ReadCall, edits: Edits) {
   const changes = signed ? {} : request.rewrite({ ...edits, noUsage: true });
   const plain = Object.entries({ ...headers, ...changes.headers }).filter(([name]) => !CREDENTIAL.test(name));
   return {
@@ -47,12 +53,22 @@ function asAdmitted({ url, headers, body, request, signed, keepModel }: ReadCall
     body: changes.body ?? body,
     signed,
     keepModel,
+    insists,
   };
 }
 
-function admittedByBoth(run: Run, here: AdmittedCall, there: CallPlan, channel: Channel): AdmittedCall {
+function admittedByBoth(
+  run: Run,
+  here: AdmittedCall,
+  there: CallPlan,
+  channel: Channel,
+  reopen: (replyId: string) => Channel,
+): AdmittedCall {
   const cutOff = new AbortController();
   let settling = false;
+  /** The id of a background reply that has yet to be fetched. */
+  let awaited: string | undefined;
+  const most = Math.min(here.mostToolCalls ?? Infinity, there.mostToolCalls ?? Infinity);
   void channel.ended.then((parting) => {
     if (settling) return;
     const error = refusedByExec(run, parting?.refusal);
@@ -65,6 +81,7 @@ function admittedByBoth(run: Run, here: AdmittedCall, there: CallPlan, channel: 
     edits: bothEdits(here.edits, there.edits),
     needsCap: here.needsCap || there.needsCap,
     checksTools: here.checksTools || there.checksTools,
+    mostToolCalls: most === Infinity ? undefined : most,
     signal: here.signal ? AbortSignal.any([here.signal, cutOff.signal]) : cutOff.signal,
     async holdTools(calls) {
       channel.send({ type: "tools", calls });
@@ -76,11 +93,13 @@ function admittedByBoth(run: Run, here: AdmittedCall, there: CallPlan, channel: 
       here.stalled();
     },
     async settle(ending) {
-      if (settling || cutOff.signal.aborted) return undefined;
-      settling = true;
       const reply = ending.type === "status" ? undefined : ending.reply;
-      channel.send({ type: "settle", ending, seen: reply?.usage ? undefined : reply?.seen() });
-      const [ours, theirs] = await Promise.all([here.settle(ending), channel.ended]);
+      if (settling ? !awaited || !reply : cutOff.signal.aborted) return undefined;
+      const step = awaited ? reopen(awaited) : channel;
+      settling = true;
+      awaited = reply?.pending?.id;
+      step.send({ type: "settle", ending, seen: reply?.usage ? undefined : reply?.seen() });
+      const [ours, theirs] = await Promise.all([here.settle(ending), step.ended]);
       return theirs?.refusal ? refusedByExec(run, theirs.refusal) : ours;
     },
   };
@@ -93,6 +112,7 @@ function bothEdits(first: Edits, second: Edits): Edits {
     ...first,
     maxOutputTokens: second.maxOutputTokens ?? first.maxOutputTokens,
     model: second.model ?? first.model,
+    final: first.final || second.final,
     toolsOff: first.toolsOff || second.toolsOff,
     oneTool: first.oneTool || second.oneTool,
     dropTools: dropTools.length > 0 ? dropTools : undefined,

@@ -12,7 +12,7 @@ export type SharedScope = Pick<Scope, "kind" | "branch" | "optional" | "hooked" 
 /** It has no credential among its headers. */
 export type CallMessage = { type: "call"; scope: SharedScope } & Pick<
   ReadCall,
-  "url" | "headers" | "body" | "signed" | "keepModel"
+  "url" | "headers" | "body" | "signed" | "keepModel" | "insists"
 >;
 
 export interface ToolMessage {
@@ -20,6 +20,15 @@ export interface ToolMessage {
   scope: SharedScope;
   tool: { name: string; args: string; callId?: string; price?: Nanos; kind?: string };
 }
+
+/** Opens a step again, to `settle` a background reply that has been fetched. */
+export interface FetchedMessage {
+  type: "fetched";
+  scope: SharedScope;
+  id: string;
+}
+
+export type Opening = CallMessage | ToolMessage | FetchedMessage;
 
 export interface SentRefusal {
   message: string;
@@ -32,8 +41,10 @@ export interface SentRefusal {
  * takes the step itself and reports how that went, with `settle` or `result`. Either side ends with `done`.
  */
 export type Message =
-  | CallMessage
-  | ToolMessage
+  | Opening
+  /** `exec` wants the call's input counted before it decides. It is answered with `counted`. */
+  | { type: "count" }
+  | { type: "counted"; tokens: number | undefined }
   | { type: "go"; plan?: CallPlan; finalAnswer?: boolean }
   | { type: "answer"; text: string }
   /** The tool calls that a stream has begun. It is answered with `held`. */

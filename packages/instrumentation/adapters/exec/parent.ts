@@ -4,7 +4,7 @@ import { BudgetExceededError } from "../../run/budget-error.ts";
 import type { RunLabels } from "../../run/identity.ts";
 import type { Run } from "../../run/run.ts";
 import type { Scope } from "../../run/scope.ts";
-import type { CallMessage, SentRefusal, SharedScope, ToolMessage } from "./messages.ts";
+import type { CallMessage, FetchedMessage, SentRefusal, SharedScope, ToolMessage } from "./messages.ts";
 import { LOOPBACK, type Routes, upstreamOf } from "./routes.ts";
 import { type Channel, Tunnel } from "./tunnel.ts";
 
@@ -40,7 +40,10 @@ export class ExecParent {
   }
 
   /** Asks it to admit a step. */
-  ask(scope: Scope, opening: Omit<CallMessage, "scope"> | Omit<ToolMessage, "scope">): Channel {
+  ask(
+    scope: Scope,
+    opening: Omit<CallMessage, "scope"> | Omit<ToolMessage, "scope"> | Omit<FetchedMessage, "scope">,
+  ): Channel {
     if (!this.#tunnel?.isOpen) {
       const { port, token } = this.link;
       const socket = connect(port, LOOPBACK);

@@ -1,6 +1,6 @@
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
-import type { CallMessage, Message, ToolMessage } from "./messages.ts";
+import type { Message, Opening } from "./messages.ts";
 
 /** The message with which one side has ended a step; undefined if its process has gone. */
 export type Parting = Extract<Message, { type: "done" }> | undefined;
@@ -58,7 +58,7 @@ export class Tunnel {
   #opened = 0;
 
   /** @param serve Is given each step that the other side opens. */
-  constructor(socket: Socket, serve?: (channel: Channel, opening: CallMessage | ToolMessage) => void) {
+  constructor(socket: Socket, serve?: (channel: Channel, opening: Opening) => void) {
     this.#socket = socket;
     const close = () => socket.destroy();
     socket.setNoDelay().on("error", close).on("end", close);
@@ -70,7 +70,7 @@ export class Tunnel {
       .on("line", (line) => {
         try {
           const [step, message] = JSON.parse(line) as [number, Message];
-          if (message.type === "call" || message.type === "tool") serve?.(this.#channel(step), message);
+          if ("scope" in message) serve?.(this.#channel(step), message);
           else this.#channels.get(step)?.hear(message);
         } catch {
           close();
@@ -82,7 +82,7 @@ export class Tunnel {
     return !this.#socket.destroyed;
   }
 
-  open(opening: CallMessage | ToolMessage): Channel {
+  open(opening: Opening): Channel {
     const channel = this.#channel(++this.#opened);
     channel.send(opening);
     return channel;

@@ -2,7 +2,7 @@ import type { Send } from "../../gate/call.ts";
 import { type Gate, mayBeModelCall } from "../../gate/gate.ts";
 import { BudgetExceededError } from "../../run/budget-error.ts";
 import { withoutLedgerEntries } from "../../telemetry/index.ts";
-import { refusalResponse } from "./refusal-response.ts";
+import { refuseFetch } from "./refusal-response.ts";
 import { type FetchReply, Responses, replyOf } from "./responses.ts";
 
 type Input = Parameters<typeof fetch>[0];
@@ -54,9 +54,7 @@ export function gatedFetch(gate: Gate, inner: typeof fetch, otherwise = inner): 
     try {
       return responses.from(await gate.pass(call, send));
     } catch (error) {
-      // SDKs that Stainless generates take any error from `fetch` for a broken connection, and retry.
-      if (error instanceof BudgetExceededError && headers.has("x-stainless-lang"))
-        return refusalResponse(error);
+      if (error instanceof BudgetExceededError) return refuseFetch(error, headers);
       throw error;
     }
   }
@@ -76,8 +74,10 @@ export function gatedFetch(gate: Gate, inner: typeof fetch, otherwise = inner): 
     if (init && GATED in init) return inner(input, init);
     const request = requestIn(input);
     const url = request?.url ?? String(input);
-    const isPost = (init?.method ?? request?.method)?.toUpperCase() === "POST";
-    if (!isPost || !mayBeModelCall(url)) return otherwise(input, init);
+    const method = (init?.method ?? request?.method ?? "GET").toUpperCase();
+    const follow = gate.following(method, url, init?.signal ?? request?.signal);
+    if (follow) return otherwise(input, init).then((response) => responses.from(follow(replyOf(response))));
+    if (method !== "POST" || !mayBeModelCall(url)) return otherwise(input, init);
     return typeof init?.body === "string" ? post(input, url, init, init.body) : readAndPost(input, url, init);
   };
 }

@@ -13,12 +13,13 @@ export const keepAnswerTools =
   (runtime: Runtime): Interceptor =>
   (next) =>
   async (call) => {
-    const admitted = await next(call);
+    const requiresTool = call.request.tools.length > 0 && REQUIRES_TOOL.test(call.body);
+    const admitted = await next({ ...call, insists: call.insists || requiresTool });
     if (admitted.type === "answer" || !admitted.edits.toolsOff) return admitted;
     const { hooked, runTools = [] } = runtime.scope;
     const { tools } = call.request;
     const dropTools = hooked ? tools.filter((name) => runTools.includes(name)) : [];
-    if (dropTools.length > 0 && dropTools.length < tools.length && REQUIRES_TOOL.test(call.body))
-      Object.assign(admitted.edits, { toolsOff: false, dropTools, keepCache: false });
+    if (dropTools.length > 0 && dropTools.length < tools.length && requiresTool)
+      Object.assign(admitted.edits, { final: false, toolsOff: false, dropTools, keepCache: false });
     return admitted;
   };

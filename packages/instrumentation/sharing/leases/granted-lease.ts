@@ -109,12 +109,12 @@ export class GrantedLease {
     const spent = receipt?.spent ?? hold.amount;
     this.#withdraw();
     pot?.leave(receipt);
-    hold.settle(spent);
+    hold.settle(spent, receipt?.unconfirmed);
     if (!receipt) {
       this.#step.end({ cost: spent[USD], basis: "estimated", error: "unsettled" });
       return;
     }
-    leaseOf(run)?.drawn?.takeOver(receipt.drawn, spent[USD]);
+    leaseOf(run)?.drawn?.takeOver(receipt.drawn, spent[USD], receipt.unconfirmed?.[USD] ?? 0);
     if (receipt.exhausted) run.ledger.note("child_exhausted", run.now());
     else if (kind === VERIFICATION && receipt.modelCalls > 0) run.ledger.verify();
     this.#step.end({

@@ -65,16 +65,17 @@ export class Pot implements FundingSource {
     this.#leases++;
   }
 
-  /** One of its leases has ended. The caller books what the receipt says was spent. */
+  /** One of its leases has ended. The caller books what the receipt says was spent, or is still held. */
   leave(receipt: Receipt | undefined): void {
+    const used = receipt ? receipt.spent[USD] + (receipt.unconfirmed?.[USD] ?? 0) : 0;
     if (!receipt) this.#allCameBack = false;
     else {
-      this.#hold.reduce(usdAmount(Math.min(receipt.spent[USD], this.#hold.amount[USD])));
+      this.#hold.reduce(usdAmount(Math.min(used, this.#hold.amount[USD])));
       this.#reported += receipt.drawn;
-      this.#has -= receipt.drawn - receipt.spent[USD];
+      this.#has -= receipt.drawn - used;
     }
     if (--this.#leases === 0) this.run.settlesWith(this.#inTurn(() => this.#close()));
-    else if (receipt && receipt.drawn !== receipt.spent[USD]) void this.#inTurn(() => this.#takeBack(0));
+    else if (receipt && receipt.drawn !== used) void this.#inTurn(() => this.#takeBack(0));
   }
 
   /** The run is ending and cannot wait for Redis, so a lost lease may have drawn all that is left. */

@@ -74,7 +74,7 @@ export class ReceivedLease implements RemoteParent {
   }
 
   /**
-   * Gives the lease back: later steps are refused, and what is still held counts as spent. A lease that
+   * Gives the lease back: later steps are refused, and what steps still under way hold counts as spent. A lease that
    * was not taken up gets no receipt, since whoever did take it may be spending it.
    */
   settle(run: Run | undefined): string | undefined {
@@ -85,14 +85,15 @@ export class ReceivedLease implements RemoteParent {
       run !== undefined && (run.exceeded !== undefined || run.ledger.outcome.has("child_exhausted"));
     ledger.outcome.end(refusal("ends", "lease", "its lease has been given back"), this.#runtime.clock.now());
     const usedOf = (from: typeof account) =>
-      amountOf((each) => from.spent[each] + from.inFlight[each] + from.lent[each]);
+      amountOf((each) => from.spent[each] + from.inFlight[each] + from.lent[each] - from.unconfirmed[each]);
     const spent = usedOf(account);
     // Money lost by this worker's own workers shows in the pool, where the supervisor finds it.
     if (drawn) spent[USD] = usedOf(drawn)[USD];
-    const held = account.inFlight[USD] + account.lent[USD];
+    const held = account.inFlight[USD] + account.lent[USD] - account.unconfirmed[USD];
     this.#receipt = writeReceipt({
       id: lease.id,
       spent,
+      unconfirmed: account.unconfirmed,
       estimated: Math.min(spent[USD], (run?.trajectory.totals.estimatedCost ?? 0) + held),
       drawn: drawn?.limit[USD] ?? 0,
       exhausted,

@@ -12,6 +12,7 @@ import type { FundingSource } from "../../run/funding.ts";
 import type { Pool, Redis } from "./redis.ts";
 
 export interface DrawnOptions {
+  role?: "pool" | "limit";
   pool: Pool;
   dimension: Dimension;
   /** The ceiling's name. */
@@ -52,7 +53,7 @@ export class DrawnAccount extends Account implements FundingSource {
   #idle: NodeJS.Timeout | undefined;
 
   constructor(options: DrawnOptions, shared: Shared) {
-    super({ role: "pool", name: options.name, limit: limitOn(options.dimension, 0) });
+    super({ role: options.role ?? "pool", name: options.name, limit: limitOn(options.dimension, 0) });
     this.#options = options;
     this.#redis = shared.redis;
     this.#process = shared;
@@ -86,12 +87,14 @@ export class DrawnAccount extends Account implements FundingSource {
       : `${title} has too little left`;
   }
 
-  /** Takes over what a worker drew from the same pool, and books what it spent of that. */
-  takeOver(drawn: number, spent: number): void {
+  /** Takes over what a worker drew from the same pool, and books what it spent of that or left held. */
+  takeOver(drawn: number, spent: number, unconfirmed: number): void {
     const { dimension } = this.#options;
     this.#handedOn += drawn;
     this.limit[dimension] += drawn;
     this.spent[dimension] += spent;
+    this.lent[dimension] += unconfirmed;
+    this.unconfirmed[dimension] += unconfirmed;
   }
 
   /** Returns what is neither spent nor held, and records an overrun. Never rejects. */

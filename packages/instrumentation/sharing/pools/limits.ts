@@ -40,9 +40,10 @@ export class Limits {
     const { url } = pool;
     // Shadow mode must neither wait for Redis nor use up what enforcing processes share.
     if (url === undefined || !enforced)
-      account = new Account({ role: "pool", name, limit: limitOn(USD, usd), enforced });
+      account = new Account({ role: "limit", name, limit: limitOn(USD, usd), enforced });
     else {
       account = this.#drawn({
+        role: "limit",
         pool: { key: `limit:${per}:${windowMs}:${index}:${subject}`, limit: usd, keepMs: windowMs * 2 },
         dimension: USD,
         name,
