@@ -1,4 +1,5 @@
 import { type Amount, CEILING_NAMES, DIMENSIONS, type Dimension, nothing } from "./amount.ts";
+import type { WallClock } from "./wall-clock.ts";
 
 /**
  * - `run`: a run's own ceilings.
@@ -18,7 +19,9 @@ export interface AccountOptions {
   name?: string | undefined;
   /** One round of a decaying kind. */
   isRound?: boolean | undefined;
+  /** On `clock`, if there is one. */
   deadline?: number | undefined;
+  clock?: WallClock | undefined;
   /** False in shadow mode. */
   enforced?: boolean | undefined;
 }
@@ -28,7 +31,6 @@ export class Account {
   readonly role: AccountRole;
   readonly limit: Amount;
   readonly isRound: boolean;
-  readonly deadline: number;
   readonly enforced: boolean;
   /** The dimensions that have a ceiling. */
   readonly limited: readonly Dimension[];
@@ -50,15 +52,36 @@ export class Account {
   /** Workers' awards. What is left of each is promised to its worker, and no other step may use it. */
   awards: Set<Account> | undefined;
   readonly #name: string | undefined;
+  readonly #deadline: number;
+  readonly #clock: WallClock | undefined;
 
-  constructor({ role, limit, name, isRound = false, deadline = Infinity, enforced = true }: AccountOptions) {
+  constructor({
+    role,
+    limit,
+    name,
+    isRound = false,
+    deadline = Infinity,
+    clock,
+    enforced = true,
+  }: AccountOptions) {
     this.role = role;
     this.limit = limit;
     this.isRound = isRound;
-    this.deadline = deadline;
+    this.#deadline = deadline;
+    this.#clock = clock;
     this.enforced = enforced;
     this.limited = DIMENSIONS.filter((dimension) => limit[dimension] !== Infinity);
     this.#name = name;
+  }
+
+  /** When its time is up, unless its clock is suspended before then. */
+  get deadline(): number {
+    return this.#deadline + (this.#clock?.delayMs ?? 0);
+  }
+
+  /** Negative past the deadline. */
+  timeLeft(now: number): number {
+    return this.#deadline - (this.#clock?.read(now) ?? now);
   }
 
   /** What is left now. Negative after an overrun. */

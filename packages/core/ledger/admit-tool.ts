@@ -83,7 +83,7 @@ export function planAmount(
   { now, mayWait }: Moment,
 ): Admitted | Wait | Refusal {
   const timed = earliestDeadline(standing.accounts);
-  if (timed && now + neededMs >= timed.deadline) return pastDeadline(timed, now, neededMs);
+  if (timed && neededMs >= timed.timeLeft(now)) return pastDeadline(timed, now, neededMs);
   const worst = { base: amount, perToken: NOTHING };
   const shortfall = (settled: boolean) => {
     const alone = fit(standing, worst, { settled });

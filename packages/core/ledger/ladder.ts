@@ -17,14 +17,15 @@ export function pressureOn(ledger: Ledger, now: number): Pressure {
   const pressure = { any: 0, spend: 0, time: 0 };
   for (let each: Ledger | undefined = ledger; each; each = each.parent) {
     if (ledger.enforced && !each.enforced) continue;
-    const { limited, limit, spent, deadline } = each.open;
+    const { limited, limit, spent } = each.open;
     for (const dimension of limited) {
       if (dimension === RETRIES || limit[dimension] === 0) continue;
       const used = spent[dimension] / limit[dimension];
       if (dimension === TOOL_CALLS) pressure.any = Math.max(pressure.any, used);
       else pressure.spend = Math.max(pressure.spend, used);
     }
-    pressure.time = Math.max(pressure.time, (now - each.startedAt) / (deadline - each.startedAt) || 0);
+    const elapsed = each.clock.elapsed(now);
+    pressure.time = Math.max(pressure.time, elapsed / (elapsed + each.open.timeLeft(now)) || 0);
   }
   pressure.spend = Math.max(pressure.spend, pressure.time);
   pressure.any = Math.max(pressure.any, pressure.spend);

@@ -5,6 +5,7 @@ import { type Amount, amountOf, limitOf, limitOn, shareOf, TOOL_CALLS } from "./
 import { CallHistory } from "./call-history.ts";
 import { Outcome, type Reason } from "./outcome.ts";
 import type { Refusal } from "./refusal.ts";
+import { WallClock } from "./wall-clock.ts";
 
 /** The kind of a model call that nothing else names. */
 export const GENERATION = "generation";
@@ -47,6 +48,7 @@ export class Ledger {
   readonly policy: ClassPolicy;
   readonly parent: Ledger | undefined;
   readonly startedAt: number;
+  readonly clock: WallClock;
   readonly enforced: boolean;
   /** The run's ceilings, and everything that it and its child runs have spent. */
   readonly account: Account;
@@ -70,6 +72,7 @@ export class Ledger {
     this.policy = policy;
     this.parent = parent;
     this.startedAt = now;
+    this.clock = new WallClock(now, parent?.clock);
     this.enforced = policy.mode === "enforce";
     this.outcome = new Outcome(now);
     this.#pools = pools;
@@ -195,6 +198,6 @@ export class Ledger {
   }
 
   #newAccount({ role, limit, name, isRound, deadline }: AccountOptions): Account {
-    return new Account({ role, limit, name, isRound, deadline, enforced: this.enforced });
+    return new Account({ role, limit, name, isRound, deadline, clock: this.clock, enforced: this.enforced });
   }
 }

@@ -62,7 +62,7 @@ export function planModel(
   const { now, mayWait } = moment;
 
   const timed = earliestDeadline(standing.accounts);
-  if (timed && now + history.fastestMs >= timed.deadline) return pastDeadline(timed, now, history.fastestMs);
+  if (timed && history.fastestMs >= timed.timeLeft(now)) return pastDeadline(timed, now, history.fastestMs);
   const pressure = ladder ? pressureOn(ledger, now) : undefined;
   const skipped = pressure && rungAgainst(ledger, place, pressure);
   if (skipped) return refusedByRung(skipped, pressure);
@@ -92,7 +92,7 @@ export function planModel(
   if (held.type !== "hold") return held;
 
   const outOfTime =
-    timed !== undefined && policy.keepBack && now + CALLS_TO_ANSWER * history.slowestMs >= timed.deadline;
+    timed !== undefined && policy.keepBack && CALLS_TO_ANSWER * history.slowestMs >= timed.timeLeft(now);
   const answers =
     (policy.ladder.finalAnswer !== Infinity && (last || outOfTime || mustAnswer)) ||
     (climbing !== undefined && reached(ledger, "final_answer", climbing));

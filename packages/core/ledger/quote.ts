@@ -66,7 +66,7 @@ function quoteOne(
   const ms = action.latencyMs;
   const plan = planModel(standing, action.model, moment, ledger.enforced);
   const call = plan.type === "admit" ? plan.call : action.model;
-  const late = now + (ms ?? 0) >= (ledger.deadlineFor(place.kind)?.deadline ?? Infinity);
+  const late = (ms ?? 0) >= (ledger.deadlineFor(place.kind)?.timeLeft(now) ?? Infinity);
   const cut = plan.type === "admit" && plan.capped;
   return {
     cost: likelyCost(call, fullOutput(call)),

@@ -65,7 +65,7 @@ export function overCeiling(account: Account, dimension: Dimension, needed: numb
 
 /** Refuses a step that cannot finish by the account's deadline. */
 export function pastDeadline(account: Account, now: number, neededMs: number): Refusal {
-  const left = Math.round(account.deadline - now);
+  const left = Math.round(account.timeLeft(now));
   const reserved = account.role === "open" ? " (the rest is reserved for verification)" : "";
   return left > 0 && neededMs > 0
     ? refusal("blocks", "wallClock", `it needs ${Math.round(neededMs)} ms and ${left} ms are left${reserved}`)

@@ -37,7 +37,7 @@ export class WaitQueues {
   }
 
   join({ ledger, kind, ask }: WaitingStep, account: Account, since: number): Waiter {
-    const deadline = ledger.deadlineFor(kind)?.deadline ?? Infinity;
+    const timed = ledger.deadlineFor(kind);
     let queue = this.#queueOn(account);
     const leave = () => void queue.retries.delete(retry);
     const retry = (moment: ModelMoment): boolean => {
@@ -51,7 +51,8 @@ export class WaitQueues {
     };
     queue.retries.add(retry);
     return {
-      giveUpAt: () => Math.min(deadline, Math.max(since, queue.movedAt) + ledger.policy.maxWaitMs),
+      giveUpAt: () =>
+        Math.min(timed?.deadline ?? Infinity, Math.max(since, queue.movedAt) + ledger.policy.maxWaitMs),
       giveUp: (now) => void retry({ now, mayWait: false, contenders: 1 }),
       leave,
     };

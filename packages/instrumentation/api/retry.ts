@@ -28,8 +28,8 @@ export async function retry<T>(
       const { scope } = runtime;
       const ledger = runtime.runOf(scope)?.ledger;
       const pause = Math.min(LONGEST_PAUSE_MS, delayMs * 2 ** (attempt - 1)) * (0.5 + Math.random() / 2);
-      const deadline = ledger?.deadlineFor(scope.kind ?? GENERATION)?.deadline ?? Infinity;
-      if (ledger?.ended || runtime.clock.now() + pause >= deadline) throw error;
+      const left = ledger?.deadlineFor(scope.kind ?? GENERATION)?.timeLeft(runtime.clock.now()) ?? Infinity;
+      if (ledger?.ended || pause >= left) throw error;
       await sleep(pause);
     }
   }

@@ -15,15 +15,21 @@ export function atDeadline(
 ): (() => void) | undefined {
   const account = run.ledger.deadlineFor(kind);
   if (!account) return undefined;
-  return run.services.clock.at(
-    account.deadline,
-    () => {
-      const refusal = pastDeadline(account, run.now(), 0);
-      run.ledger.outcome.refused(refusal, run.now());
-      callback(run.refuse(refusal, `more time for ${what}`));
-    },
-    options,
-  );
+  const { clock } = run.services;
+  const check = () => {
+    const now = run.now();
+    const left = account.timeLeft(now);
+    // The run's clock has been suspended, and may still be.
+    if (left > 0) {
+      cancel = clock.at(now + Math.max(1, left), check, options);
+      return;
+    }
+    const refusal = pastDeadline(account, now, 0);
+    run.ledger.outcome.refused(refusal, now);
+    callback(run.refuse(refusal, `more time for ${what}`));
+  };
+  let cancel = clock.at(account.deadline, check, options);
+  return () => cancel();
 }
 
 /** Settles as `work` does, or rejects at the deadline though `work` never settles. */

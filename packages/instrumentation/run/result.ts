@@ -79,12 +79,12 @@ export function trajectoryOf(steps: readonly Step[]): TrajectoryStep[] {
   });
 }
 
-export function spentOn({ account: { spent }, startedAt }: Ledger, now: number): Spent {
+export function spentOn({ account: { spent }, clock }: Ledger, now: number): Spent {
   return {
     usd: toUsd(spent[USD]),
     tokens: spent[TOKENS],
     toolCalls: spent[TOOL_CALLS],
-    ms: Math.round(now - startedAt),
+    ms: Math.round(clock.elapsed(now)),
   };
 }
 
@@ -98,6 +98,6 @@ export function remainingOn(ledger: Ledger, now: number): Remaining {
     usd: toUsd(least((account) => account.room(USD))),
     tokens: least((account) => account.room(TOKENS)),
     toolCalls: least((account) => account.room(TOOL_CALLS)),
-    ms: least((account) => account.deadline - now),
+    ms: least((account) => account.timeLeft(now)),
   };
 }

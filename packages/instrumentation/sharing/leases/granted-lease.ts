@@ -55,7 +55,7 @@ export class GrantedLease {
     this.#step.held = hold.amount[USD];
     this.context = this.#step.context;
     const { spanId, traceId, traceFlags } = trace.getSpanContext(this.context) ?? run.span.span.spanContext();
-    const left = ledger.ended ? 0 : Math.max(0, (ledger.deadlineFor(kind)?.deadline ?? Infinity) - run.now());
+    const left = ledger.ended ? 0 : Math.max(0, ledger.deadlineFor(kind)?.timeLeft(run.now()) ?? Infinity);
     this.id = spanId;
     this.text = writeLease({
       id: spanId,
