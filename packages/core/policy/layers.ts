@@ -16,7 +16,7 @@ const BUILT_IN = {
   loops: "flag",
   keepBack: true,
   minOutputTokens: { plain: 64, reasoning: 1024 },
-  maxWait: 120_000,
+  maxWait: 600_000,
   idle: 120_000,
   alerts: {
     window: 3_600_000,

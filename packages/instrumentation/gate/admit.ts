@@ -1,8 +1,5 @@
 import type { Context } from "@opentelemetry/api";
 import {
-  admitModel,
-  demandOf,
-  estimateDecides,
   fullOutput,
   GENERATION,
   type ModelAdmission,
@@ -11,7 +8,6 @@ import {
   UsualReplies,
 } from "../../core/index.ts";
 import type { ModelRequest } from "../formats/index.ts";
-import { admit } from "../run/admission.ts";
 import { nextTurn } from "../run/clock.ts";
 import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
@@ -23,9 +19,7 @@ import { describeCall, warnOfFamilyPrice } from "./describe-call.ts";
 import { OwnAnswer } from "./joining/own-answer.ts";
 import { ModelStep } from "./model-step.ts";
 import { type Turn, Turns } from "./turns.ts";
-
-/** Stands for a verdict until the provider has counted the call's input. */
-const COUNT_FIRST = { type: "admit", uncounted: true } as const;
+import { type PricedCall, verdictOn } from "./verdict.ts";
 
 /** Admission by the ledgers of this process. */
 export function admitModelCalls(runtime: Runtime): Admit {
@@ -53,47 +47,8 @@ export function admitModelCalls(runtime: Runtime): Admit {
   };
 }
 
-interface Priced {
-  step: ModelStep;
-  call: ModelCall;
-  /** The same call, with the provider's count of its input. */
-  counted(tokens: number): ModelCall;
-}
-
-/** Waits for the ledger's verdict. Where that hangs on the input estimate, the provider is asked for a count. */
-async function verdictOn(
-  priced: Priced,
-  { signal, countInput }: ReadCall,
-): Promise<ModelAdmission | Refusal> {
-  const { run, start } = priced.step;
-  const { ledger } = run;
-  const { place } = start;
-  const verdictWith = <Early extends { type: "admit" }>(
-    call: ModelCall,
-    early?: (now: number) => Early | undefined,
-  ) => {
-    signal?.throwIfAborted();
-    return admit<ModelAdmission | Early>({
-      run,
-      kind: place.kind,
-      signal,
-      demand: () => demandOf(ledger, call),
-      ask: (moment) => early?.(moment.now) ?? admitModel(ledger, place, call, moment),
-    });
-  };
-  const unseen = start.request.unseenInput(start.before?.measured);
-  // No count covers what hosted tools will find.
-  const countable = countInput !== undefined && (!unseen || unseen.stored);
-  const verdict = await verdictWith(priced.call, (now) =>
-    countable && estimateDecides(ledger, place, priced.call, now) ? COUNT_FIRST : undefined,
-  );
-  if (!("uncounted" in verdict)) return verdict;
-  const tokens = await countInput?.();
-  return verdictWith<never>(tokens === undefined ? priced.call : priced.counted(tokens));
-}
-
 /** Finds the call's run and its worst case. */
-function price(runtime: Runtime, turns: Turns, usualReplies: UsualReplies, read: ReadCall): Priced {
+function price(runtime: Runtime, turns: Turns, usualReplies: UsualReplies, read: ReadCall): PricedCall {
   const { request } = read;
   const context = runtime.telemetry.activeContext();
   const scope = scopeOf(context);
@@ -132,7 +87,7 @@ function price(runtime: Runtime, turns: Turns, usualReplies: UsualReplies, read:
     if (listener || read.keepModel || read.signed) call.on = undefined;
     return read.signed ? { ...call, leastOutputTokens: fullOutput(call), tools: [] } : call;
   };
-  return { step: new ModelStep(run, start), call: describe(), counted: describe };
+  return { step: new ModelStep(run, start), call: describe(), describe };
 }
 
 /** A forced tool's call is taken for the answer itself until a result for it comes back. It is noted then. */
