@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os";
 import { configDefaults, defineConfig } from "vitest/config";
 
 /** Suites that need more than Node, or minutes. `name.SUITE.test.ts` runs under `npm run test:SUITE`. */
-const suites = ["corpus", "redis", "peers", "browser", "install", "soak"];
+const suites = ["corpus", "redis", "postgres", "peers", "browser", "install", "soak"];
 const files = (suffix: string) => [`{packages,test}/**/*${suffix}.test.ts`];
 
 export default defineConfig({

@@ -40,6 +40,7 @@ function stepAt(index) {
     outcome: "ok",
     cost: tokens.input * 2000 + tokens.output * 8000,
     basis: "measured",
+    provider: model ? "openai" : undefined,
     tokens,
     held: model ? 50_000_000 : 0,
     worker: -1,
@@ -56,7 +57,7 @@ const trajectories = Array.from({ length: 2000 }, (_, n) => {
 });
 
 /** A month of runs of 16 steps on average. */
-function runAt(index, { runs, classOf }) {
+export function runAt(index, { runs, classOf }) {
   const { steps, cost, input } = trajectories[below(trajectories.length)];
   return {
     traceId: hex(4),

@@ -8,6 +8,7 @@ services:
     stop_grace_period: 15s
     environment:
       RUNLEDGER_TOKEN: ${RUNLEDGER_TOKEN:?set it to a secret, for example from openssl rand -hex 24}
+      RUNLEDGER_READ_TOKEN: ${RUNLEDGER_READ_TOKEN:-}
       RUNLEDGER_CONFIG: /etc/runledger.yaml
     volumes:
       - ${RUNLEDGER_CONFIG:-./runledger.yaml}:/etc/runledger.yaml:ro
@@ -34,7 +35,7 @@ services:
     image: grafana/grafana:12.3.3
     restart: unless-stopped
     environment:
-      GF_SECURITY_ADMIN_PASSWORD: ${RUNLEDGER_TOKEN}
+      GF_SECURITY_ADMIN_PASSWORD: ${RUNLEDGER_READ_TOKEN:-${RUNLEDGER_TOKEN}}
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
@@ -46,7 +47,8 @@ services:
     ports: ["127.0.0.1:3000:3000"]
 
 secrets:
-  runledger_token: { environment: RUNLEDGER_TOKEN }
+  # The token for reading, if there is one.
+  runledger_token: { environment: "RUNLEDGER${RUNLEDGER_READ_TOKEN:+_READ}_TOKEN" }
 
 volumes:
   runledger:

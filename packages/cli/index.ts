@@ -7,6 +7,7 @@ const COMMANDS = {
   serve: "receive spans, keep cost distributions, alert, and pass the spans on",
   report: "print cost per task class from the store or from trace files",
   reprice: "price stored runs again, after a price was added or corrected",
+  copy: "copy the runs of a data folder into Postgres",
   exec: "run a command, in any language, as one run under one budget",
   check: "validate a policy and show what applies to a task class",
   suggest: "write a policy from recorded runs",

@@ -1,10 +1,11 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { readShare } from "../core/index.ts";
-import { type Filter, readTime } from "../processor/index.ts";
+import { type Filter, type Location, readStoreUrl, readTime } from "../processor/index.ts";
 import { optionParser } from "./terminal/index.ts";
 
 export interface RunSourceOptions {
   data?: string[] | undefined;
+  store?: string | undefined;
   config?: string | undefined;
   since?: number | undefined;
   until?: number | undefined;
@@ -15,6 +16,25 @@ export interface RunSourceOptions {
 }
 
 export const defaultDataDir = (): string => process.env.RUNLEDGER_DATA || ".runledger";
+
+/** It has no parser, since Commander would print a URL that is refused, with its password. */
+export const storeOption = (what: string): Option =>
+  new Option(
+    "--store <url>",
+    `${what}, as postgres://USER:PASSWORD@HOST/DATABASE (default: $RUNLEDGER_STORE)`,
+  );
+
+export function storeUrlOf(given: string | undefined): string | undefined {
+  const url = given ?? (process.env.RUNLEDGER_STORE?.trim() || undefined);
+  return url === undefined ? undefined : readStoreUrl(url);
+}
+
+/** The store that the options name, else the one that `runledger serve` would use here. */
+export function locationOf({ data, store }: RunSourceOptions): Location {
+  if (data && store !== undefined) throw new Error("Give either --data or --store, not both.");
+  const url = data ? undefined : storeUrlOf(store);
+  return url === undefined ? { folders: data ?? [defaultDataDir()] } : { url };
+}
 
 export function filterOf(options: RunSourceOptions): Filter {
   const { since, until, tenant, entryPoint, serviceVersion } = options;
@@ -34,6 +54,7 @@ export function addRunOptions(command: Command): Command {
       "the data folder of `runledger serve` (default: $RUNLEDGER_DATA, else .runledger); repeatable",
       (dir, earlier: string[] = []) => [...earlier, dir],
     )
+    .addOption(storeOption("the database that replicas share"))
     .option(
       "--since <time>",
       "runs that started at or after this: 24h, 7d, today, 2027-01-31, 2027-01-31T09:00Z",

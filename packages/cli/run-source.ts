@@ -8,6 +8,7 @@ import {
   embeddedStore,
   type Filter,
   holdsStore,
+  type Location,
   loadTraceReader,
   missingBefore,
   openToRead,
@@ -18,7 +19,7 @@ import {
 } from "../processor/index.ts";
 import { readPolicy } from "./read-policy.ts";
 import { deletedBefore } from "./report/as-text.ts";
-import { defaultDataDir, filterOf, type RunSourceOptions } from "./run-options.ts";
+import { filterOf, locationOf, type RunSourceOptions } from "./run-options.ts";
 import { progress } from "./terminal/index.ts";
 
 const RUNS_PER_TRANSACTION = 1024;
@@ -39,9 +40,9 @@ export async function withSource<Result>(
   work: (source: RunSource) => Promise<Result>,
 ): Promise<Result> {
   const filter = filterOf(options);
-  const folders = foldersOf(paths, options);
+  const location = paths.length > 0 ? foldersAmong(paths, options) : locationOf(options);
   const policy = readPolicy(options.config);
-  const reader = await (folders ? readFolders(folders) : readFiles(paths, policy));
+  const reader = await (location ? readStored(location) : readFiles(paths, policy));
   try {
     return await reader.read((runs) => work({ policy, runs, filter }));
   } finally {
@@ -72,23 +73,23 @@ export function withRuns<Result>(
 }
 
 /** Undefined when the paths are trace files. */
-function foldersOf(paths: string[], { data }: RunSourceOptions): string[] | undefined {
-  if (data !== undefined && paths.length > 0) throw new Error("Give either trace files or --data, not both.");
-  if (paths.length === 0) return data ?? [defaultDataDir()];
+function foldersAmong(paths: string[], { data, store }: RunSourceOptions): Location | undefined {
+  if (data || store !== undefined)
+    throw new Error(`Give either trace files or ${data ? "--data" : "--store"}, not both.`);
   const folder = paths.find(holdsStore);
   if (folder === undefined) return undefined;
-  if (paths.every(holdsStore)) return paths;
+  if (paths.every(holdsStore)) return { folders: paths };
   throw new Error(`${folder} is a data folder, and cannot be given together with trace files.`);
 }
 
 /** Waits for batches that were only just spooled, so that a script can send its spans and then report. */
-async function readFolders(folders: string[]): Promise<RunReader> {
-  for (const folder of folders) {
+async function readStored(location: Location): Promise<RunReader> {
+  for (const folder of "folders" in location ? location.folders : []) {
     // SQLite removes its log when the processor stops, by which time everything is stored.
     if (!existsSync(join(folder, "runs.db-wal"))) continue;
     await setTimeout(Math.max(0, STORED_WITHIN_MS - Math.abs(Date.now() - lastSpooledAt(folder))));
   }
-  return openToRead({ folders });
+  return openToRead(location);
 }
 
 export function lastSpooledAt(folder: string): number {

@@ -6,7 +6,7 @@ import { refuseSelfForwarding, resolveDestinations } from "./forward/index.ts";
 import { log } from "./log.ts";
 import { createMetrics, METRICS_CONTENT_TYPE } from "./metrics/index.ts";
 import { createPage } from "./page/index.ts";
-import { ownMetrics, Pipeline } from "./pipeline/index.ts";
+import { ownMetrics, Pipeline, Publishing } from "./pipeline/index.ts";
 import {
   type Address,
   formatAddress,
@@ -23,13 +23,15 @@ import {
 } from "./receive/index.ts";
 import { keepExpiring } from "./retention.ts";
 import { Spool } from "./spool/index.ts";
-import { embeddedStore, journalOf, openStore } from "./store/index.ts";
+import { embeddedStore, journalOf, nameJournal, openPostgres, openStore } from "./store/index.ts";
 
 export interface ServeOptions {
   http: Address;
   grpc: Address;
   web: Address;
   dataDir: string;
+  /** The Postgres database that replicas share. Without one, the data folder is the store. */
+  storeUrl: string | undefined;
   /** Destinations beside the policy's. */
   forward: string[];
   policy: Policy;
@@ -57,7 +59,7 @@ export async function serve(options: ServeOptions): Promise<() => Promise<void>>
 }
 
 async function start(options: ServeOptions, onClose: (closer: () => unknown) => void): Promise<void> {
-  const { dataDir, policy, token, readToken } = options;
+  const { dataDir, storeUrl, policy, token, readToken } = options;
   const { forward, maxBatchBytes, maxSpoolBytes } = policy.processor;
   const destinations = resolveDestinations([...forward, ...options.forward.map((url) => ({ url }))]);
   refuseSelfForwarding(destinations, [options.http, options.grpc, options.web]);
@@ -68,9 +70,10 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
   const own = openStore(dataDir);
   const embedded = embeddedStore(own);
   onClose(() => embedded.close());
-  const store = embedded;
-  const location = { folders: [dataDir] };
   onClose(keepExpiring(embedded, policy.retention));
+  if (storeUrl) nameJournal(own);
+  const store = storeUrl ? await openPostgres(storeUrl) : embedded;
+  if (storeUrl) onClose(() => store.close());
 
   const id = randomBytes(8).toString("hex");
   const pipeline = new Pipeline({ spool, store: own, policy, dataDir, destinations, id });
@@ -81,11 +84,14 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
     accept: (batch) => pipeline.intake.accept(batch),
   });
   const openRuns = () => pipeline.recorder.openRuns();
-  await store.publish({
+  const publishing = new Publishing(store, {
     journal: journalOf(own),
     openRuns,
     openRunsOf: (traceId) => pipeline.recorder.openRunsOf(traceId),
   });
+  await publishing.start();
+  onClose(() => publishing.stop());
+  if (storeUrl) onClose(keepExpiring(store, policy.retention));
   let alerts: ReturnType<typeof startAlerts> | undefined;
   const openAlerts = () => alerts?.open() ?? [];
   const metrics = createMetrics({ store: own, policy, openRuns, openAlerts });
@@ -97,16 +103,19 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
     obstacle: () => pipeline.intake.obstacle,
     metrics(_, response) {
       pipeline.recorder.catchUp();
-      const text = metrics.render() + ownMetrics(receiver, pipeline, maxSpoolBytes);
+      const text = metrics.render() + ownMetrics(receiver, pipeline, maxSpoolBytes) + publishing.metrics();
       response.writeHead(200, { "content-type": METRICS_CONTENT_TYPE }).end(text);
     },
   });
   const page = createPage({
-    location,
+    location: storeUrl ? { url: storeUrl } : { folders: [dataDir] },
     store,
     policy,
     openAlerts,
-    catchUp: async () => pipeline.recorder.catchUp(),
+    catchUp() {
+      pipeline.recorder.catchUp();
+      return publishing.catchUp();
+    },
     intake: () => ({ http, grpc, needsToken: token !== undefined }),
   });
   onClose(() => page.close());

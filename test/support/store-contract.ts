@@ -17,6 +17,7 @@ export function storeContract(open: (own) => Promise<unknown>): void {
 
   async function storeWith(runs = []) {
     const own = testStore(runs);
+    own.store.setState("retention", own.store.retention);
     const store = await open(own.store);
     const openRuns = [];
     const replica = {

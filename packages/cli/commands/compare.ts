@@ -2,7 +2,13 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { printable } from "../../core/index.ts";
 import { commonestValues, compareRuns, countRuns, readSide } from "../../processor/index.ts";
-import { addRunOptions, defaultDataDir, type RunSourceOptions, shareOption } from "../run-options.ts";
+import {
+  addRunOptions,
+  defaultDataDir,
+  type RunSourceOptions,
+  shareOption,
+  storeUrlOf,
+} from "../run-options.ts";
 import { type RunSource, withRuns } from "../run-source.ts";
 import { print, printJson, tracked } from "../terminal/index.ts";
 import { compareJson, compareText } from "../tune/compare-output.ts";
@@ -60,8 +66,8 @@ async function run(a: string, b: string, files: string[], options: Options): Pro
   const isPath = (name: string) => name === "-" || existsSync(name);
   const areVersions =
     files.length > 0 ||
-    options.data !== undefined ||
-    (!isPath(a) && !isPath(b) && existsSync(defaultDataDir()));
+    (options.data ?? options.store) !== undefined ||
+    (!isPath(a) && !isPath(b) && (existsSync(defaultDataDir()) || storeUrlOf(undefined) !== undefined));
   if (areVersions) {
     return withRuns(files, options, async (source) =>
       compare(await ofVersion(source, a), await ofVersion(source, b)),

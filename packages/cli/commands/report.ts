@@ -36,7 +36,8 @@ Examples:
   runledger report --since 2027-01 --until 2027-02 --by tenant,model --csv
   runledger report evals/ --max-ratio 10        fail a build on a heavy tail
 
-Percentiles are exact, by nearest rank. Exit code: 0; 1 when a --max check fails; 2 for bad usage or input.`;
+Percentiles are exact, by nearest rank; from Postgres, those of over 20,000 runs are within 1%.
+Exit code: 0; 1 when a --max check fails; 2 for bad usage or input.`;
 
 export function define(command: Command): void {
   const dimensions = optionParser(readDimensions);

@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { formatUsd } from "../../core/index.ts";
-import { counted, formatCount, loadRepricer, openToWrite } from "../../processor/index.ts";
+import { counted, formatCount, loadRepricer, openFolder, openPostgres } from "../../processor/index.ts";
 import { readPolicy } from "../read-policy.ts";
-import { addRunOptions, defaultDataDir, filterOf, type RunSourceOptions } from "../run-options.ts";
+import { addRunOptions, filterOf, locationOf, type RunSourceOptions } from "../run-options.ts";
 import { print, progress } from "../terminal/index.ts";
 
 interface Options extends RunSourceOptions {
@@ -29,17 +29,19 @@ export function define(command: Command): void {
 }
 
 async function run(options: Options): Promise<void> {
-  const { dryRun = false, data = [defaultDataDir()] } = options;
+  const { dryRun = false } = options;
+  const location = locationOf(options);
+  const names = "url" in location ? [location.url] : location.folders;
   const filter = filterOf(options);
   const { prices } = readPolicy(options.config);
   const reprice = await loadRepricer();
-  for (const folder of data) {
-    const store = await openToWrite({ folder });
+  for (const name of names) {
+    const store = "url" in location ? await openPostgres(name) : openFolder(name);
     const bar = progress("Pricing");
     try {
       const result = await reprice(store, filter, { prices, dryRun, onRun: bar.update });
       bar.done();
-      await print(`${data.length > 1 ? `${folder}: ` : ""}${inWords(result, dryRun).join("\n")}\n`);
+      await print(`${names.length > 1 ? `${name}: ` : ""}${inWords(result, dryRun).join("\n")}\n`);
     } finally {
       await store.close();
     }

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { type Address, loadService, log, parseAddress, tuneHeap } from "../../processor/index.ts";
 import { readPolicy } from "../read-policy.ts";
-import { defaultDataDir } from "../run-options.ts";
+import { defaultDataDir, storeOption, storeUrlOf } from "../run-options.ts";
 import { optionParser } from "../terminal/index.ts";
 
 interface Flags {
@@ -9,6 +9,7 @@ interface Flags {
   grpc: Address;
   web: Address;
   data: string;
+  store?: string;
   forward?: string[];
   config?: string;
 }
@@ -27,6 +28,7 @@ export function define(command: Command): void {
     .addOption(addressOption("--grpc", "OTLP over gRPC", "127.0.0.1:4317"))
     .addOption(addressOption("--web", "the page, with /metrics, /healthz and /readyz", "127.0.0.1:4319"))
     .option("--data <dir>", "the folder for the spool and the store", defaultDataDir())
+    .addOption(storeOption("a database to share with other replicas"))
     .option(
       "--forward <url>",
       "pass spans on to http(s)://HOST:4318 or grpc(s)://HOST:4317; repeatable",
@@ -41,7 +43,7 @@ export function define(command: Command): void {
     .action(run);
 }
 
-async function run({ http, grpc, web, data, forward = [], config }: Flags): Promise<void> {
+async function run({ http, grpc, web, data, store, forward = [], config }: Flags): Promise<void> {
   const signal = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   // A log that cannot be written, to a closed pipe or a full disk, must not stop the service.
   process.stderr.on("error", () => {});
@@ -50,7 +52,17 @@ async function run({ http, grpc, web, data, forward = [], config }: Flags): Prom
   const token = process.env.RUNLEDGER_TOKEN?.trim() || undefined;
   const readToken = process.env.RUNLEDGER_READ_TOKEN?.trim() || undefined;
   const serve = await loadService();
-  const drain = await serve({ http, grpc, web, dataDir: data, forward, policy, token, readToken });
+  const drain = await serve({
+    http,
+    grpc,
+    web,
+    dataDir: data,
+    storeUrl: storeUrlOf(store),
+    forward,
+    policy,
+    token,
+    readToken,
+  });
   log.info("draining", { signal: await signal });
   await drain();
   log.info("stopped");

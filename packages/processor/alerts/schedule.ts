@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { log } from "../log.ts";
 import { type AlertDesk, StoreUnavailable } from "../store/index.ts";
 import type { Alert } from "./alert.ts";
@@ -9,6 +10,8 @@ const TICK_MS = 1000;
 /** A check waits this many times as long as the last one took, so alerts use about 0.3% of a core. */
 const REST_FACTOR = 300;
 const LONGEST_REST_MS = 30_000;
+/** A stop waits no longer for a webhook or for the store. */
+const LAST_WORDS_MS = 5000;
 const CHECKS_PER_WINDOW = 10;
 
 /** Checks the alerts and posts their messages until it is stopped. */
@@ -43,6 +46,14 @@ export function startAlerts(
     if (performance.now() >= nextCheck) checking ??= check();
     void alerts.deliver(Date.now());
   }
+
+  async function finish(): Promise<void> {
+    await attending;
+    await checking;
+    await alerts.deliver(Date.now());
+    await desk.release().catch(report);
+  }
+
   const timer = setInterval(() => {
     attending ??= attend();
   }, TICK_MS).unref();
@@ -52,10 +63,7 @@ export function startAlerts(
     open: () => alerts.open(),
     async stop() {
       clearInterval(timer);
-      await attending;
-      await checking;
-      await alerts.deliver(Date.now());
-      await desk.release().catch(report);
+      await Promise.race([finish(), sleep(LAST_WORDS_MS, undefined, { ref: false })]);
     },
   };
 }

@@ -35,7 +35,6 @@ export class StoreReader {
   }
 
   async close(): Promise<void> {
-    await this.#last;
     await this.#endThread();
   }
 

@@ -7,7 +7,7 @@ export type { NumberColumn } from "./columns.ts";
 export { holdsStore, requireStore } from "./database.ts";
 export { embeddedStore } from "./embedded-store.ts";
 export { Grouping } from "./grouping.ts";
-export { journalOf } from "./journal.ts";
+export { journalOf, nameJournal } from "./journal.ts";
 export { heldWithoutSteps, latestVersions } from "./look-up.ts";
 export { once } from "./once.ts";
 export type { Selection } from "./selection.ts";

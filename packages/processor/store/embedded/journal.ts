@@ -8,17 +8,10 @@ const ID = "id";
 const PAGE_RUNS = 2000;
 const PAGE_STEPS = 50_000;
 
-/** A store's history, for another store to follow. A store gets its id when it is first asked for. */
+/** A store's history, for another store to follow. */
 export function journalOf(store: Store): Journal {
-  let id: string | undefined;
   return {
-    get id() {
-      id ??= store.transaction(() => {
-        if (!store.state(ID)) store.setState(ID, randomUUID());
-        return store.state<string>(ID) as string;
-      });
-      return id;
-    },
+    id: store.state<string>(ID) ?? firstId(store),
     get retention() {
       return rememberedBy(store, {}, Date.now());
     },
@@ -27,6 +20,18 @@ export function journalOf(store: Store): Journal {
     },
     changesAfter: (bookmark) => changesAfter(store, resumed(store, bookmark)),
   };
+}
+
+/** Gives the store the id that it keeps from now on. */
+export function nameJournal(store: Store): void {
+  if (!store.state(ID)) store.setState(ID, randomUUID());
+}
+
+/** For a folder that is only read, as by `copy`. It comes from the oldest run, so that the folder is known again. */
+function firstId(store: Store): string {
+  if (store.added === store.oldest) return randomUUID();
+  const { storedAt, reader } = store.tables.chunkAt(store.oldest);
+  return `${reader.summary(0).traceId}-${storedAt}`;
 }
 
 /** After a power cut or a restored backup, numbers that were read before belong to other runs, stored later. */

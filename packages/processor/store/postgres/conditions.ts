@@ -1,0 +1,70 @@
+import { PATHOLOGY_KINDS } from "../../../core/index.ts";
+import { type Filter, LABELS } from "../questions/index.ts";
+import { hashId } from "../records/index.ts";
+import { asText, COLUMNS, timestamp } from "./rows.ts";
+import type { State } from "./state.ts";
+
+/** The values of one statement. Users' text reaches Postgres only this way. */
+export class Values {
+  readonly list: unknown[] = [];
+
+  /** Gives the placeholder for a value. */
+  add(value: unknown): string {
+    return `$${this.list.push(value)}`;
+  }
+}
+
+export const allOf = (conditions: string[]): string => conditions.join(" AND ") || "true";
+
+export function during(column: string, since = -Infinity, until = Infinity): string[] {
+  return [
+    ...(since > 0 ? [`${column} >= '${timestamp(Math.ceil(since))}'`] : []),
+    ...(until < Infinity ? [`${column} < '${timestamp(Math.ceil(until))}'`] : []),
+  ];
+}
+
+/** The part of a filter that roll-ups can test as well as runs. */
+export function onLabels(filter: Filter, values: Values): string[] {
+  const conditions = LABELS.flatMap((label) => {
+    const name = filter[label];
+    return name === undefined ? [] : `${COLUMNS[label]} = ${values.add(asText(name))}`;
+  });
+  if (filter.classLike)
+    conditions.push(`strpos(lower(task_class), lower(${values.add(asText(filter.classLike))})) > 0`);
+  return conditions;
+}
+
+export const needsRuns = (filter: Filter): boolean =>
+  (filter.clock ?? "startedAt") !== "startedAt" ||
+  [
+    filter.refused,
+    filter.pathology,
+    filter.cost,
+    filter.stepsKept,
+    filter.traceId,
+    filter.spanId,
+    filter.latest,
+  ].some((part) => part !== undefined);
+
+const CLOCKS = { startedAt: "started_at", endedAt: "ended_at", storedAt: "stored_at" };
+
+/** The rows of `runs` that pass a filter, as a subquery. */
+export function runsWhere(filter: Filter, values: Values, { stepsKeptFrom }: State): string {
+  const { clock = "startedAt", since, until, cost, pathology, traceId, spanId } = filter;
+  const conditions = [...onLabels(filter, values), ...during(CLOCKS[clock], since, until)];
+  // No run is stored before it ends, and that column picks the partitions.
+  if (clock === "endedAt") conditions.push(...during("stored_at", since));
+  if (filter.stepsKept) conditions.push("has_steps", ...during("stored_at", stepsKeptFrom));
+  if (filter.refused !== undefined) conditions.push(`refused = ${filter.refused}`);
+  if (pathology)
+    conditions.push(`pathologies <> 0 AND pathologies & ${1 << PATHOLOGY_KINDS.indexOf(pathology)} > 0`);
+  if (cost)
+    conditions.push(
+      `NOT cost_unknown AND cost BETWEEN ${values.add(cost.least)} AND ${values.add(cost.most)}`,
+    );
+  if (traceId !== undefined) conditions.push(`trace_hash = ${values.add(hashId(traceId))}`);
+  if (spanId !== undefined) conditions.push(`span_id = ${values.add(asText(spanId))}`);
+  const latest =
+    filter.latest === undefined ? "" : `ORDER BY started_at DESC LIMIT ${values.add(filter.latest)}`;
+  return `(SELECT * FROM runs WHERE ${allOf(conditions)} ${latest})`;
+}
