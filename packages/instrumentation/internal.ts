@@ -10,7 +10,7 @@ export type { ExecLink } from "./adapters/exec/parent.ts";
 export { addressAtGate, LOOPBACK, providersIn, type Routes, upstreamOf } from "./adapters/exec/routes.ts";
 export { type Channel, Tunnel } from "./adapters/exec/tunnel.ts";
 export { toolsAreOff } from "./adapters/frameworks/required-tool.ts";
-export { UNPRICEABLE } from "./formats/index.ts";
+export { isUnpricedWork } from "./formats/index.ts";
 export { type Body, begun, bodyOfBytes, bodyOfReadable } from "./gate/body.ts";
 export type { AdmittedCall, CallEnding, HttpReply, Send } from "./gate/call.ts";
 export { type Gate, mayBeModelCall } from "./gate/gate.ts";

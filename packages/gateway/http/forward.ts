@@ -16,7 +16,7 @@ const secureAgent = new https.Agent({
 interface Forwarded {
   method: string;
   headers: IncomingHttpHeaders;
-  body: string | IncomingMessage;
+  body: string | Buffer | IncomingMessage;
   signal: AbortSignal | undefined;
 }
 
@@ -37,7 +37,8 @@ export async function forward(
   const baggage = withoutLedgerEntries(String(headers.baggage ?? ""));
   if (baggage) headers.baggage = baggage;
   else delete headers.baggage;
-  if (typeof body === "string") headers["content-length"] = String(Buffer.byteLength(body));
+  const isWhole = typeof body === "string" || Buffer.isBuffer(body);
+  if (isWhole) headers["content-length"] = String(Buffer.byteLength(body));
   else if (given["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
 
   const reply = await new Promise<IncomingMessage>((resolve, reject) => {
@@ -46,7 +47,7 @@ export async function forward(
       ? https.request(url, { ...options, agent: secureAgent })
       : http.request(url, options);
     request.on("response", resolve).on("error", reject);
-    if (typeof body === "string") request.end(body);
+    if (isWhole) request.end(body);
     else body.pipe(request);
   });
   return {

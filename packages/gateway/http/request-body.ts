@@ -30,8 +30,8 @@ export class Rejected extends Error {
 const tooLarge = () =>
   new Rejected(413, `a model call may have at most ${MAX_MEGABYTES} MiB, compressed or not`);
 
-/** A model call's body as text. One that cannot be read cannot be priced, and is rejected. */
-export async function readBody(request: IncomingMessage): Promise<string> {
+/** A model call's body, decompressed. One that cannot be read cannot be priced, and is rejected. */
+export async function readBody(request: IncomingMessage): Promise<Buffer> {
   if (Number(request.headers["content-length"]) > MAX_BYTES) throw tooLarge();
   const chunks: Buffer[] = [];
   let size = 0;
@@ -42,7 +42,7 @@ export async function readBody(request: IncomingMessage): Promise<string> {
   }
   const encoding = request.headers["content-encoding"]?.toLowerCase() || "identity";
   const bytes = Buffer.concat(chunks);
-  return new TextDecoder().decode(encoding === "identity" ? bytes : await decompress(bytes, encoding));
+  return encoding === "identity" ? bytes : decompress(bytes, encoding);
 }
 
 async function decompress(bytes: Buffer, encoding: string): Promise<Buffer> {

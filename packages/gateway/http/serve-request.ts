@@ -4,12 +4,12 @@ import {
   begun,
   bodyOfBytes,
   type Gate,
+  isUnpricedWork,
   LOOPBACK,
   mayBeModelCall,
   type Routes,
   type Run,
   type Send,
-  UNPRICEABLE,
   upstreamOf,
 } from "../../instrumentation/internal.ts";
 import { type Answer, deliver, errorAnswer } from "./deliver.ts";
@@ -60,7 +60,7 @@ async function respond(
   if (headers.upgrade?.toLowerCase().includes("websocket")) {
     throw new Rejected(426, "calls over a WebSocket cannot be held to a budget. Set the client to use HTTP");
   }
-  if (method === "POST" && mayBeModelCall(url)) return passGate(gate, url, request, signal);
+  if (method === "POST" && mayBeModelCall(url)) return passGate(gate, run, url, request, signal);
 
   const follow = gate.following(method, url, signal);
   if (follow) {
@@ -69,15 +69,22 @@ async function respond(
     return body ? { ...reply, body } : asItIs(reply);
   }
 
-  const { pathname } = new URL(url);
-  const { enforced, account } = run.ledger;
-  if (method === "POST" && UNPRICEABLE.test(pathname) && enforced && account.limit[USD] !== Infinity)
-    throw new Rejected(402, `calls to ${pathname} cannot be priced, so they cannot be held to a USD ceiling`);
+  refuseUnpriced(run, url, request);
   return asItIs(await forward(url, { method, headers, body: request, signal }));
+}
+
+function refuseUnpriced({ ledger }: Run, url: string, { method = "GET", headers }: IncomingMessage): void {
+  const header = (name: string) => headers[name]?.toString();
+  if (!ledger.enforced || ledger.account.limit[USD] === Infinity) return;
+  if (isUnpricedWork({ method, url, header, toProvider: true })) {
+    const { pathname } = new URL(url);
+    throw new Rejected(402, `calls to ${pathname} cannot be priced, so they cannot be held to a USD ceiling`);
+  }
 }
 
 async function passGate(
   gate: Gate,
+  run: Run,
   url: string,
   request: IncomingMessage,
   signal: AbortSignal,
@@ -92,8 +99,16 @@ async function passGate(
       signal,
     });
   // Of a request's headers only `set-cookie` can be a list.
-  const call = gate.read({ url, body, headers: { ...headers, "set-cookie": undefined }, signal });
-  if (!call) return asItIs(await send({ url }, signal));
+  const call = gate.read({
+    url,
+    body: new TextDecoder().decode(body),
+    headers: { ...headers, "set-cookie": undefined },
+    signal,
+  });
+  if (!call) {
+    refuseUnpriced(run, url, request);
+    return asItIs(await send({ url }, signal));
+  }
 
   const outcome = await gate.pass(call, send);
   if (outcome.type === "answer")

@@ -1,16 +1,24 @@
 import { subscribe } from "node:diagnostics_channel";
 import type { ClientRequest } from "node:http";
-import { formatFor, UNPRICEABLE } from "../formats/index.ts";
+import { formatFor, isUnpricedWork } from "../formats/index.ts";
 import type { Gate } from "../gate/gate.ts";
 
-const PROVIDER_SDK = /x-stainless-lang|x-goog-api-client|ai-sdk\//i;
-const CREDENTIAL = /\b(authorization|api-key)\b/i;
+const CREDENTIALS = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
 
 interface UndiciRequest {
   method: string;
   origin: unknown;
   path: string;
+  /** Names and values in turn, or in older versions the lines of text. */
   headers: unknown;
+  upgrade?: string | null;
+}
+
+function headerOf({ headers, upgrade }: UndiciRequest, name: string): string | undefined {
+  if (name === "upgrade") return upgrade ?? undefined;
+  const fields = (Array.isArray(headers) ? headers : String(headers).split(/: |\r\n/)).map(String);
+  const at = fields.findIndex((field) => field.toLowerCase() === name);
+  return at < 0 ? undefined : fields[at + 1];
 }
 
 /**
@@ -20,15 +28,18 @@ interface UndiciRequest {
  */
 export function reportUngatedCalls(gate: Gate, gatedLater: (path: string) => boolean): void {
   const { runtime } = gate;
-  const check = (method: string, host: unknown, target: string, headers: () => string) => {
-    if (method !== "POST") return;
+  const check = (
+    method: string,
+    origin: string,
+    target: string,
+    header: (name: string) => string | undefined,
+  ) => {
+    if (method !== "POST" && !header("upgrade")) return;
     const path = target.split("?", 1)[0] as string;
     if (gate.isSending(path) || gatedLater(path)) return;
-    const isModelCall = formatFor(path) !== undefined;
-    // Paths like these are common in other APIs too, so only a provider's own SDK is taken at its word.
-    if (!isModelCall && UNPRICEABLE.test(path) && PROVIDER_SDK.test(headers()))
-      gate.reportUnpriced(`${host}`, path);
-    if (!isModelCall || !CREDENTIAL.test(headers())) return;
+    const host = origin.replace(/^\w+:\/\//, "");
+    if (isUnpricedWork({ method, url: origin + path, header })) return gate.reportUnpriced(host, path);
+    if (method !== "POST" || !formatFor(path) || !CREDENTIALS.some(header)) return;
     runtime.scope.run?.ledger.note("ungated", runtime.clock.now());
     runtime.warnings.once(
       `ungated ${host}`,
@@ -38,10 +49,12 @@ export function reportUngatedCalls(gate: Gate, gatedLater: (path: string) => boo
   };
   subscribe("undici:request:create", (message) => {
     const { request } = message as { request: UndiciRequest };
-    check(request.method, request.origin, request.path, () => String(request.headers));
+    check(request.method, String(request.origin), request.path, (name) => headerOf(request, name));
   });
   subscribe("http.client.request.start", (message) => {
     const { request } = message as { request: ClientRequest };
-    check(request.method, request.host, request.path, () => request.getHeaderNames().join());
+    check(request.method, `${request.protocol}//${request.host}`, request.path, (name) =>
+      request.getHeader(name)?.toString(),
+    );
   });
 }

@@ -17,13 +17,15 @@ import {
   titanEmbeddings,
   vercelEmbeddings,
 } from "./tasks/embeddings.ts";
+import { openAiImages, openAiSpeech, openAiTranscriptions } from "./tasks/media.ts";
+import { rerank } from "./tasks/rerank.ts";
 import { vercelGateway } from "./vercel/gateway.ts";
 
 export type * from "./contract/transcript.ts";
 export type * from "./contract/wire-format.ts";
 export { safeCap } from "./facts/hosts.ts";
 export { outputLimit, uncappedOutput } from "./facts/models.ts";
-export { isUnpricedWork, PAID_PATH as UNPRICEABLE } from "./facts/paid-work.ts";
+export { isUnpricedWork } from "./facts/paid-work.ts";
 export { textTokens } from "./request/text-tokens.ts";
 export { nameOf } from "./request/turn-name.ts";
 
@@ -45,6 +47,10 @@ const FORMATS: readonly WireFormat[] = [
   vercelEmbeddings,
   ollamaEmbeddings,
   cohereEmbeddings,
+  rerank,
+  openAiImages,
+  openAiSpeech,
+  openAiTranscriptions,
 ];
 
 /** The format that a POST to this path (no query) is in, if it can be a model call. */

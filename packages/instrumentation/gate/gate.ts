@@ -1,4 +1,4 @@
-import { formatFor } from "../formats/index.ts";
+import { formatFor, isUnpricedWork, type ModelRequest } from "../formats/index.ts";
 import { budgetErrorIn } from "../run/budget-error.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { admitModelCalls } from "./admit.ts";
@@ -60,12 +60,13 @@ export class Gate {
   read(call: HttpCall): ReadCall | undefined {
     const { headers, body } = call;
     const url = this.#directUrl?.(call.url) ?? call.url;
-    const request = this.runtime.warnings.guarded("reading a request", () =>
-      formatFor(pathOf(url))?.read({ url, body, header: (name) => headers[name] }),
-    );
+    const header = (name: string) => headers[name];
+    const request = this.runtime.warnings.guarded("reading a request", () => {
+      const read = formatFor(pathOf(url))?.read({ url, body, header });
+      return read?.onlyIfPriced && !this.#pays(read) ? undefined : read;
+    });
     if (!request) {
-      // Bedrock has one path for all its makers' own formats, so it takes the body to tell that none of ours fits.
-      if (/\/model\/.+\/invoke(-with-response-stream)?$/.test(url))
+      if (isUnpricedWork({ method: "POST", url, header }))
         this.reportUnpriced(new URL(url).host, pathOf(url));
       return undefined;
     }
@@ -152,6 +153,13 @@ export class Gate {
       `unpriced ${host}`,
       `a call to ${host}${path} cannot be priced, so it is neither counted nor capped. Wrap it in meteredTool with its price.`,
     );
+  }
+
+  /** Whether this request's model has a price, and it is not the work of a tool, which has a price of its own. */
+  #pays({ model, provider }: ModelRequest): boolean {
+    const { scope, clock } = this.runtime;
+    const { prices } = scope.run?.policy ?? this.runtime.policy;
+    return !scope.tool && prices.find({ model, provider, at: clock.now() }) !== undefined;
   }
 
   /** The model that we moved the call to has rejected it. Its own model needs another hold. */

@@ -82,6 +82,11 @@ export interface ModelRequest {
   /** A `gen_ai.operation.name`. */
   readonly operation: string;
   readonly model: string;
+  /**
+   * Pictures, speech, transcripts and rankings are often billed by the piece. Such a request is a model call only
+   * if its model has a price by the token and no tool pays for it. Otherwise it is work that cannot be priced.
+   */
+  readonly onlyIfPriced?: boolean | undefined;
   readonly stream: boolean;
   /** The provider works on after the caller has gone, and the reply is fetched later. See `Reply.pending`. */
   readonly background: boolean;

@@ -36,7 +36,7 @@ export const CLAUDE_SINCE = {
 /** The same for GPT. From OPENAI_CATALOGUE. */
 export const GPT_SINCE = { verbosity: 5, cacheOptions: 5.6, configurationUpdates: 5.6, asyncTools: 6 };
 
-/** By a picture's detail. `auto` stands for every detail that is not listed. */
+/** By a picture's detail or quality. `auto` stands for every one that is not listed. */
 type ByDetail = { auto: number } & Record<string, number>;
 
 /**
@@ -222,6 +222,18 @@ export const MODEL_FACTS = {
   knowsScripts: holdsFor(
     "Measured on o200k_base and on Gemma 3's tokenizer",
     /gpt-(4[o.]|[5-9]|audio|daybreak|oss)|(^|[/.])o[1-9]\b|codex|gemini|gemma-?[3-9]/,
+  ),
+
+  /** From GPT Image 2, a picture's tokens are those of a grid: by quality, the cells along its longer side. */
+  drawingGrid: fact<ByDetail | undefined>(
+    "developers.openai.com/api/docs/guides/image-generation, and its calculator",
+    [
+      [/gpt-image-2\.5/, { low: 16, medium: 24, high: 48, xhigh: 64, auto: 96 }],
+      // At the two lowest qualities these count a multiple of the grid before them, which is allowed for here.
+      [/gpt-image-(2\.[6-9]|[3-9])/, { low: 33, medium: 44, high: 48, xhigh: 64, auto: 96 }],
+      [/gpt-image-2/, { low: 16, medium: 48, auto: 96 }],
+    ],
+    undefined,
   ),
 
   /** How it counts a picture. */

@@ -5,7 +5,7 @@ const PAID_PATHS = [
   // Pictures, sound, film and documents.
   /\/(images\/\w+|audio\/(speech|transcriptions|translations)|videos(\/(edits|extensions|generations|[^/]+\/remix))?|ocr|parse)/,
   // Ranking, classifying and searching, and what Cohere and Voyage have besides.
-  /\/(rerank|classify|classifications|decisions|search|generate|summarize|v[12]\/(chat|embed)|\w+embeddings)/,
+  /\/(rerank|classify|classifications|decisions|search|generate|summarize|\w+embeddings)/,
   // Work that is done later.
   /\/(batches|batch\/(jobs|start)|embed-jobs|fine_tuning\/jobs|tuningJobs|batchPredictionJobs|cachedContents|containers)/,
   // Hosted agents.
@@ -21,7 +21,7 @@ const PAID_PATHS = [
 ];
 
 /** Matches the path (no query) of a request that a provider bills. */
-export const PAID_PATH = new RegExp(`(?:${PAID_PATHS.map(({ source }) => source).join("|")})/?$`);
+const PAID_PATH = new RegExp(`(?:${PAID_PATHS.map(({ source }) => source).join("|")})/?$`);
 
 /** These also serve models whose own formats we may not read. */
 const OTHER_MAKERS =
@@ -32,19 +32,21 @@ const MISTRAL_ONLY = /\/(conversations(\/[^/]+(\/restart)?)?|moderations)$/;
 
 const OTHER_HOSTS = /^(ai-gateway\.vercel\.sh|api\.jina\.ai)$/;
 const PROVIDER_SDK =
-  /\b(\w*OpenAI|Anthropic\w*|Groq|Together|Cerebras|google-genai-sdk|cohere-ai|mistral-client-\w+|ai-sdk)\//i;
+  /\b(\w*OpenAI|Anthropic\w*|Groq|Together|Cerebras|google-genai-sdk|cohere-ai|mistral-client-\w+|ai-sdk[\w-]*)\//i;
 
 interface HttpRequest {
   method: string;
   url: string;
   header(name: string): string | undefined;
+  /** Its address is known to be a provider's, as that of a gateway's upstream is. */
+  toProvider?: boolean;
 }
 
 /**
  * Whether a request that no format has read is work that a model provider bills. Paths like these are common
  * in other APIs too, so it must also go to a provider's host or come from a provider's SDK.
  */
-export function isUnpricedWork({ method, url, header }: HttpRequest): boolean {
+export function isUnpricedWork({ method, url, header, toProvider }: HttpRequest): boolean {
   const address = URL.canParse(url) ? new URL(url) : undefined;
   const opensSocket = address?.protocol.startsWith("ws") || header("upgrade")?.toLowerCase() === "websocket";
   if (!address || (method.toUpperCase() !== "POST" && !opensSocket)) return false;
@@ -55,6 +57,7 @@ export function isUnpricedWork({ method, url, header }: HttpRequest): boolean {
   if (provider === "ollama") return false;
   if (MISTRAL_ONLY.test(pathname)) return provider === "mistral_ai" || agent.includes("mistral-client");
   return (
-    PAID_PATH.test(pathname) && (provider !== undefined || OTHER_HOSTS.test(host) || PROVIDER_SDK.test(agent))
+    PAID_PATH.test(pathname) &&
+    (toProvider || provider !== undefined || OTHER_HOSTS.test(host) || PROVIDER_SDK.test(agent))
   );
 }

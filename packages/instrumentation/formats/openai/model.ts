@@ -7,7 +7,7 @@ import type { Json } from "../json/scan.ts";
 import type { Moved } from "../request/editable-request.ts";
 import { reasonsAt } from "../request/thinking.ts";
 
-const DEPLOYMENT = /(?<=\/openai\/deployments\/)[^/?]+/;
+export const DEPLOYMENT = /(?<=\/openai\/deployments\/)[^/?]+/;
 
 /** What LangChain writes in the body when it was given only a deployment. */
 const PLACEHOLDER_MODEL = "gpt-3.5-turbo";

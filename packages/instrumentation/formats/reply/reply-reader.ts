@@ -31,7 +31,8 @@ export class EventReader<Event> implements ReplyReader, Listener {
     this.countTokens = countTokens;
     const stated = head.contentType.toLowerCase();
     const type = /json|event-?stream/.test(stated) ? stated : (streamType ?? "");
-    if (type.includes(AWS_EVENT_STREAM)) this.framing = new AwsEventStream(this);
+    if (stated.startsWith("audio/")) this.framing = { push: (chunk) => chunk, end() {} };
+    else if (type.includes(AWS_EVENT_STREAM)) this.framing = new AwsEventStream(this);
     else if (type.includes("event-stream")) this.framing = new ServerSentEvents(this);
     else if (streamType) this.framing = new JsonSequence(this);
     else this.framing = new WholeBody(this, events.hasVectors);

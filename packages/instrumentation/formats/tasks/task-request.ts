@@ -16,6 +16,7 @@ export interface Task {
   outputTokens?: number;
   choices?: number;
   stream?: boolean;
+  onlyIfPriced?: boolean;
   exposure?: Exposure;
   replyEvents(): ReplyEvents<never>;
 }
@@ -31,6 +32,7 @@ export function taskRequest(task: Task): ModelRequest {
     stream,
     choices,
     exposure,
+    onlyIfPriced: task.onlyIfPriced,
     background: false,
     maxOutputTokens: outputTokens,
     leastOutputTokens: outputTokens,
