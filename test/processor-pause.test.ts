@@ -117,3 +117,19 @@ test("a destination that only asks for less skips nothing", async () => {
   await processor.settled();
   expect(idsOf(backend.spans())).toEqual(idsOf(spans));
 });
+
+test("a destination that fails at random gets every span once", async () => {
+  const chance = seeded(9);
+  const statuses = [401, 404, 413, 429, 500, 503];
+  const backend = await startHttpBackend({
+    answer({ spans }) {
+      const status = chance() < 0.3 && statuses[Math.floor(chance() * statuses.length)];
+      return status && (status !== 413 || spans.length > 1) && { status };
+    },
+  });
+  const processor = await forwardingTo(backend.url);
+  const batches = Array.from({ length: 60 }, () => ["a", "b", "c"].map((name) => plain(name)));
+  await Promise.all(batches.map((spans) => processor.send(spans)));
+  await processor.settled(50_000);
+  expect(idsOf(backend.spans())).toEqual(idsOf(batches.flat()));
+});

@@ -53,9 +53,16 @@ export class Digest {
     return this;
   }
 
+  /** Takes in two characters at a time. */
   addText(text: string): this {
-    for (let i = 0; i < text.length; i++) this.add(text.charCodeAt(i));
-    return this.add(text.length);
+    const { length } = text;
+    let { high, low } = this;
+    for (let i = 1; i < length; i += 2) {
+      const word = (text.charCodeAt(i - 1) << 16) | text.charCodeAt(i);
+      high = mixHigh(high, word);
+      low = mixLow(low, word);
+    }
+    return this.reset(high, low).add(length & 1 ? (text.charCodeAt(length - 1) << 16) ^ length : length);
   }
 
   /** 52 bits of the hash, never 0. */

@@ -35,7 +35,10 @@ export function fingerprint(content: Content, traceId: string): number {
   if (!json || !digestJson(view, first, end)) digest.ofBytes(view, start, end);
   if (traceId !== keyedFor) {
     keyedFor = traceId;
-    key.reset().addText(traceId);
+    // Logged spans hold fingerprints, so how the key is made never changes.
+    key.reset();
+    for (let i = 0; i < traceId.length; i++) key.add(traceId.charCodeAt(i));
+    key.add(traceId.length);
   }
   return digest.add(key.high).add(key.low).toNumber();
 }

@@ -7,6 +7,8 @@ import { diskRoom, type Spool, type Spooled } from "../spool/index.ts";
 const UNREADY_MS = 3000;
 /** How often the disk is asked how much room it has. */
 const DISK_CHECK_MS = 250;
+/** The longest that a batch waits for those of other busy senders, to share a sync with them. */
+const GATHER_MS = 10;
 
 export interface IntakeOptions {
   spool: Spool;
@@ -22,13 +24,16 @@ interface Waiting {
   settle(refusal?: Refusal): void;
 }
 
-/** Reads each batch, and acknowledges it once it is on the disk. Batches that come during one sync share the next. */
+/** Reads each batch, and acknowledges it once it is on the disk. Batches that come together share a sync. */
 export class Intake {
   readonly counts = { batches: 0, spans: 0, bytes: 0 };
   readonly #options: IntakeOptions;
   #waiting: Waiting[] = [];
   #waitingBytes = 0;
   #syncing = false;
+  /** How many batches were under way when the last sync ended. A lone sender waits for nobody. */
+  #senders = 1;
+  #gathering: NodeJS.Timeout | undefined;
   #disk = { room: 0, at: Number.NEGATIVE_INFINITY };
   #obstacle: { refusal: Refusal; until: number } | undefined;
   #stopping: Refusal | undefined;
@@ -59,7 +64,8 @@ export class Intake {
       this.#claimRoom(body.length);
       await new Promise<void>((resolve, reject) => {
         const settle = (refusal?: Refusal) => (refusal ? reject(refusal) : resolve());
-        if (this.#waiting.push({ payload, spans, settle }) === 1) setImmediate(() => void this.#commit());
+        this.#waiting.push({ payload, spans, settle });
+        this.#gather();
       });
     }
     this.counts.batches++;
@@ -74,6 +80,7 @@ export class Intake {
   /** Refuses the batches that wait for a commit, and whatever comes later. */
   close(): void {
     this.#stopping = new Refusal("stopping", "The processor is shutting down. Try again shortly.");
+    clearTimeout(this.#gathering);
     for (const { settle } of this.#waiting.splice(0)) settle(this.#stopping);
   }
 
@@ -96,8 +103,15 @@ export class Intake {
     this.#waitingBytes += bytes;
   }
 
-  async #commit(): Promise<void> {
+  #gather(): void {
     if (this.#syncing || this.#waiting.length === 0) return;
+    if (this.#waiting.length >= this.#senders) void this.#commit();
+    else this.#gathering ??= setTimeout(() => void this.#commit(), GATHER_MS);
+  }
+
+  async #commit(): Promise<void> {
+    clearTimeout(this.#gathering);
+    this.#gathering = undefined;
     const group = this.#waiting;
     this.#waiting = [];
     this.#waitingBytes = 0;
@@ -121,7 +135,8 @@ export class Intake {
     onSpooled(group.map(({ spans }, index) => ({ spooled: spooled[index] as Spooled, spans })));
     await synced;
     this.#syncing = false;
-    void this.#commit();
+    this.#senders = group.length + this.#waiting.length;
+    this.#gather();
   }
 
   #refuse(group: Waiting[], error: unknown): void {

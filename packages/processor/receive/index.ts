@@ -1,4 +1,4 @@
-export { type Address, formatAddress, isLoopback, parseAddress } from "./address.ts";
+export { type Address, formatAddress, isLoopback } from "./address.ts";
 export { type Listener, listenGrpc, listenHttp } from "./listen.ts";
 export { receiveGrpc } from "./otlp-grpc.ts";
 export { receiveHttp } from "./otlp-http.ts";
