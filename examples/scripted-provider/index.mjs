@@ -77,6 +77,7 @@ import { createBill } from "./bill.mjs";
 import { createHandler } from "./handler.mjs";
 import { createPromptCache } from "./prompt-cache.mjs";
 import { createStore } from "./store.mjs";
+import { serveWebSockets } from "./websocket.mjs";
 
 /**
  * @param {object} [options]
@@ -117,7 +118,8 @@ export async function startProvider({
     cache,
     store,
   });
-  const http1 = await listen(createServer({ keepAliveTimeout: 600_000 }, handler));
+  const server = createServer({ keepAliveTimeout: 600_000 }, handler);
+  const http1 = await listen(server.on("upgrade", serveWebSockets(handler)));
   const http2 = await listen(createHttp2Server(handler));
 
   return {

@@ -15,6 +15,7 @@ export { type Body, begun, bodyOfBytes, bodyOfReadable } from "./gate/body.ts";
 export type { AdmittedCall, CallEnding, HttpReply, Send } from "./gate/call.ts";
 export { type Gate, mayBeModelCall } from "./gate/gate.ts";
 export { paymentRequired } from "./gate/payment-required.ts";
+export { countUnpriced } from "./gate/unpriced-call.ts";
 export { processRunledger } from "./register.ts";
 export { BudgetExceededError } from "./run/budget-error.ts";
 export { atDeadline } from "./run/deadline.ts";

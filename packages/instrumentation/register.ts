@@ -9,9 +9,12 @@ import { hookFrameworks } from "./adapters/frameworks/index.ts";
 import { standInForSkippedAgents } from "./adapters/frameworks/skipped-agent.ts";
 import { leasingFetch, readReceiptsInTrailers } from "./adapters/leases/over-fetch.ts";
 import { leaseOverHttp } from "./adapters/leases/over-http.ts";
+import { patchExports } from "./adapters/loading/patch-exports.ts";
 import { hookQueues } from "./adapters/queues/index.ts";
 import { watchServers } from "./adapters/servers/index.ts";
-import { reportUngatedCalls } from "./adapters/ungated.ts";
+import { undici } from "./adapters/undici/index.ts";
+import { countingUnpriced, countUngatedCalls } from "./adapters/ungated.ts";
+import { WebSockets } from "./adapters/websocket/index.ts";
 import { publicFunctions } from "./api/functions.ts";
 import { Gate } from "./gate/gate.ts";
 import { Runtime, type RuntimeOptions } from "./run/runtime.ts";
@@ -19,6 +22,10 @@ import { takeUpProcessLease } from "./sharing/leases/carrier.ts";
 import { Leases } from "./sharing/leases/leases.ts";
 import { Pools } from "./sharing/pools/pools.ts";
 import { VERSION } from "./version.ts";
+
+/** Bun and workerd have Node's modules, but their own `fetch` and `WebSocket`. */
+const IN_NODE =
+  (globalThis as { navigator?: { userAgent?: string } }).navigator?.userAgent?.startsWith("Node.js") ?? true;
 
 /** A runtime with all its layers wired together. Making one changes nothing in the process. */
 export class Runledger {
@@ -56,7 +63,8 @@ export class Runledger {
 
   /** A `fetch` that gates model calls and sends leases from the time of `register`, and until then is `inner`. */
   wrapFetch(inner: typeof globalThis.fetch): typeof globalThis.fetch {
-    const gated = gatedFetch(this.gate, inner, leasingFetch(this.leases, inner));
+    const leasing = leasingFetch(this.leases, inner);
+    const gated = gatedFetch(this.gate, inner, IN_NODE ? leasing : countingUnpriced(this.runtime, leasing));
     const fetch: typeof inner = (input, init) => (this.#gating ? gated : inner)(input, init);
     return Object.assign(fetch, inner);
   }
@@ -75,7 +83,7 @@ export class Runledger {
     this.#hooked = true;
 
     runtime.telemetry.start();
-    reportUngatedCalls(gate, (path) => !this.#gating || (exec?.serves(path) ?? false));
+    this.#hookTransports();
     hookFrameworks(gate, leases);
     watchServers(leases);
     takeUpProcessLease(leases);
@@ -94,6 +102,22 @@ export class Runledger {
   async flush(): Promise<void> {
     this.runtime.conversations.end("answered");
     await Promise.all([this.runtime.telemetry.flush(), this.pools.giveBack()]);
+  }
+
+  /** The ways to a provider besides the global `fetch`. */
+  #hookTransports(): void {
+    const { gate, exec } = this;
+    const isOn = () => this.#gating;
+    const sockets = new WebSockets(gate, isOn);
+    sockets.hookGlobal(IN_NODE);
+    patchExports(
+      [undici(gate, isOn, (inner) => this.wrapFetch(inner)), ...sockets.hooks],
+      gate.runtime.warnings,
+    );
+    countUngatedCalls(gate, {
+      gatedLater: (path) => !isOn() || (exec?.serves(path) ?? false),
+      gatesWs: () => sockets.hasWs,
+    });
   }
 }
 

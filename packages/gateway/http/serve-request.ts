@@ -3,6 +3,7 @@ import { USD } from "../../core/index.ts";
 import {
   begun,
   bodyOfBytes,
+  countUnpriced,
   type Gate,
   isUnpricedWork,
   LOOPBACK,
@@ -69,17 +70,22 @@ async function respond(
     return body ? { ...reply, body } : asItIs(reply);
   }
 
-  refuseUnpriced(run, url, request);
+  admitUnread(gate, run, url, request);
   return asItIs(await forward(url, { method, headers, body: request, signal }));
 }
 
-function refuseUnpriced({ ledger }: Run, url: string, { method = "GET", headers }: IncomingMessage): void {
-  const header = (name: string) => headers[name]?.toString();
-  if (!ledger.enforced || ledger.account.limit[USD] === Infinity) return;
-  if (isUnpricedWork({ method, url, header, toProvider: true })) {
-    const { pathname } = new URL(url);
+/** Paid work that has no price is turned away under a USD ceiling, and is otherwise counted as unpriced. */
+function admitUnread(
+  gate: Gate,
+  { ledger }: Run,
+  url: string,
+  { method = "GET", headers }: IncomingMessage,
+): void {
+  if (!isUnpricedWork({ method, url, header: (name) => headers[name]?.toString(), toProvider: true })) return;
+  const { pathname } = new URL(url);
+  if (ledger.enforced && ledger.account.limit[USD] !== Infinity)
     throw new Rejected(402, `calls to ${pathname} cannot be priced, so they cannot be held to a USD ceiling`);
-  }
+  countUnpriced(gate.runtime, url, "cannot be priced, so it is counted as unpriced.");
 }
 
 async function passGate(
@@ -106,7 +112,7 @@ async function passGate(
     signal,
   });
   if (!call) {
-    refuseUnpriced(run, url, request);
+    admitUnread(gate, run, url, request);
     return asItIs(await send({ url }, signal));
   }
 

@@ -25,7 +25,7 @@ export type * from "./contract/transcript.ts";
 export type * from "./contract/wire-format.ts";
 export { safeCap } from "./facts/hosts.ts";
 export { outputLimit, uncappedOutput } from "./facts/models.ts";
-export { isUnpricedWork } from "./facts/paid-work.ts";
+export { type HttpRequest, isToProvider, isUnpricedWork } from "./facts/paid-work.ts";
 export { textTokens } from "./request/text-tokens.ts";
 export { nameOf } from "./request/turn-name.ts";
 

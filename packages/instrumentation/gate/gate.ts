@@ -1,4 +1,4 @@
-import { formatFor, isUnpricedWork, type ModelRequest } from "../formats/index.ts";
+import { formatFor, type ModelRequest } from "../formats/index.ts";
 import { budgetErrorIn } from "../run/budget-error.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { admitModelCalls } from "./admit.ts";
@@ -10,6 +10,7 @@ import { failureOf } from "./failure.ts";
 import { isInvalid, RejectedChanges } from "./rejected-changes.ts";
 import { relay } from "./relay.ts";
 import { sendAdmitted } from "./send.ts";
+import { Sending } from "./sending.ts";
 
 export interface GateOptions {
   /** Outermost first. */
@@ -42,12 +43,11 @@ export class Gate {
   readonly runtime: Runtime;
   /** Prices a call and holds its worst case, as a step of the run that the calling code is in. */
   readonly admit: Admit;
+  readonly sending = new Sending();
   readonly #directUrl: GateOptions["directUrl"];
   readonly #rejected = new RejectedChanges();
   readonly #background = new BackgroundReplies();
   readonly #counter: InputCounter;
-  /** How many requests to each path are waiting for their response. */
-  readonly #sending = new Map<string, number>();
 
   constructor(runtime: Runtime, { interceptors = [], directUrl }: GateOptions = {}) {
     this.runtime = runtime;
@@ -60,16 +60,11 @@ export class Gate {
   read(call: HttpCall): ReadCall | undefined {
     const { headers, body } = call;
     const url = this.#directUrl?.(call.url) ?? call.url;
-    const header = (name: string) => headers[name];
     const request = this.runtime.warnings.guarded("reading a request", () => {
-      const read = formatFor(pathOf(url))?.read({ url, body, header });
+      const read = formatFor(pathOf(url))?.read({ url, body, header: (name) => headers[name] });
       return read?.onlyIfPriced && !this.#pays(read) ? undefined : read;
     });
-    if (!request) {
-      if (isUnpricedWork({ method: "POST", url, header }))
-        this.reportUnpriced(new URL(url).host, pathOf(url));
-      return undefined;
-    }
+    if (!request) return undefined;
     const signed = headers.authorization?.startsWith("AWS4-") ?? false;
     return { ...call, url, request, signed, keepModel: this.#rejected.at(url, request.model).has("model") };
   }
@@ -141,25 +136,14 @@ export class Gate {
 
   /** Whether a request with this path has passed the gate and is being sent. */
   isSending(path: string): boolean {
-    return this.#sending.has(path);
+    return this.sending.here || this.sending.to(path) > 0;
   }
 
-  /** Says that a paid request cannot be priced, unless it is the work of a tool, which has a price of its own. */
-  reportUnpriced(host: string, path: string): void {
-    const { scope, clock, warnings } = this.runtime;
-    if (scope.tool) return;
-    scope.run?.ledger.note("ungated", clock.now());
-    warnings.once(
-      `unpriced ${host}`,
-      `a call to ${host}${path} cannot be priced, so it is neither counted nor capped. Wrap it in meteredTool with its price.`,
-    );
-  }
-
-  /** Whether this request's model has a price, and it is not the work of a tool, which has a price of its own. */
+  /** Whether this request's model has a price, and it is not the work of a tool that has a price of its own. */
   #pays({ model, provider }: ModelRequest): boolean {
     const { scope, clock } = this.runtime;
     const { prices } = scope.run?.policy ?? this.runtime.policy;
-    return !scope.tool && prices.find({ model, provider, at: clock.now() }) !== undefined;
+    return !scope.tool?.priced && prices.find({ model, provider, at: clock.now() }) !== undefined;
   }
 
   /** The model that we moved the call to has rejected it. Its own model needs another hold. */
@@ -171,16 +155,6 @@ export class Gate {
   }
 
   #noting<R extends HttpReply>(send: Send<R>): Send<R> {
-    return async (changes, signal) => {
-      const path = pathOf(changes.url);
-      this.#sending.set(path, (this.#sending.get(path) ?? 0) + 1);
-      try {
-        return await send(changes, signal);
-      } finally {
-        const left = (this.#sending.get(path) as number) - 1;
-        if (left > 0) this.#sending.set(path, left);
-        else this.#sending.delete(path);
-      }
-    };
+    return (changes, signal) => this.sending.during(pathOf(changes.url), () => send(changes, signal));
   }
 }

@@ -51,6 +51,7 @@ export async function runTool<T>(
   });
 
   let hold: Hold | undefined;
+  let priced = false;
   const admitAs = async (as: ToolRun<never>) => {
     hold?.release();
     hold = undefined;
@@ -58,6 +59,7 @@ export async function runTool<T>(
     // A hand-written loop has no way to go on after one call of a reply is refused, so the ladder spares it.
     const inReply = asked?.hooked === false;
     const price = as.price ?? run.ledger.policy.tools.get(as.name)?.price;
+    priced = price !== undefined;
     if (price) run.ledger.notePrice(asked?.name ?? name, price);
     const use = {
       name: as.name,
@@ -85,7 +87,15 @@ export async function runTool<T>(
     hooked: false,
     listener: undefined,
     // What another budget has admitted cannot be priced again.
-    tool: { run, name, seenBy: [seenBy], refine: admitted === execute ? admitAs : undefined },
+    tool: {
+      run,
+      name,
+      get priced() {
+        return priced;
+      },
+      seenBy: [seenBy],
+      refine: admitted === execute ? admitAs : undefined,
+    },
   };
   try {
     const result = await byDeadline(run, place.kind, name, runtime.inScope(inside, admitted, step.context));

@@ -20,6 +20,8 @@ export interface Entry {
 interface RunningTool {
   run: Run;
   name: string;
+  /** It has a price, which covers the paid work that it does. */
+  readonly priced: boolean;
   /** The hooks that have seen the call. */
   seenBy: string[];
   /** Admits the call again, under another name or price. */

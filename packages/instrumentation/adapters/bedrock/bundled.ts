@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import type { Send } from "../../gate/call.ts";
 import { type Gate, mayBeModelCall } from "../../gate/gate.ts";
+import { countIfPaid } from "../../gate/unpriced-call.ts";
 import { PAST_GATE } from "./client.ts";
 import { replyOf, responseOf, type SdkReply } from "./node-reply.ts";
 
@@ -21,7 +22,9 @@ export function gateBundledBedrock(gate: Gate): void {
       if (!fromSdk || gate.runtime.telemetry.activeContext().getValue(PAST_GATE))
         return open(headers, ...options);
       const url = `${new URL(args[0]).origin}${headers[":path"]}`;
-      return mayBeModelCall(url) ? gatedStream(gate, url, headers, open) : open(headers);
+      if (mayBeModelCall(url)) return gatedStream(gate, url, headers, open);
+      countIfPaid(gate.runtime, { method: `${headers[":method"]}`, url, header: () => undefined });
+      return open(headers);
     };
     return session;
   }, Object.getOwnPropertyDescriptors(connect)) as typeof connect;
@@ -68,6 +71,7 @@ function gatedStream(
       Object.entries(headers).map(([name, value]) => [name, value?.toString()]),
     );
     const call = gate.read({ url, headers: asText, body, signal: closed.signal });
+    if (!call) countIfPaid(gate.runtime, { method: "POST", url, header: (name) => asText[name] });
     const response = call
       ? await responseOf(await gate.pass(call, send))
       : (await send({ url }, undefined)).response;

@@ -1,6 +1,7 @@
 import { createContextKey } from "@opentelemetry/api";
 import type { Send } from "../../gate/call.ts";
 import type { Gate } from "../../gate/gate.ts";
+import { countIfPaid } from "../../gate/unpriced-call.ts";
 import type { Hook } from "../loading/hook.ts";
 import { replyOf, responseOf, type SdkReply, type SdkResponse } from "./node-reply.ts";
 
@@ -80,6 +81,7 @@ function withGate(gate: Gate, stack: Stack, caller: AbortSignal | undefined, cut
     const pastGate: Middleware = (transport) => (signed) =>
       telemetry.withContext(telemetry.activeContext().setValue(PAST_GATE, true), () => transport(signed));
     if (!call) {
+      countIfPaid(gate.runtime, { method: "POST", url, header: (name) => headers[name] });
       exchange = pastGate;
       return next(args);
     }

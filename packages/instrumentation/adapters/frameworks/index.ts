@@ -4,6 +4,7 @@ import { gateBundledBedrock } from "../bedrock/bundled.ts";
 import { bedrock } from "../bedrock/client.ts";
 import { installHooks } from "../loading/install-hooks.ts";
 import { pQueue } from "../queues/index.ts";
+import { blameSocketRefusal } from "../websocket/index.ts";
 import { hookAiSdk } from "./ai-sdk.ts";
 import { earlierAiSdk } from "./ai-sdk-6.ts";
 import { langChain } from "./langchain.ts";
@@ -15,7 +16,10 @@ import { blameBudget } from "./required-tool.ts";
 /** Finds the runs and tool calls of agent frameworks. It loads none of them. */
 export function hookFrameworks(gate: Gate, leases: Leases): void {
   const { runtime } = gate;
-  runtime.plugins.explainFailure = blameBudget;
+  runtime.plugins.explainFailure = (run, error) => {
+    blameBudget(run, error);
+    blameSocketRefusal(run, error);
+  };
   hookAiSdk(runtime);
   gateBundledBedrock(gate);
   const hooks = [

@@ -34,7 +34,7 @@ const OTHER_HOSTS = /^(ai-gateway\.vercel\.sh|api\.jina\.ai)$/;
 const PROVIDER_SDK =
   /\b(\w*OpenAI|Anthropic\w*|Groq|Together|Cerebras|google-genai-sdk|cohere-ai|mistral-client-\w+|ai-sdk[\w-]*)\//i;
 
-interface HttpRequest {
+export interface HttpRequest {
   method: string;
   url: string;
   header(name: string): string | undefined;
@@ -42,22 +42,27 @@ interface HttpRequest {
   toProvider?: boolean;
 }
 
+/** Whether a request goes to a model provider's host, or comes from a provider's SDK. */
+export const isToProvider = ({ url, header, toProvider }: HttpRequest): boolean =>
+  toProvider ||
+  hostOf(url).provider !== undefined ||
+  OTHER_HOSTS.test(new URL(url).host) ||
+  PROVIDER_SDK.test(header("user-agent") ?? "");
+
 /**
  * Whether a request that no format has read is work that a model provider bills. Paths like these are common
  * in other APIs too, so it must also go to a provider's host or come from a provider's SDK.
  */
-export function isUnpricedWork({ method, url, header, toProvider }: HttpRequest): boolean {
+export function isUnpricedWork(request: HttpRequest): boolean {
+  const { method, url, header } = request;
   const address = URL.canParse(url) ? new URL(url) : undefined;
   const opensSocket = address?.protocol.startsWith("ws") || header("upgrade")?.toLowerCase() === "websocket";
   if (!address || (method.toUpperCase() !== "POST" && !opensSocket)) return false;
-  const { host, pathname } = address;
+  const { pathname } = address;
   if (OTHER_MAKERS.test(pathname)) return true;
   const { provider } = hostOf(url);
-  const agent = header("user-agent") ?? "";
   if (provider === "ollama") return false;
-  if (MISTRAL_ONLY.test(pathname)) return provider === "mistral_ai" || agent.includes("mistral-client");
-  return (
-    PAID_PATH.test(pathname) &&
-    (toProvider || provider !== undefined || OTHER_HOSTS.test(host) || PROVIDER_SDK.test(agent))
-  );
+  if (MISTRAL_ONLY.test(pathname))
+    return provider === "mistral_ai" || /mistral-client/.test(header("user-agent") ?? "");
+  return PAID_PATH.test(pathname) && isToProvider(request);
 }
