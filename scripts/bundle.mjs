@@ -23,15 +23,23 @@ export function writeNotices() {
   const covered = new Map();
   for (const folder of [...bundled].sort()) {
     const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
-    const text = licenceFiles(folder)
-      .map((path) => readFileSync(path, "utf8").trim())
-      .join("\n\n");
+    const texts = licenceFiles(folder).map((path) => readFileSync(path, "utf8").trim());
+    const text = texts.join("\n\n") || mitLicenceOf(name);
     if (!text) throw new Error(`${name} is bundled, but has no licence file to ship.`);
     covered.set(text, new Set(covered.get(text)).add(`${name} ${version} (${license})`));
   }
   const sections = [...covered].map(([text, names]) => `${[...names].join("\n")}\n\n${text}\n`);
   writeFileSync("dist/THIRD-PARTY-NOTICES.txt", sections.join(`\n${"-".repeat(80)}\n\n`));
 }
+
+/** Packages under the MIT licence that are published without its text, and whom their repositories name in it. */
+const MIT_HOLDERS = { "@redis/client": "2016-present Node Redis contributors." };
+
+const mitLicenceOf = (name) =>
+  MIT_HOLDERS[name] &&
+  readFileSync("LICENSE", "utf8")
+    .trim()
+    .replace(/^Copyright .*/m, `Copyright (c) ${MIT_HOLDERS[name]}`);
 
 function licenceFiles(folder, named = /^(licen[cs]e|notice)/i) {
   return readdirSync(folder, { withFileTypes: true })

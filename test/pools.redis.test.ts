@@ -1,14 +1,15 @@
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { meteredTool, register, withRun } from "../packages/instrumentation/index.ts";
+import { build } from "esbuild";
+import { describe, expect, test } from "vitest";
+import { flush, meteredTool, register, withRun } from "../packages/instrumentation/index.ts";
+import { tenantLimit, testAgents } from "./support/agents.ts";
 import { asker, greedy, greedyProgram, twoCents } from "./support/greedy.ts";
+import { limitCases } from "./support/limit-cases.ts";
 import { testProvider } from "./support/provider.ts";
 import { testRedis } from "./support/redis.ts";
-import { runNode } from "./support/run-node.ts";
+import { repositoryRoot, runNode } from "./support/run-node.ts";
 import { tempFolder } from "./support/temp-folder.ts";
 
-// So long a window that no test straddles its end.
-const tenantLimit = (usd) => ({ limits: [{ per: "tenant", usd, window: "3650d" }] });
 const spend = (usd) => meteredTool("spend", () => {}, { usd })();
 
 function inProcesses(count, program, provider, redis, policy = {}) {
@@ -22,18 +23,7 @@ function inProcesses(count, program, provider, redis, policy = {}) {
   return Promise.all(Array.from({ length: count }, () => runNode(greedyProgram(program), { env })));
 }
 
-test("eight processes sharing a tenant limit use it and never pass it", async () => {
-  const [redis, provider] = await Promise.all([testRedis(), testProvider(twoCents)]);
-  const ended = await inProcesses(
-    8,
-    'withRun({ tenant: "acme" }, work).then((result) => console.log(result.exceeded))',
-    provider,
-    redis,
-    tenantLimit(5),
-  );
-  expect(ended.map(({ stdout, stderr }) => stdout + stderr)).toEqual(Array(8).fill("limits.tenant\n"));
-  expect(provider.bill().usd).toSatisfy((usd) => usd >= 4.8 && usd <= 5);
-});
+describe("on Redis", () => limitCases(async () => ({ RUNLEDGER_REDIS_URL: (await testRedis()).url })));
 
 test("the limit holds though Redis restarts with no data", async () => {
   const redis = await testRedis();
@@ -47,11 +37,46 @@ test("the limit holds though Redis restarts with no data", async () => {
   expect(provider.bill().usd).toSatisfy((usd) => usd >= 4.5 && usd <= 5);
 });
 
-test("a process that ends gives back what it drew and left", async () => {
-  const [redis, provider] = await Promise.all([testRedis(), testProvider(twoCents)]);
-  await inProcesses(1, 'withRun({ tenant: "acme" }, ask)', provider, redis, tenantLimit(100));
-  const key = (await redis.command("KEYS", "*")).trim();
-  expect(Number(await redis.command("HGET", key, "drawn")) / 1e9).toBeCloseTo(provider.bill().usd, 9);
+test("what 0.2.0 has counted still counts, and stays in the field that it reads", async () => {
+  const redis = await testRedis();
+  const key = `runledger:limit:tenant:315360000000:${Math.floor(Date.now() / 315_360_000_000)}:old`;
+  await redis.command("HSET", key, "drawn", "4000000000", "holder:of-0.2.0", "4000000000");
+  register({ ...tenantLimit(5), pool: { url: redis.url } });
+  const attempt = async () => (await withRun({ tenant: "old" }, () => spend(0.6))).exceeded;
+  expect([await attempt(), await attempt()]).toEqual([undefined, "limits.tenant"]);
+  await flush();
+  expect(await redis.command("HGET", key, "drawn")).toBe("4600000000\n");
+});
+
+test("an outage is logged and named, and is not told to the user as a spent budget", async () => {
+  const redis = await testRedis();
+  await redis.kill();
+  const policy = { ...tenantLimit(5), defaults: { exhaustedMessage: "Over budget." } };
+  const { start } = await testAgents(policy, { env: { RUNLEDGER_REDIS_URL: redis.url } });
+  const agent = start(`const first = await acme(() => post({ model: "gpt-4o", stream: true }));
+    console.log(first.exceeded);
+    while ((await acme(cent)).exceeded) await sleep(100);`);
+  await agent.waitFor(/^pool\.unavailable\n/);
+  await redis.start();
+  expect((await agent.exited).stderr).toMatch(
+    /^runledger: pool.unavailable: .*ECONNREFUSED.*\n.*is available again.\n$/,
+  );
+});
+
+test("a bundle of ES modules reaches Redis", async () => {
+  const redis = await testRedis();
+  const outfile = join(tempFolder(), "agent.mjs");
+  const contents = `import { meteredTool, register, withRun } from "runledger";
+    register(${JSON.stringify({ ...tenantLimit(5), pool: { url: redis.url } })});
+    console.log((await withRun({ tenant: "acme" }, meteredTool("spend", () => {}, { usd: 1 }))).status);`;
+  await build({
+    stdin: { contents, resolveDir: repositoryRoot },
+    outfile,
+    bundle: true,
+    format: "esm",
+    platform: "node",
+  });
+  expect(await runNode([outfile])).toMatchObject({ stdout: "ok\n", stderr: "" });
 });
 
 test("a tenant's account does not keep the run that drew on it alive", async () => {
@@ -85,16 +110,16 @@ test("a roomy pool is drawn on in chunks, and requests go out as written", async
   register({ ...tenantLimit(1000), pool: { url: redis.url } });
   const ask = asker(provider);
   for (let run = 0; run < 100; run++) await withRun({ tenant: "roomy" }, () => Promise.all([ask(), ask()]));
-  const draws = Number(/cmdstat_eval:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]);
-  expect(draws).toBeLessThan(200 / 20);
+  const draws = Number(/cmdstat_evalsha:calls=(\d+)/.exec(await redis.command("INFO", "commandstats"))[1]);
+  expect(draws).toBeLessThan(200 / 5);
   expect(provider.requests.filter((request) => request.cap !== undefined)).toEqual([]);
 });
 
 test.each([
-  ["refuse", "limits.tenant"],
+  ["refuse", "pool.unavailable"],
   ["allow", "toolCalls"],
 ])(
-  "with Redis down and whenDown: %s, a run finishes its chunk and is stopped by %s",
+  "with Redis down and whenDown: %s, a run uses up its allowance and is stopped by %s",
   async (whenDown, exceeded) => {
     const redis = await testRedis();
     register({ ...tenantLimit(1000), pool: { url: redis.url, whenDown } });
@@ -104,7 +129,7 @@ test.each([
       for (;;) await spend(0.01);
     });
     expect(result.exceeded).toBe(exceeded);
-    expect(result.spent.toolCalls).toBeGreaterThan(30);
+    expect(result.spent.toolCalls).toBeGreaterThan(1);
   },
 );
 

@@ -65,13 +65,13 @@ describe("in one process", () => {
   });
 
   test("what a run spent before it learnt its tenant counts against that tenant", async () => {
-    register({ limits: [{ per: "tenant", usd: 1, window: "3650d" }] });
+    register({ pool: "memory", limits: [{ per: "tenant", usd: 1, window: "3650d" }] });
     await withRun({}, (run) => spend(0.8).then(() => run.set({ tenant: "late" })));
     expect((await withRun({ tenant: "late" }, () => spend(0.4))).exceeded).toBe("limits.tenant");
   });
 
   test("so do the steps that were under way as it learnt it", async () => {
-    register({ limits: [{ per: "tenant", usd: 1, window: "3650d" }] });
+    register({ pool: "memory", limits: [{ per: "tenant", usd: 1, window: "3650d" }] });
     await withRun({}, async (run) => {
       await spend(0.1);
       await meteredTool("log_in", () => run.set({ tenant: "midway" }), { usd: 0.4 })();
@@ -86,7 +86,7 @@ describe("in one process", () => {
   });
 
   test("a tenant's limit holds across runs, spares other tenants, and starts afresh with its window", async () => {
-    register({ limits: [{ per: "tenant", usd: 1, window: "1d" }] });
+    register({ pool: "memory", limits: [{ per: "tenant", usd: 1, window: "1d" }] });
     const job = async (tenant) => (await withRun({ tenant }, () => spend(0.4))).exceeded;
     vi.setSystemTime("2027-03-01T12:00:00Z");
     onTestFinished(() => void vi.useRealTimers());

@@ -9,6 +9,7 @@ const COMMANDS = {
   reprice: "price stored runs again, after a price was added or corrected",
   copy: "copy the runs of a data folder into Postgres",
   exec: "run a command, in any language, as one run under one budget",
+  limits: "show how much of each limit is spent and left, or top one up",
   check: "validate a policy and show what applies to a task class",
   suggest: "write a policy from recorded runs",
   replay: "show what a policy would have done to recorded runs",

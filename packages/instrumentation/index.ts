@@ -2,6 +2,7 @@ import type { PolicyInput } from "../core/index.ts";
 import { processRunledger } from "./register.ts";
 
 export { type CeilingsInput, PolicyError, type PolicyInput, type Reason, type Rung } from "../core/index.ts";
+export type { LimitUse } from "../pool/index.ts";
 export type { GateAttempt, GateOptions, GateResult } from "./api/confidence-gate.ts";
 export type { PassOptions } from "./api/extra-passes.ts";
 export type { ToolOptions } from "./api/metered-tool.ts";
@@ -72,6 +73,16 @@ export const currentRun = functions.currentRun;
  * myQueue.push(bind(() => answer(question)));
  */
 export const bind = functions.bind;
+
+/**
+ * How much is spent and left of each limit that a tenant, user or task class is under, in all processes.
+ *
+ * @throws If the pool cannot be reached.
+ * @example
+ * const [month] = await remainingFor({ tenant: "acme" });
+ * console.log(`$${month.remainingUsd} left until ${month.resetsAt}`);
+ */
+export const remainingFor = functions.remainingFor;
 
 /**
  * Gives the model calls and tool calls inside `fn` a step kind, which the policy can give a share of the

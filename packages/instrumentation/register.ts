@@ -71,7 +71,7 @@ export class Runledger {
 
   /** Hooks the process. A second call only replaces the policy. */
   register(policy?: PolicyInput): void {
-    const { runtime, leases, gate, exec } = this;
+    const { runtime, leases, gate } = this;
     if (policy) runtime.usePolicy(policy);
     if (runtime.policy.propagateTo.length > 0 && !this.#leasing) {
       this.#leasing = true;
@@ -79,19 +79,23 @@ export class Runledger {
       readReceiptsInTrailers(leases);
     }
     this.#gating = true;
-    if (this.#hooked) return;
-    this.#hooked = true;
+    if (!this.#hooked) this.#hook();
+    this.pools.prepare(runtime.policy);
+  }
 
+  #hook(): void {
+    const { runtime, leases, gate, exec } = this;
+    this.#hooked = true;
     runtime.telemetry.start();
+    runtime.telemetry.onExit((ending) => {
+      runtime.conversations.end("all");
+      if (ending === "exit") runtime.endOpenRuns();
+    });
     this.#hookTransports();
     hookFrameworks(gate, leases);
     watchServers(leases);
     takeUpProcessLease(leases);
     if (exec) joinExec(runtime, this.pools, exec);
-    runtime.telemetry.onExit((ending) => {
-      runtime.conversations.end("all");
-      if (ending === "exit") runtime.endOpenRuns();
-    });
   }
 
   /** Lets `fetch` pass untouched until the next `register`. */

@@ -68,3 +68,7 @@ const json = (value: unknown) =>
     /[\u007f-\u009f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g,
     (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
+
+/** Prints one JSON array, an item a line. */
+export const printJsonList = (items: unknown[]): Promise<void> =>
+  print(items.length === 0 ? "[]\n" : `[\n  ${items.map(json).join(",\n  ")}\n]\n`);

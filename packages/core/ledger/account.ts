@@ -1,4 +1,5 @@
 import { type Amount, CEILING_NAMES, DIMENSIONS, type Dimension, nothing } from "./amount.ts";
+import type { Refusal } from "./refusal-type.ts";
 import type { WallClock } from "./wall-clock.ts";
 
 /**
@@ -101,11 +102,11 @@ export class Account {
 
   /** Whether its limit is only what has been drawn so far from a pool elsewhere, and not what is left. */
   get isDrawn(): boolean {
-    return this.explain !== undefined;
+    return this.refuse !== undefined;
   }
 
-  /** Why a pool that is drawn on has no more. */
-  explain?(): string;
+  /** A pool that is drawn on words its own refusals, since only it knows why it has no more. */
+  refuse?(severity: Refusal["severity"], needed: string): Refusal;
 
   ceilingName(dimension: Dimension): string {
     return this.#name ?? CEILING_NAMES[dimension];

@@ -1,6 +1,6 @@
 import type { Account } from "./account.ts";
 import type { Ledger, Place, Standing } from "./ledger.ts";
-import { type Refusal, refusal } from "./refusal.ts";
+import type { Refusal } from "./refusal.ts";
 import { RUNGS, type Rung } from "./rungs.ts";
 
 export interface Admitted {
@@ -32,7 +32,11 @@ export function decide<Plan extends { type: string }>(
 ): Plan | Refusal {
   const { ended } = ledger;
   const plan = ended
-    ? refusal("ends", ended.ceiling, `the run ended at an earlier step, because ${ended.cause}`)
+    ? {
+        ...ended,
+        severity: "ends" as const,
+        cause: `the run ended at an earlier step, because ${ended.cause}`,
+      }
     : planner({ ledger, place, accounts: binding(accounts) }, ledger.enforced);
   if (ledger.enforced || !isAdmitted(plan)) return record(ledger, place, plan, now);
   const would = record(ledger, place, planner({ ledger, place, accounts }, true), now);

@@ -1,22 +1,9 @@
 import { formatUsd } from "../money.ts";
 import type { Account } from "./account.ts";
 import { type Dimension, USD } from "./amount.ts";
+import type { Refusal, Severity } from "./refusal-type.ts";
 
-/**
- * - `ends`: the run is exhausted, and later steps are refused.
- * - `blocks`: the run is exhausted unless a later model call answers.
- * - `skips`: the policy leaves this step out and the run goes on, degraded.
- */
-export type Severity = "ends" | "blocks" | "skips";
-
-export interface Refusal {
-  type: "refuse";
-  severity: Severity;
-  /** The ceiling's name, such as `usd`, `tokens.output`, `wallClock` or `partitions.planning`. */
-  ceiling: string;
-  /** Why, with the numbers. It avoids the word "timeout", on which SDKs retry. */
-  cause: string;
-}
+export type { Refusal };
 
 /** The step may fit once the model calls in flight on this account have settled. */
 export interface Wait {
@@ -40,13 +27,7 @@ function severityOn(account: Account, most: Severity): Severity {
 export function overCeiling(account: Account, dimension: Dimension, needed: number, most: Severity): Refusal {
   const show = dimension === USD ? formatUsd : (count: number) => count.toLocaleString("en-US");
   const ceiling = account.ceilingName(dimension);
-  if (account.explain) {
-    return refusal(
-      severityOn(account, most),
-      ceiling,
-      `it needs room for ${show(needed)}, and ${account.explain()}`,
-    );
-  }
+  if (account.refuse) return account.refuse(severityOn(account, most), show(needed));
   const limit = account.limit[dimension];
   const spent = account.spent[dimension];
   const held = account.inFlight[dimension] + account.lent[dimension];

@@ -20,6 +20,20 @@ function* kindProblems(settings: ClassSettings, path: Path): Iterable<Problem> {
   }
 }
 
+const CAUSES = [
+  ...["default", "usd", "tokens", "toolCalls", "retries", "wallClock", "loops", "limits", "lease", "award"],
+  ...["stopped", "unpriced", "pool"],
+];
+
+function* messageProblems({ exhaustedMessage }: ClassSettings, path: Path): Iterable<Problem> {
+  for (const cause of exhaustedMessage?.keys() ?? []) {
+    if (CAUSES.includes(cause.split(".")[0] as string)) continue;
+    const likely = nearestWord(cause, CAUSES);
+    const fix = likely ? `Did you mean ${likely}?` : `Write one of: ${CAUSES.join(", ")}`;
+    yield { path: [...path, "exhaustedMessage", cause], message: `no refusal has this cause. ${fix}` };
+  }
+}
+
 /** One of our keys, indented a level too far, can pass for one of the user's names and so cap nothing. */
 function* misplaced(key: string, names: Map<string, unknown> | undefined, path: Path): Iterable<Problem> {
   for (const name of names?.keys() ?? []) {
@@ -31,6 +45,7 @@ function* misplaced(key: string, names: Map<string, unknown> | undefined, path: 
 /** Mistakes between the keys of one class, of the defaults, or of a run's overrides. */
 export function* classProblems(settings: ClassSettings, path: Path): Iterable<Problem> {
   yield* kindProblems(settings, path);
+  yield* messageProblems(settings, path);
   yield* misplaced("ceilings", settings.tools, [...path, "tools"]);
   yield* misplaced("reserve", settings.partitions, [...path, "partitions"]);
   if (settings.reserve?.verification === 1) {

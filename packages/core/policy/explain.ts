@@ -18,7 +18,7 @@ const percent = (share: number) => `${Number((share * 100).toPrecision(12))}%`;
 
 /** By the setting's section and last key, since the keys between them may be the user's names. */
 const FORMATS: [RegExp, (value: number) => string][] = [
-  [/^(partitions|decay|reserve|confidence) |^ladder (?!slowTool)| refusalRate$/, percent],
+  [/^(partitions|decay|reserve|confidence) |^ladder (?!slowTool)| (refusalRate|warnAt)$/, percent],
   [/ (usd|spendPerHour|openRunSpend)$/, formatUsd],
   [/ (wallClock|latency|slowTool|window|maxWait|idle|timeout)$|^retention /, formatDuration],
   [/ (tailRatio|medianShift)$/, (factor) => `${factor}x`],
@@ -28,10 +28,12 @@ const FORMATS: [RegExp, (value: number) => string][] = [
 function formatValue(path: Path, value: unknown): string {
   const name = `${path[0]} ${path.at(-1)}`;
   if (value === Infinity || value === "" || (value === false && path[0] === "decay")) return "off";
+  if (typeof value === "number" && path[0] === "limits" && path.at(-2) === "overrides")
+    return formatUsd(value);
   if (typeof value === "number")
     return FORMATS.find(([pattern]) => pattern.test(name))?.[1](value) ?? `${value}`;
   if (path[0] === "processor" && path.at(-2) === "headers") return "(hidden)";
-  if (/^(alerts webhook|pool url|processor (url|forward|\d+))$/.test(name)) {
+  if (/^(alerts webhook|pool (url|nodes)|processor (url|forward|\d+))$/.test(name)) {
     const hosts = [value].flat().map((url) => URL.canParse(`${url}`) && new URL(`${url}`));
     return hosts.map((url) => (url ? `${url.protocol}//${url.host}` : "(hidden)")).join(", ");
   }
@@ -93,7 +95,7 @@ export function explainClass(policy: Policy, taskClass: string | undefined): Set
 /** The values that belong to no task class. */
 export function explainShared(policy: Policy): Setting[] {
   const { $schema, mode, defaults, classes, tools, alerts, ...shared } = policy.settings;
-  const fromEnvironment = policy.pool.url !== shared.pool?.url;
+  const fromEnvironment = policy.pool.url !== (shared.pool === "memory" ? undefined : shared.pool?.url);
   const settings = explainLayers(policy, [
     { origin: "policy", path: [], settings: shared as Layer["settings"] },
   ]);

@@ -8,7 +8,7 @@ type Matcher = (facts: RunFacts, segments: string[] | undefined) => Params | und
 const NO_PARAMS: Params = new Map();
 
 /** `*` stands for any text. No regular expression, so that a request cannot make it backtrack. */
-function wildcard(pattern: string): (text: string) => boolean {
+export function wildcard(pattern: string): (text: string) => boolean {
   const [first = "", ...rest] = pattern.toLowerCase().split("*");
   const last = rest.pop();
   return (given) => {

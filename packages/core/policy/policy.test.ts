@@ -46,7 +46,7 @@ describe("a policy file", () => {
       maxCalls: 10,
     });
     expect(policy).toMatchObject({
-      limits: [{ per: "tenant", usd: 200e9, windowMs: 86_400_000 }],
+      limits: [{ per: "tenant", window: 86_400_000 }],
       propagateTo: ["workers.internal"],
       acceptBaggage: true,
     });

@@ -3,11 +3,13 @@ import { cacheKey } from "./cache-key.ts";
 import { layersOf } from "./layers.ts";
 import { createClassifier } from "./match.ts";
 import { resolveAlerts, resolveClass, resolveProcessor } from "./resolve.ts";
+import { resolveLimits, resolvePool } from "./resolve-pool.ts";
 import type {
   AlertPolicy,
   Classification,
   ClassPolicy,
   Limit,
+  PoolPolicy,
   ProcessorPolicy,
   RetentionSetting,
   RunFacts,
@@ -40,7 +42,8 @@ export class Policy {
   /** In lower case: a host, or `*.` and a domain, either with an optional `:port`. */
   readonly propagateTo: string[];
   readonly acceptBaggage: boolean;
-  readonly pool: { url?: string | undefined; whenDown: "refuse" | "allow" };
+  readonly timezone: string;
+  readonly pool: PoolPolicy;
   readonly retention: RetentionSetting;
   readonly processor: ProcessorPolicy;
   /** `facts.route` is the request's path as it was sent; `facts.header` is asked in lower case. */
@@ -48,19 +51,29 @@ export class Policy {
   readonly #classes = new Map<string | undefined, ClassPolicy>();
   readonly #alerts = new Map<string | undefined, AlertPolicy>();
   readonly #overridden = new Map<string, ClassPolicy>();
+  #usesPool: boolean | undefined;
 
   constructor(settings: PolicySettings, source: Source, forced: Forced = {}) {
     this.settings = settings;
     this.source = source;
     this.forcedMode = forced.mode;
     this.prices = createPriceBook(settings.models);
-    this.limits = (settings.limits ?? []).map(({ per, usd, window }) => ({ per, usd, windowMs: window }));
+    this.limits = resolveLimits(settings);
+    this.timezone = settings.timezone ?? "UTC";
     this.propagateTo = (settings.propagateTo ?? []).map((host) => host.toLowerCase());
     this.acceptBaggage = settings.acceptBaggage ?? false;
-    this.pool = { url: forced.poolUrl ?? settings.pool?.url, whenDown: settings.pool?.whenDown ?? "refuse" };
+    this.pool = resolvePool(settings, forced.poolUrl);
     this.retention = { totalsMs: settings.retention?.totals, stepsMs: settings.retention?.steps };
     this.processor = resolveProcessor(settings.processor);
     this.classify = createClassifier(settings.classes ?? new Map(), settings.defaults ?? {});
+  }
+
+  /** Whether it has anything that processes must share. In shadow mode nothing is. */
+  get usesPool(): boolean {
+    this.#usesPool ??=
+      this.limits.length > 0 &&
+      [undefined, ...this.classNames].some((name) => this.forClass(name).mode === "enforce");
+    return this.#usesPool;
   }
 
   /** What applies to a run. A class that the policy does not name gets the defaults. */

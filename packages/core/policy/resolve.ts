@@ -73,7 +73,7 @@ export function resolveClass(layers: Layer[], forcedMode: ClassPolicy["mode"] | 
     ladder: { ...rungs, slowToolMs: slowTool, models: model },
     confidence: { cheap, strong, threshold, margin },
     loops: merged.loops,
-    exhaustedMessage: merged.exhaustedMessage,
+    exhaustedMessages: merged.exhaustedMessage ?? new Map(),
   };
 }
 

@@ -60,15 +60,32 @@ export interface ClassPolicy {
   /** The confidence gate escalates under `threshold`, or when the top candidates are within `margin`. */
   confidence: { cheap: string | undefined; strong: string | undefined; threshold: number; margin: number };
   loops: "flag" | "stop" | "off";
-  /** What a streamed chat ends with when its run is exhausted, in place of an error. */
-  exhaustedMessage: string | undefined;
+  /** What a streamed chat ends with when it is refused, in place of an error: by cause, or under `default`. */
+  exhaustedMessages: ReadonlyMap<string, string>;
 }
 
 /** A ceiling across runs. */
 export interface Limit {
   per: "tenant" | "user" | "taskClass";
-  usd: Nanos;
-  windowMs: number;
+  /** A unit of the calendar, or milliseconds. */
+  window: "hour" | "day" | "week" | "month" | number;
+  /** The one class whose runs it counts, if it does not count all. */
+  taskClass: string | undefined;
+  warnAt: number | undefined;
+  /** Those that have an amount of their own. */
+  names: string[];
+  /** `Infinity` for one that is exempt. */
+  usdFor(name: string): Nanos;
+}
+
+/** Where the pool is. With neither `url` nor `inMemory` it is a file. */
+export interface PoolPolicy {
+  url: string | undefined;
+  inMemory: boolean;
+  nodes?: readonly string[] | undefined;
+  master?: string | undefined;
+  tls?: ForwardPolicy["tls"];
+  whenDown: "refuse" | "allow";
 }
 
 /** What is known of a run before it has a task class. */

@@ -2,7 +2,8 @@ import type { ZodMiniType } from "zod/mini";
 import { classProblems, policyProblems } from "./cross-checks.ts";
 import { formatPath, MAX_MISTAKES, PolicyError, type PolicyMistake } from "./policy-error.ts";
 import { applySchema, type Problem } from "./schema/issues.ts";
-import { type ClassSettings, type PolicySettings, policySchema, redisUrl } from "./schema/policy.ts";
+import { type ClassSettings, type PolicySettings, policySchema } from "./schema/policy.ts";
+import { redisUrl } from "./schema/pool.ts";
 import { mode, overridesSchema } from "./schema/run-settings.ts";
 import type { Source } from "./yaml-source.ts";
 

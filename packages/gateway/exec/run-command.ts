@@ -27,10 +27,10 @@ export async function runCommand(program: string, args: string[], naming: RunNam
   // Only the program's name: its arguments may hold a prompt or a key.
   const run = runtime.openRun({ ...naming, boundary: "exec", entryPoint: basename(program) });
   const { source, pool } = run.policy;
-  if (naming.id !== undefined && !pool.url) {
+  if (naming.id !== undefined && !pool.url && !run.policy.usesPool) {
     runtime.warnings.once(
       "id",
-      "--id resumes a budget only through Redis. Without RUNLEDGER_REDIS_URL or pool.url, this run starts afresh.",
+      "--id resumes a budget only through a pool. Without RUNLEDGER_REDIS_URL, or limits or control in the policy, this run starts afresh.",
     );
   }
   const server = await serveGate(gate, run, [

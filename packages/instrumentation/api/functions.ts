@@ -1,3 +1,4 @@
+import type { LimitUse, Subjects } from "../../pool/index.ts";
 import { gateCommands, type SendCommand } from "../adapters/bedrock/client.ts";
 import type { Gate } from "../gate/gate.ts";
 import { bind } from "../run/bind.ts";
@@ -15,6 +16,16 @@ export interface Step {
   <T, Fallback>(kind: string, fn: Work<T>, options: StepOptions<Fallback>): Promise<T | Fallback>;
   <T>(kind: "reflection", fn: Work<T>): Promise<T | undefined>;
   <T>(kind: string, fn: Work<T>): Promise<T>;
+}
+
+/** A misspelt name would read as "under no limit". */
+function checkSubjects(subjects: Subjects): void {
+  const { tenant, user, taskClass } = Object(subjects);
+  const given = [tenant, user, taskClass].filter((name) => name !== undefined);
+  if (given.length > 0 && given.every((name) => typeof name === "string")) return;
+  throw new TypeError(
+    'remainingFor takes a tenant, user or taskClass as text, as in remainingFor({ tenant: "acme" }).',
+  );
 }
 
 /**
@@ -39,6 +50,11 @@ export function publicFunctions(parts: Parts & { gate: Gate }, register: () => v
     },
     bind: <This, Args extends unknown[], Result>(fn: (this: This, ...args: Args) => Result) =>
       bind(runtime, fn),
+    async remainingFor(subjects: Subjects): Promise<LimitUse[]> {
+      checkSubjects(subjects);
+      register();
+      return parts.pools.remainingFor(subjects);
+    },
     step: ((kind: string, fn: Work<unknown>, options?: StepOptions<unknown>) =>
       inStep(runtime, kind, fn, options)) as Step,
     meteredTool: <Args extends unknown[], Result>(

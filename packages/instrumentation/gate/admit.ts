@@ -16,6 +16,7 @@ import { WireTools } from "../run/wire-tools.ts";
 import type { Admit, AdmittedCall, ReadCall } from "./call.ts";
 import { CallInFlight } from "./call-in-flight.ts";
 import { describeCall, warnOfFamilyPrice } from "./describe-call.ts";
+import { exhaustedMessageFor } from "./exhausted-message.ts";
 import { OwnAnswer } from "./joining/own-answer.ts";
 import { ModelStep } from "./model-step.ts";
 import { type Turn, Turns } from "./turns.ts";
@@ -106,7 +107,7 @@ async function refuse(step: ModelStep, refusal: Refusal): ReturnType<Admit> {
   conversation?.callEnded(false);
   // An agent that catches refusals and tries again at once would otherwise starve every timer.
   await nextTurn();
-  const { exhaustedMessage } = step.run.ledger.policy;
+  const exhaustedMessage = exhaustedMessageFor(step.run.ledger.policy, refusal);
   if (exhaustedMessage === undefined || !request.stream || refusal.severity === "skips") throw error;
   return { type: "answer", text: exhaustedMessage };
 }

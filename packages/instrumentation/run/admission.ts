@@ -1,6 +1,6 @@
 import type { Account, Demand, Gather, ModelMoment, Refusal, Wait } from "../../core/index.ts";
 import { nextTurn } from "./clock.ts";
-import { fundingOf } from "./funding.ts";
+import { type FundingSource, fundingOf } from "./funding.ts";
 import type { Run } from "./run.ts";
 
 type Decision<Admitted> = Admitted | Wait | Gather | Refusal;
@@ -22,13 +22,27 @@ const isVerdict = <Admitted extends { type: "admit" }>(
 
 /** Asks the ledger once, unless the step must first wait for a pool to be drawn on. */
 export function askOnce<Admitted>(applicant: Applicant<Admitted>, moment: ModelMoment): Decision<Admitted> {
+  const { run, kind } = applicant;
+  const sources = fundingOf(run, kind);
   let demand: Demand | undefined;
   let waiting: Wait | undefined;
-  for (const source of moment.mayWait ? fundingOf(applicant.run, applicant.kind) : []) {
+  for (const source of moment.mayWait ? sources : []) {
     demand ??= applicant.demand();
-    waiting = source.cover(demand, moment.contenders ?? 1) ?? waiting;
+    waiting = source.cover(demand, moment.contenders ?? 1, run.ledger.policy.maxWaitMs) ?? waiting;
   }
-  return waiting ?? applicant.ask(moment);
+  return waiting ?? askWithin(sources, applicant, moment);
+}
+
+function askWithin<Admitted>(sources: FundingSource[], applicant: Applicant<Admitted>, moment: ModelMoment) {
+  for (const source of sources) source.admitting = true;
+  try {
+    const decision = applicant.ask(moment);
+    if ((decision as Refusal).type === "refuse")
+      for (const source of sources) source.refused?.(decision as Refusal);
+    return decision;
+  } finally {
+    for (const source of sources) source.admitting = false;
+  }
 }
 
 /** Admits or refuses a step. It returns a promise only when the step has to wait. */

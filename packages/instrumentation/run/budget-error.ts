@@ -4,6 +4,8 @@ import type { Boundary, Spent, TrajectoryStep } from "./result.ts";
 export interface BudgetFacts {
   /** The ceiling's name, such as `usd`, `tokens.output`, `toolCalls` or `wallClock`. */
   readonly exceeded: string;
+  /** For a refusal by a limit: when it starts afresh, in ISO 8601. */
+  readonly resetsAt?: string | undefined;
   readonly runId: string;
   readonly taskClass: string;
   /** What made these calls one run. */
@@ -15,7 +17,16 @@ export interface BudgetFacts {
   readonly partial: unknown;
 }
 
-const FACTS = ["exceeded", "runId", "taskClass", "boundary", "spent", "trajectory", "partial"] as const;
+const FACTS = [
+  "exceeded",
+  "resetsAt",
+  "runId",
+  "taskClass",
+  "boundary",
+  "spent",
+  "trajectory",
+  "partial",
+] as const;
 
 const BRAND = Symbol.for("runledger.BudgetExceededError");
 
@@ -26,6 +37,7 @@ export class BudgetExceededError extends Error implements BudgetFacts {
   /** SDKs and frameworks do not retry a 402. */
   readonly status = 402;
   readonly exceeded: string;
+  declare readonly resetsAt?: string | undefined;
   readonly runId: string;
   readonly taskClass: string;
   readonly boundary: Boundary;
@@ -35,6 +47,7 @@ export class BudgetExceededError extends Error implements BudgetFacts {
   constructor(message: string, facts: BudgetFacts) {
     super(message);
     this.exceeded = facts.exceeded;
+    if (facts.resetsAt) this.resetsAt = facts.resetsAt;
     this.runId = facts.runId;
     this.taskClass = facts.taskClass;
     this.boundary = facts.boundary;

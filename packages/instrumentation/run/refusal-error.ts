@@ -27,7 +27,7 @@ const BOUNDARIES: Record<Boundary, string> = {
 /** The error for a refusal of `what`, with the run as it stands now. */
 export function refusalError(
   run: RefusedRun,
-  { ceiling, cause }: Refusal,
+  { ceiling, cause, resetsAt }: Refusal,
   what: string,
 ): BudgetExceededError {
   const { boundary } = run;
@@ -38,6 +38,7 @@ export function refusalError(
     `Runledger refused ${what} in a run of task class ${JSON.stringify(taskClass)} (${BOUNDARIES[boundary]}): ${cause}`,
     {
       exceeded: ceiling,
+      resetsAt,
       runId: run.id,
       taskClass,
       boundary,

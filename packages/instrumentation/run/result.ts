@@ -89,9 +89,7 @@ export function spentOn({ account: { spent }, clock }: Ledger, now: number): Spe
 }
 
 export function remainingOn(ledger: Ledger, now: number): Remaining {
-  const accounts = ledger
-    .accountsFor({ kind: VERIFICATION })
-    .filter(({ role, isDrawn }) => role !== "share" && !isDrawn);
+  const accounts = ledger.accountsFor({ kind: VERIFICATION }).filter(({ role }) => role !== "share");
   const least = (left: (account: Ledger["account"]) => number) =>
     Math.max(0, Math.min(...accounts.map(left)));
   return {

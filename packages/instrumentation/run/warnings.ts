@@ -1,7 +1,7 @@
 /** Causes can hold names from traffic, so their number is bounded. */
 const MAX_CAUSES = 200;
 
-/** What Runledger has to tell the operator. It never repeats itself. */
+/** What Runledger has to tell the operator. */
 export class Warnings {
   readonly #said = new Set<string>();
   readonly #write: (line: string) => void;
@@ -14,6 +14,11 @@ export class Warnings {
   once(cause: string, message: string): void {
     if (this.#said.has(cause) || this.#said.size >= MAX_CAUSES) return;
     this.#said.add(cause);
+    this.say(message);
+  }
+
+  /** Writes one line about an event, such as an outage, that can rightly come again. */
+  say(message: string): void {
     this.#write(`runledger: ${message}\n`);
   }
 

@@ -35,8 +35,8 @@ export class Telemetry {
   /** Starts the span of a run or step. It has valid ids of its own whether or not anything records it. */
   startSpan(name: string, start: SpanStart, around: Context): Span {
     const { spans, exit } = this.#started();
-    if (!this.#recording) return spans.startUnrecorded(name, start, around);
     exit.noteActivity();
+    if (!this.#recording) return spans.startUnrecorded(name, start, around);
     return spans.start(name, start, around);
   }
 
@@ -70,6 +70,10 @@ export class Telemetry {
 
   recordRefusal(attributes: Attributes): void {
     if (this.#recording) this.#started().metrics.record("refusal", 1, attributes);
+  }
+
+  recordPoolFailure(): void {
+    if (this.#recording) this.#started().metrics.record("poolFailure", 1, {});
   }
 
   recordRunCost(nanos: number, attributes: Attributes): void {

@@ -1,22 +1,9 @@
-import * as z from "zod/mini";
-import { readDollars, readLongDuration, readMoney, readUrl } from "../quantities.ts";
+import type * as z from "zod/mini";
+import { readDollars } from "../quantities.ts";
 import { alerts } from "./alerts.ts";
 import { requestValue, rule } from "./match.ts";
-import {
-  about,
-  aboveZero,
-  count,
-  fields,
-  flag,
-  named,
-  oneOf,
-  oneOrMore,
-  optionalFields,
-  quantity,
-  scalar,
-  text,
-  textLike,
-} from "./parts.ts";
+import { about, count, flag, named, oneOrMore, optionalFields, quantity, text, textLike } from "./parts.ts";
+import { limits, pool, timezone } from "./pool.ts";
 import { processorSchema, retentionSchema } from "./processor.ts";
 import { mode, runSettings, tools } from "./run-settings.ts";
 
@@ -40,16 +27,10 @@ const model = optionalFields(() => ({
   maxOutputTokens: about("The most that the model can write in one call.", count),
 }));
 
-const limit = fields(() => ({
-  per: about("Whose runs count together.", oneOf("tenant", "user", "taskClass")),
-  usd: about("US dollars in one window.", quantity(readMoney)),
-  window: about("The length of the window, such as 1d.", quantity(aboveZero(readLongDuration))),
-}));
-
-export const redisUrl = scalar(z.string(), (url) => readUrl(url, ["redis", "rediss"]));
 const classSchema = optionalFields(() => ({
   match: about("The runs that belong to this class. The first class that matches wins.", oneOrMore(rule)),
   ...sharedSettings,
+  limits: about("Ceilings across the runs of this class.", limits),
 }));
 
 export const policySchema = optionalFields(() => ({
@@ -62,7 +43,8 @@ export const policySchema = optionalFields(() => ({
   classes: about("Task classes by name. A class beats the defaults, key by key.", named(classSchema)),
   tools,
   models: about("Prices and aliases that beat the catalogue, by model name.", named(model)),
-  limits: about("Ceilings across runs.", oneOrMore(limit)),
+  limits: about("Ceilings across runs.", limits),
+  timezone: about("Where the limits' days, weeks and months begin, such as Europe/Berlin.", timezone),
   propagateTo: about(
     "Hosts that may be sent a lease.",
     oneOrMore(
@@ -73,13 +55,7 @@ export const policySchema = optionalFields(() => ({
     ),
   ),
   acceptBaggage: about("Whether this process takes leases from incoming requests.", flag),
-  pool: about(
-    "The Redis or Valkey server that machines share.",
-    optionalFields(() => ({
-      url: about("Such as redis://localhost:6379. RUNLEDGER_REDIS_URL beats it.", redisUrl),
-      whenDown: about("What becomes of new spending while it cannot be reached.", oneOf("refuse", "allow")),
-    })),
-  ),
+  pool: about("The Redis or Valkey server that machines share, or memory to share nothing.", pool),
   alerts: sharedSettings.alerts,
   processor: about("Settings of `runledger serve`. Agents ignore them.", processorSchema),
   retention: about("How long the processor keeps runs, or off to keep them for ever.", retentionSchema),

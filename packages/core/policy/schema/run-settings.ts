@@ -23,6 +23,7 @@ import {
 const byKind = <Value extends z.ZodMiniType>(value: Value) => named(value, respellKind);
 const share = quantity(readShare);
 const countLimit = threshold(readCount);
+const message = scalar(z.string(), String);
 const rung = threshold(readShare);
 
 const ceilings = optionalFields(() => ({
@@ -148,8 +149,8 @@ export const runSettings = {
   maxWait: about("How long a step waits for calls in flight to settle.", quantity(readDuration)),
   idle: about("A conversation with no call for this long has ended.", period),
   exhaustedMessage: about(
-    "What a streamed chat ends with when its run is exhausted.",
-    scalar(z.string(), String),
+    "What a streamed chat ends with when its run is exhausted: one text, or one for each cause.",
+    z.union([shorthand(message, (only) => new Map([["default", only]])), named(message)]),
   ),
 };
 

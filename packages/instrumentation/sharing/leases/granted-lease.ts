@@ -40,6 +40,7 @@ export class GrantedLease {
   readonly id: string;
   /** The lease, as it is written in baggage. */
   readonly text: string;
+  readonly expiresAt: number;
   readonly context: Context;
   isOpen = true;
   onSettled: (() => void) | undefined;
@@ -57,6 +58,7 @@ export class GrantedLease {
     const { spanId, traceId, traceFlags } = trace.getSpanContext(this.context) ?? run.span.span.spanContext();
     const left = ledger.ended ? 0 : Math.max(0, ledger.deadlineFor(kind)?.timeLeft(run.now()) ?? Infinity);
     this.id = spanId;
+    this.expiresAt = Date.now() + VALID_MS + (left === Infinity ? 0 : left);
     this.text = writeLease({
       id: spanId,
       traceId,
@@ -65,7 +67,7 @@ export class GrantedLease {
       rootRunId: leaseOf(run)?.lease?.rootRunId ?? root.id,
       limit,
       ms: left - Math.min(WAY_BACK_MS, left / 20),
-      expiresAt: Date.now() + VALID_MS + (left === Infinity ? 0 : left),
+      expiresAt: this.expiresAt,
       pool: pot?.id ?? leaseOf(run)?.lease?.pool,
     });
     pot?.join();

@@ -19,6 +19,7 @@ import type { Run } from "../../run/run.ts";
 import { placeOf, scopeOf } from "../../run/scope.ts";
 import type { Pools } from "../pools/pools.ts";
 import { Bursts } from "./burst.ts";
+import { noteChargedLimits } from "./charged-limits.ts";
 import { GrantedLease } from "./granted-lease.ts";
 import { Pot } from "./pot.ts";
 import { leaseOf } from "./received-lease.ts";
@@ -31,8 +32,8 @@ export interface Lending {
   usd?: Nanos | undefined;
 }
 
-/** What a run with no USD ceiling draws for a lease, from a limit that is kept on Redis. */
-const WITHOUT_CEILING = toNanos(1);
+/** The most that a run with no USD ceiling of its own lends from a limit, since a lost lease counts as spent. */
+const WITHOUT_CEILING = toNanos(20);
 
 /**
  * Mints a lease. Leases that start together share what the run can lend, evenly. One alone gets half,
@@ -69,14 +70,23 @@ export async function lend(pools: Pools, run: Run, { to, context, usd }: Lending
     return share;
   };
 
+  /** What the lease takes of these accounts: its share, or all for a pot that the outermost run opens. */
+  const takenOf = (accounts: readonly Account[]): Amount => {
+    const share = shareOf(accounts);
+    if (url !== undefined && !run.parent) share[USD] = can(accounts)[USD];
+    if (openPot()) share[USD] = 0;
+    return share;
+  };
+
+  /** Its part of the accounts that are drawn on, which is worked out while they still show all that they can draw. */
+  let drawn: Amount | undefined;
   const demand = () => {
     const accounts = accountsNow();
     const here = accounts.filter((account) => !account.isDrawn);
     if (here.length === accounts.length) return { need: NOTHING, want: NOTHING };
-    const share = shareOf(here);
-    const need = bounded(share);
-    if (share[USD] === Infinity) need[USD] = WITHOUT_CEILING;
-    if (openPot()) need[USD] = 0;
+    drawn = shareOf(accounts);
+    const need = bounded(takenOf(accounts));
+    if (takenOf(here)[USD] === Infinity) need[USD] = Math.min(need[USD], usd ?? WITHOUT_CEILING);
     return { need, want: need };
   };
 
@@ -85,12 +95,15 @@ export async function lend(pools: Pools, run: Run, { to, context, usd }: Lending
     const accounts = accountsNow();
     const waiting = mayWait && waitToLend({ ledger, place, accounts }, usd ?? Infinity);
     if (waiting) return waiting;
-    const limit = shareOf(accounts);
+    const atHand = can(accounts);
+    const limit = drawn
+      ? amountOf((each) => Math.min(atHand[each], (drawn as Amount)[each]))
+      : shareOf(accounts);
     burst.left--;
     if (url !== undefined && limit[USD] !== Infinity && !ledger.ended) {
       pot =
         openPot() ??
-        new Pot(run, kind, pools.redisAt(url), accounts, (run.parent ? limit : can(accounts))[USD]);
+        new Pot(run, kind, pools.of(run.policy).pool, accounts, (run.parent ? limit : can(accounts))[USD]);
       limit[USD] = Infinity;
     }
     return new GrantedLease({
@@ -104,7 +117,7 @@ export async function lend(pools: Pools, run: Run, { to, context, usd }: Lending
     });
   };
   const lease = (await admit<GrantedLease>({ run, kind, demand, ask })) as GrantedLease;
-  await pot?.opened;
+  await Promise.all([pot?.opened, noteChargedLimits(pools, run, lease)]);
   return lease;
 }
 

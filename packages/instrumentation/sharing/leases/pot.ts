@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Account,
   type Demand,
@@ -9,16 +10,19 @@ import {
   usdAmount,
   type Wait,
 } from "../../../core/index.ts";
+import { type Pool, THIS_SERVER } from "../../../pool/index.ts";
 import { ExtraFunding, type FundingSource } from "../../run/funding.ts";
 import type { Run } from "../../run/run.ts";
-import type { Pool, Redis } from "../pools/redis.ts";
+import type { CounterKey } from "../pools/pool-accounts.ts";
 import { leaseStep } from "./lease-step.ts";
 
 const KEEP_MS = 24 * 3_600_000;
 const EMPTY_MS = 250;
+/** A worker's last write to the pot races its receipt. The supervisor looks this often, for this long. */
+const [LOOK_MS, LAST_WRITE_MS] = [10, 1000];
 const SUPERVISOR = "supervisor";
 
-export const potNamed = (id: string): Pool => ({ key: `pot:${id}`, limit: undefined, keepMs: KEEP_MS });
+export const potNamed = (id: string): CounterKey => ({ key: `pot:${id}`, keepMs: KEEP_MS });
 
 /**
  * A supervisor's money on Redis, where workers at any depth draw on it as they go. It is one hold in the
@@ -30,7 +34,7 @@ export class Pot implements FundingSource {
   readonly kind: string;
   /** Resolves when workers can draw on it; to false if Redis could not be reached. */
   readonly opened: Promise<boolean>;
-  readonly #redis: Redis;
+  readonly #pool: Pool;
   readonly #hold: Hold;
   readonly #account: Account;
   #leases = 0;
@@ -43,13 +47,14 @@ export class Pot implements FundingSource {
   #busy = 0;
   #emptyUntil = 0;
 
-  constructor(run: Run, kind: string, redis: Redis, accounts: readonly Account[], amount: Nanos) {
+  constructor(run: Run, kind: string, pool: Pool, accounts: readonly Account[], amount: Nanos) {
     this.run = run;
     this.kind = kind;
-    this.#redis = redis;
+    this.#pool = pool;
     this.#hold = new Hold(accounts, usdAmount(amount), false);
     this.#account = accounts.reduce((a, b) => (b.room(USD) < a.room(USD) ? b : a));
-    this.opened = this.#redis.openPot(potNamed(this.id), amount).then(
+    const fields = { limit: String(amount), drawn: "0", server: THIS_SERVER };
+    this.opened = pool.send({ type: "write", ...potNamed(this.id), fields }).then(
       () => true,
       () => false,
     );
@@ -94,20 +99,41 @@ export class Pot implements FundingSource {
   }
 
   async #takeBack(need: Nanos): Promise<void> {
-    const draw = { holder: SUPERVISOR, has: this.#has, need, want: need };
-    const { granted } = await this.#redis.draw(potNamed(this.id), draw).catch(() => ({ granted: 0 }));
+    const own = { holder: SUPERVISOR, part: this.#has, unspent: 0, returning: 0, now: Date.now(), until: 0 };
+    const { granted, returning } = await this.#pool
+      .send({
+        type: "draw",
+        ...potNamed(this.id),
+        ...own,
+        limit: undefined,
+        need: Math.ceil(need),
+        want: 0,
+        spare: 0,
+      })
+      .catch(() => ({ granted: 0, returning: 0 }));
     this.#has += granted;
     this.#hold.reduce(usdAmount(Math.min(granted, this.#hold.amount[USD])));
-    if (granted < need) this.#emptyUntil = this.run.now() + EMPTY_MS;
+    if (granted === 0 && need > 0 && returning > 0) await sleep(EMPTY_MS);
+    else if (granted < need) this.#emptyUntil = this.run.now() + EMPTY_MS;
   }
 
   async #close(): Promise<void> {
-    const opened = await this.opened;
-    const drawn = opened
-      ? await this.#redis.closePot(potNamed(this.id), SUPERVISOR).catch(() => undefined)
-      : 0;
-    if (drawn === undefined) this.abandon();
-    else this.#book(Math.max(0, drawn - this.#reported));
+    if (!(await this.opened)) return this.#book(0);
+    const deadline = this.run.now() + LAST_WRITE_MS;
+    while (this.#allCameBack && this.run.now() < deadline && (await this.#unreported(false)))
+      await sleep(LOOK_MS);
+    const lost = await this.#unreported(true);
+    if (lost === undefined) this.abandon();
+    else this.#book(lost);
+  }
+
+  /** What workers have drawn and no receipt tells of; undefined if the pool has lost the pot. */
+  async #unreported(remove: boolean): Promise<Nanos | undefined> {
+    const pot = await this.#pool
+      .send({ type: "read", key: potNamed(this.id).key, remove })
+      .catch(() => undefined);
+    if (pot?.limit === undefined) return undefined;
+    return Math.max(0, Number(pot.drawn) - Number(pot[`holder:${SUPERVISOR}`] ?? 0) - this.#reported);
   }
 
   /** Ends the hold. `lost` was drawn by workers whose receipts never came, and counts as spent. */

@@ -1,5 +1,6 @@
 import { type Context, TraceFlags, trace } from "@opentelemetry/api";
 import {
+  type Account,
   amountOf,
   ceilingsOf,
   definePolicy,
@@ -12,11 +13,13 @@ import {
   USD,
   writeReceipt,
 } from "../../../core/index.ts";
+import { Pending } from "../../run/funding.ts";
 import type { RemoteParent } from "../../run/identity.ts";
 import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import type { DrawnAccount } from "../pools/drawn-account.ts";
 import type { Pools } from "../pools/pools.ts";
+import { takeChargedLimits } from "./charged-limits.ts";
 import { potNamed } from "./pot.ts";
 
 /** A lease at its worker. It stands where the parent's ledger would, so the lower ceiling holds. */
@@ -31,31 +34,34 @@ export class ReceivedLease implements RemoteParent {
 
   /** @param unusable Why the lease allows nothing, if it does not. */
   constructor(runtime: Runtime, pools: Pools, lease: Lease | undefined, unusable: string | undefined) {
-    const { pool } = runtime.policy;
+    const { policy } = runtime;
     let flaw = unusable;
     this.#runtime = runtime;
     this.lease = lease;
     this.#taken = flaw === undefined;
+    const accounts: Account[] = [];
     if (lease?.pool && !flaw) {
-      const { url } = pool;
-      const title = "its supervisor's pool";
-      if (url)
-        this.drawn = pools.drawn({
-          pool: potNamed(lease.pool),
+      if (policy.pool.url) {
+        const pot = {
+          role: "pool",
           dimension: USD,
           name: "usd",
-          title,
-          settings: { ...pool, url },
-        });
-      else flaw = "its lease draws on Redis, and this worker has no RUNLEDGER_REDIS_URL or pool.url";
+          title: () => "its supervisor's pool",
+        } as const;
+        this.drawn = pools.of(policy).open({ ...potNamed(lease.pool), ...pot });
+        accounts.push(this.drawn);
+      } else flaw = "its lease draws on Redis, and this worker has no RUNLEDGER_REDIS_URL or pool.url";
     }
-    const drawn = this.drawn && [this.drawn];
+    if (lease && !flaw && policy.usesPool && policy.limits.length > 0) {
+      const charged = takeChargedLimits(pools.of(policy).pool, lease.id);
+      accounts.push(new Pending(charged.then((keys) => pools.limits.chargedAbove.set(this, keys))));
+    }
     const ceilings = ceilingsOf(lease?.limit ?? NOTHING, lease?.ms ?? Infinity);
     this.ledger = new Ledger({
       // A lease sets ceilings and nothing else: the worker picks its own policy.
       policy: { ...definePolicy({}).forClass("lease", { keepBack: false }), ceilings },
       now: this.#runtime.clock.now(),
-      pools: drawn && (() => drawn),
+      pools: () => accounts,
     });
     if (flaw) this.ledger.outcome.end(refusal("ends", "lease", flaw), this.#runtime.clock.now());
   }
@@ -84,6 +90,7 @@ export class ReceivedLease implements RemoteParent {
     const exhausted =
       run !== undefined && (run.exceeded !== undefined || run.ledger.outcome.has("child_exhausted"));
     ledger.outcome.end(refusal("ends", "lease", "its lease has been given back"), this.#runtime.clock.now());
+    void drawn?.close();
     const usedOf = (from: typeof account) =>
       amountOf((each) => from.spent[each] + from.inFlight[each] + from.lent[each] - from.unconfirmed[each]);
     const spent = usedOf(account);

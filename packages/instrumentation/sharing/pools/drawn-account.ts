@@ -1,162 +1,231 @@
-import { randomUUID } from "node:crypto";
 import {
   Account,
   type Demand,
   type Dimension,
   limitOn,
-  type Policy,
+  type Refusal,
+  refusal,
   type Wait,
 } from "../../../core/index.ts";
-import type { Clock } from "../../run/clock.ts";
+import type { Draw, Drawn } from "../../../pool/index.ts";
 import type { FundingSource } from "../../run/funding.ts";
-import type { Pool, Redis } from "./redis.ts";
+import { AllowanceSize } from "./allowance.ts";
+import { type Asked, Holding, NO_DRAW, type Supplier } from "./holding.ts";
+import type { Tended, Upkeep } from "./upkeep.ts";
 
 export interface DrawnOptions {
-  role?: "pool" | "limit";
-  pool: Pool;
+  supplier: Supplier;
+  role: "pool" | "limit";
   dimension: Dimension;
   /** The ceiling's name. */
   name: string;
-  /** The pool in words, such as `the limit of $200.00 for tenant "acme"`. */
-  title: string;
-  settings: Policy["pool"] & { url: string };
+  /** In words, such as `the limit of $200.00 for tenant "acme"`. */
+  title(latest: Drawn | undefined): string;
+  resetsAt?: string | undefined;
+  /** Hears each answer, and again when a step is refused for want of money. */
+  onUse?(latest: Drawn, refused: boolean): void;
 }
 
-/** A chunk is for this many steps, or is as large as all that was spent before it if that is more. */
-const STEPS_PER_CHUNK = 32;
-/** After a draw comes up short, steps make do with what is here for this long. */
+/** After a draw comes up short, steps make do with what is here for this long. Then it goes back. */
 const SHORT_MS = 250;
-/** What lies unused for this long goes back: soon when the pool is low, else rarely, to save round trips. */
-const IDLE_MS = { low: 500, roomy: 30_000 };
+/** How often a step that waits for other processes asks again. */
+const POLL_MS = 100;
+/** Spend is written this often, an allowance that is in use is renewed this often, and then it goes back. */
+const [REPORT_MS, RENEW_MS, IDLE_MS] = [1000, 5000, 10_000];
 
-/** What the drawn accounts of a process have in common. */
-interface Shared {
-  redis: Redis;
-  clock: Clock;
-  holding: Set<DrawnAccount>;
-  outsideRuns<T>(work: () => T): T;
-}
+/**
+ * What the latest draw for a step got: all that it wanted, what it needed, what little was left, or nothing
+ * for now, as others may give back.
+ */
+type State = "roomy" | "low" | "short" | "contended" | "down";
 
-/** This process's part of a pool on Redis. Its limit is what has been drawn, so steps are checked here. */
-export class DrawnAccount extends Account implements FundingSource {
+/** This process's part of a counter elsewhere. Its limit is what has been drawn, so steps are checked here. */
+export class DrawnAccount extends Account implements FundingSource, Tended {
+  admitting = false;
+  /** Whether steps go on while the supplier cannot be reached. */
+  allowsWhenDown = false;
+  readonly holding: Holding;
   readonly #options: DrawnOptions;
-  readonly #redis: Redis;
-  readonly #process: Shared;
-  readonly #holder = randomUUID();
-  /** The part of the limit that other processes drew and then handed on. */
-  #handedOn = 0;
-  #turn: Promise<unknown> = Promise.resolve();
-  #drawing = false;
-  #state: "roomy" | "low" | "empty" | "gone" | "down" = "roomy";
-  #drawnAt = -Infinity;
-  #usedAt = 0;
-  #idle: NodeJS.Timeout | undefined;
+  readonly #upkeep: Upkeep;
+  readonly #size = new AllowanceSize();
+  #state: State = "roomy";
+  #latest: Drawn | undefined;
+  #refusal: Refusal | undefined;
+  #writing: Promise<void> | undefined;
+  #closed = false;
+  #usedAt = -Infinity;
+  #answeredAt = -Infinity;
+  #writtenAt = -Infinity;
+  #movedAt = 0;
 
-  constructor(options: DrawnOptions, shared: Shared) {
-    super({ role: options.role ?? "pool", name: options.name, limit: limitOn(options.dimension, 0) });
+  constructor(options: DrawnOptions, upkeep: Upkeep) {
+    super({ role: options.role, name: options.name, limit: limitOn(options.dimension, 0) });
     this.#options = options;
-    this.#redis = shared.redis;
-    this.#process = shared;
-    if (options.pool.limit !== undefined) this.#redis.restorers.add(this.#restore);
+    this.#upkeep = upkeep;
+    this.holding = new Holding(this, options.dimension, options.supplier);
   }
 
-  cover({ need, want }: Demand, contenders: number): Wait | undefined {
-    const { dimension } = this.#options;
-    const room = this.room(dimension);
-    const wanted = Math.max(want[dimension], need[dimension]) * contenders;
-    this.#usedAt = this.#process.clock.now();
-    if (room >= wanted) return undefined;
-    if (!this.#drawing) {
-      const lately = this.#usedAt < this.#drawnAt + SHORT_MS && this.#state !== "roomy";
-      if (lately && (this.#state !== "low" || room >= need[dimension])) return undefined;
-      const chunk = Math.max(wanted + need[dimension] * STEPS_PER_CHUNK, this.spent[dimension]);
-      this.#draw(Math.max(0, need[dimension] * contenders - room), chunk, wanted - room);
-    }
-    return { type: "wait", account: this };
+  /** Outside admission, as for a quote, what could be drawn counts too. */
+  override roomOnceSettled(dimension: Dimension): number {
+    const drawn = super.roomOnceSettled(dimension);
+    if (this.admitting || this.#closed || dimension !== this.#options.dimension) return drawn;
+    this.holding.peek();
+    return Math.max(drawn, this.inFlight[dimension]) + this.holding.free;
   }
 
   override get refills(): boolean {
     return this.#state === "roomy" || this.#state === "low";
   }
 
-  override explain(): string {
-    const { title } = this.#options;
-    if (this.#state === "down") return `Redis, which keeps ${title}, cannot be reached`;
-    return this.#state === "gone"
-      ? `${title} is closed, or Redis has lost it`
-      : `${title} has too little left`;
+  cover({ need, want }: Demand, contenders: number, patienceMs: number): Wait | undefined {
+    const { dimension } = this.#options;
+    const { holding } = this;
+    const needed = Math.ceil(need[dimension]);
+    const worstCase = Math.max(needed, Math.ceil(want[dimension]));
+    if (worstCase === 0 || this.#closed) return undefined;
+    const now = this.#upkeep.now();
+    if (now > this.#usedAt + REPORT_MS) this.#movedAt = now;
+    this.#usedAt = now;
+    this.#upkeep.tend(this);
+    this.#size.observe(worstCase, this.spent[dimension]);
+    if (holding.hasExpired || holding.allowance < 0) holding.allowance = 0;
+
+    const wanted = worstCase * contenders;
+    if (this.#state === "down" && this.allowsWhenDown) holding.allowance = wanted;
+    if (holding.allowance >= wanted) return this.#refill(holding.allowance - wanted);
+    const enough = holding.allowance >= needed;
+    if (now < this.#answeredAt + SHORT_MS && this.#makesDo(enough)) return undefined;
+    if (this.#state === "contended" && now > this.#movedAt + patienceMs) return undefined;
+    if (!this.#writing) {
+      // Holders that each kept a part of their need would wait for one another.
+      if (!enough) holding.allowance = 0;
+      const spare = this.#size.spare(holding.free);
+      void this.#write({ need: enough ? 0 : needed, want: wanted - holding.allowance, spare });
+    }
+    return { type: "wait", account: this };
   }
 
-  /** Takes over what a worker drew from the same pool, and books what it spent of that or left held. */
+  override refuse(severity: Refusal["severity"], needed: string): Refusal {
+    const { name, title, resetsAt } = this.#options;
+    const what = title(this.#latest);
+    if (this.#state === "down")
+      return refusal(
+        "blocks",
+        "pool.unavailable",
+        `${what} cannot be checked, since the pool is unavailable`,
+      );
+    const why = this.#latest?.free === -1 ? "is closed, or has been lost" : "has too little left";
+    const cause = `it needs room for ${needed}, and ${what} ${why}${resetsAt ? `. It resets at ${resetsAt}` : ""}`;
+    this.#refusal = { ...refusal(severity, name, cause), resetsAt };
+    return this.#refusal;
+  }
+
+  refused(given: Refusal): void {
+    if (given === this.#refusal && this.#latest && this.#state === "short")
+      this.#options.onUse?.(this.#latest, true);
+  }
+
+  tick(now: number): boolean {
+    if (this.#writing) return true;
+    const { holding } = this;
+    const [quiet, unwritten] = [now - this.#usedAt, now - this.#writtenAt];
+    const roomy = this.#state === "roomy";
+    const most = quiet > (roomy ? IDLE_MS : SHORT_MS) ? 0 : this.#size.standing(holding.free);
+    const trims =
+      !this.#closed && holding.allowance > most * 1.25 && (quiet > SHORT_MS || unwritten > REPORT_MS);
+    if (trims) holding.allowance = most;
+    // Near the limit, other processes may be waiting to hear.
+    const reports = holding.isAhead && (unwritten > REPORT_MS || this.#state === "short");
+    if (trims || reports || (!holding.isAllSpent && unwritten > RENEW_MS)) void this.#write(NO_DRAW);
+    return (
+      this.#writing !== undefined ||
+      holding.isAhead ||
+      !holding.isAllSpent ||
+      (this.openHolds > 0 && !this.#closed)
+    );
+  }
+
+  /** Writes what has been spent. Never rejects. */
+  async report(): Promise<void> {
+    while (this.#writing) await this.#writing;
+    if (this.holding.isAhead) await this.#write(NO_DRAW);
+  }
+
+  /** Returns what is neither spent nor held, and writes what has been spent. Never rejects. */
+  async giveBack(): Promise<void> {
+    while (this.#writing) await this.#writing;
+    this.#dropAllowance();
+    await this.report();
+  }
+
+  /** The same for a caller that must send the statement itself, without waiting. */
+  lastStatement(): Draw | undefined {
+    this.#dropAllowance();
+    return this.holding.isAhead || this.#writing ? this.holding.statement(NO_DRAW) : undefined;
+  }
+
+  /** Takes over what a worker drew from the same counter, and books what it spent of that. */
   takeOver(drawn: number, spent: number, unconfirmed: number): void {
     const { dimension } = this.#options;
-    this.#handedOn += drawn;
+    this.holding.handedOn += drawn;
     this.limit[dimension] += drawn;
     this.spent[dimension] += spent;
     this.lent[dimension] += unconfirmed;
     this.unconfirmed[dimension] += unconfirmed;
   }
 
-  /** Returns what is neither spent nor held, and records an overrun. Never rejects. */
-  giveBack(): Promise<unknown> {
-    clearTimeout(this.#idle);
-    this.#process.holding.delete(this);
-    return this.#inTurn(async () => {
-      const { dimension } = this.#options;
-      const room = this.room(dimension);
-      this.limit[dimension] -= room;
-      if (room !== 0) await this.#send(0, 0);
-    });
+  /** Draws no more, and gives back its allowance. What is still held counts as spent, whatever it comes to. */
+  close(): Promise<void> {
+    this.#closed = true;
+    this.holding.freeze();
+    return this.report();
   }
 
-  /** Stops keeping the pool up to date, once no new run will use it. */
-  retire(): void {
-    this.#redis.restorers.delete(this.#restore);
+  #dropAllowance(): void {
+    this.holding.allowance = 0;
+    this.#answeredAt = -Infinity;
   }
 
-  readonly #restore = () => {
-    if (this.limit[this.#options.dimension] > 0) void this.#inTurn(() => this.#send(0, 0));
-  };
+  #makesDo(enough: boolean): boolean {
+    return this.#state === "low" ? enough : this.#state === "short" || this.#state === "down";
+  }
 
-  #draw(need: number, chunk: number, short: number): void {
-    const { dimension, settings, pool } = this.#options;
-    this.#drawing = true;
-    void this.#inTurn(async () => {
-      const reply = await this.#send(need, chunk).catch(() => undefined);
-      // A pot's money is a supervisor's own, so nothing lets a worker go past it.
-      const allowed = settings.whenDown === "allow" && pool.limit !== undefined;
-      const granted = reply?.granted ?? (allowed ? chunk : 0);
-      this.limit[dimension] += granted;
-      if (!reply) this.#state = allowed ? "roomy" : "down";
-      else if (reply.free <= 0) this.#state = reply.free < 0 ? "gone" : "empty";
-      else this.#state = granted < short ? "low" : "roomy";
-      this.#drawing = false;
-      this.#drawnAt = this.#process.clock.now();
-      // What is left of a pot goes back with the receipt.
-      if (pool.limit !== undefined) this.#returnWhenIdle(granted < chunk ? IDLE_MS.low : IDLE_MS.roomy);
+  /** Draws in the background, before the next step would have to wait. */
+  #refill(left: number): undefined {
+    const spare = this.#size.spare(this.holding.free);
+    const isDue = left < Math.min(spare * 0.75, Math.max(this.#size.usualCost, spare / 2));
+    if (isDue && this.#state === "roomy" && !this.#writing)
+      void this.#write({ ...NO_DRAW, spare: spare - left });
+    return undefined;
+  }
+
+  /** One write at a time, as each states the whole of this holder's part. */
+  #write(asked: Asked): Promise<void> {
+    this.#upkeep.tend(this);
+    this.#writtenAt = this.#upkeep.now();
+    this.#writing = this.#upkeep.outsideRuns(async () => {
+      const draw = this.holding.statement(asked);
+      const drawn = await this.#options.supplier.draw(draw).catch(() => undefined);
+      if (this.holding.book(draw, drawn)) this.#hear(asked, drawn);
+      if (this.#state === "contended" && asked.need > 0) await this.#upkeep.sleep(POLL_MS);
+      this.#writing = undefined;
       this.onSettle?.();
     });
+    return this.#writing;
   }
 
-  #send(need: number, want: number) {
-    const { pool, dimension } = this.#options;
-    const has = this.limit[dimension] - this.#handedOn;
-    return this.#redis.draw(pool, { holder: this.#holder, has, need, want });
-  }
-
-  /** One call at a time, as each states the whole of this holder's part. */
-  #inTurn(work: () => Promise<unknown>): Promise<unknown> {
-    this.#turn = this.#process.outsideRuns(() => this.#turn.then(work).catch(() => {}));
-    return this.#turn;
-  }
-
-  #returnWhenIdle(ms: number): void {
-    this.#process.holding.add(this);
-    clearTimeout(this.#idle);
-    const check = () =>
-      this.openHolds > 0 || this.#process.clock.now() < this.#usedAt + ms
-        ? this.#idle?.refresh()
-        : this.giveBack();
-    this.#idle = setTimeout(check, ms).unref();
+  #hear({ need, want }: Asked, drawn: Drawn | undefined): void {
+    const now = this.#upkeep.now();
+    if (drawn && (drawn.granted > 0 || drawn.spent !== this.#latest?.spent)) this.#movedAt = now;
+    if (want > 0) this.#answeredAt = now;
+    if (!drawn) {
+      this.#state = "down";
+      return;
+    }
+    this.#latest = drawn;
+    this.#options.onUse?.(drawn, false);
+    if (drawn.granted < need)
+      this.#state = drawn.free >= 0 && drawn.free + drawn.returning >= need ? "contended" : "short";
+    else if (want > 0 || this.#state === "down") this.#state = drawn.granted < want ? "low" : "roomy";
   }
 }

@@ -1,57 +1,100 @@
-import { Account, formatUsd, type Limit, limitOn, type Policy, USD } from "../../../core/index.ts";
-import type { RunLabels } from "../../run/identity.ts";
-import { DrawnAccount, type DrawnOptions } from "./drawn-account.ts";
+import { Account, limitOn, type Policy, USD } from "../../../core/index.ts";
+import { type Counter, Counters, keepMsOf, titleOf } from "../../../pool/index.ts";
+import type { RemoteParent, RunLabels } from "../../run/identity.ts";
+import { LimitAlerts } from "./limit-alerts.ts";
+import type { Notices } from "./notices.ts";
+import type { PoolAccounts } from "./pool-accounts.ts";
 
-/** The accounts of the policy's limits. Windows are fixed, and start at the epoch. */
+/** Whose limits a run is under. */
+export interface Charged {
+  policy: Policy;
+  labels: RunLabels;
+  enforced: boolean;
+  /** The supervisor in another process, if the run or an ancestor has one. */
+  supervisor: RemoteParent | undefined;
+}
+
+/** The accounts of the policy's limits. */
 export class Limits {
   /** Another process charges this one's steps to the limits of these labels. */
   chargedElsewhere: RunLabels | undefined;
+  /** The keys of the counters that a supervisor charges its worker's spend to. */
+  readonly chargedAbove = new WeakMap<RemoteParent, string[]>();
   /** Accounts with no limit, which only count what a run is charged along with its limits. */
   readonly tallies = new WeakMap<RunLabels, Account[]>();
-  readonly #drawn: (options: DrawnOptions) => DrawnAccount;
-  /** The current window of each kind of limit, with an account for each tenant, user or class seen in it. */
-  readonly #windows = new Map<string, { index: number; accounts: Map<string, Account> }>();
+  readonly #accountsOf: (policy: Policy) => PoolAccounts;
+  readonly #notices: Notices;
+  readonly #counters = new WeakMap<Policy, Counters>();
+  readonly #alerts = new WeakMap<Account, LimitAlerts>();
+  /** Shadow mode must neither wait for the pool nor use up what enforcing processes share. */
+  readonly #shadows = new Map<string, { account: Account; end: number }>();
 
-  constructor(drawn: (options: DrawnOptions) => DrawnAccount) {
-    this.#drawn = drawn;
+  constructor(accountsOf: (policy: Policy) => PoolAccounts, notices: Notices) {
+    this.#accountsOf = accountsOf;
+    this.#notices = notices;
   }
 
   /** Those that apply to a run now. */
-  on(policy: Policy, labels: RunLabels, enforced: boolean): Account[] {
-    return policy.limits
-      .filter(({ per }) => labels[per] !== "" && labels[per] !== this.chargedElsewhere?.[per])
-      .map((limit) => this.#accountOf(policy, limit, labels[limit.per], enforced))
+  on({ policy, labels, enforced, supervisor }: Charged): Account[] {
+    const counters = this.#counters.get(policy) ?? new Counters(policy);
+    this.#counters.set(policy, counters);
+    const above = supervisor && this.chargedAbove.get(supervisor);
+    return counters
+      .of(labels, Date.now())
+      .filter((counter) => !above?.includes(counter.key) && !this.#isChargedElsewhere(counter))
+      .map((counter) => (enforced ? this.#drawn(policy, counter) : this.#shadow(counter)))
       .concat(this.tallies.get(labels) ?? []);
   }
 
-  #accountOf({ pool }: Policy, { per, usd, windowMs }: Limit, subject: string, enforced: boolean): Account {
-    const kind = `${per} ${windowMs} ${usd} ${enforced} ${pool.url}`;
-    const index = Math.floor(Date.now() / windowMs);
-    let window = this.#windows.get(kind);
-    if (!window || window.index < index) {
-      for (const old of window?.accounts.values() ?? []) if (old instanceof DrawnAccount) old.retire();
-      window = { index, accounts: new Map() };
-      this.#windows.set(kind, window);
-    }
-    let account = window.accounts.get(subject);
-    if (account) return account;
+  #isChargedElsewhere({ limit, name }: Counter): boolean {
+    const labels = this.chargedElsewhere;
+    return labels?.[limit.per] === name && (limit.taskClass ?? labels.taskClass) === labels.taskClass;
+  }
 
-    const name = `limits.${per}`;
-    const { url } = pool;
-    // Shadow mode must neither wait for Redis nor use up what enforcing processes share.
-    if (url === undefined || !enforced)
-      account = new Account({ role: "limit", name, limit: limitOn(USD, usd), enforced });
-    else {
-      account = this.#drawn({
+  #drawn(policy: Policy, counter: Counter): Account {
+    const accounts = this.#accountsOf(policy);
+    let made: LimitAlerts | undefined;
+    const account = accounts.shared(counter.key, counter.usd, policy.pool.whenDown === "allow", () => {
+      const alerts = new LimitAlerts(accounts.pool, this.#notices, policy, counter);
+      made = alerts;
+      return {
+        keepMs: keepMsOf(counter),
         role: "limit",
-        pool: { key: `limit:${per}:${windowMs}:${index}:${subject}`, limit: usd, keepMs: windowMs * 2 },
         dimension: USD,
-        name,
-        title: `the limit of ${formatUsd(usd)} for ${per} ${JSON.stringify(subject)}`,
-        settings: { ...pool, url },
-      });
-    }
-    window.accounts.set(subject, account);
+        name: `limits.${counter.limit.per}`,
+        title: (latest) => titleOf(alerts.counter, latest?.added ?? 0),
+        resetsAt: new Date(counter.end).toISOString(),
+        onUse: (latest, refused) => alerts.hear(latest, refused),
+      };
+    });
+    if (made) this.#alerts.set(account, made);
+    else Object.assign(this.#alerts.get(account) as LimitAlerts, { policy, counter });
     return account;
+  }
+
+  #shadow({ key, limit, usd, end }: Counter): Account {
+    let account = this.#shadows.get(key)?.account;
+    if (!account) {
+      this.#forgetShadows();
+      account = new Account({
+        role: "limit",
+        name: `limits.${limit.per}`,
+        limit: limitOn(USD, 0),
+        enforced: false,
+      });
+      this.#shadows.set(key, { account, end });
+    }
+    account.limit[USD] = Math.min(usd, Number.MAX_SAFE_INTEGER);
+    return account;
+  }
+
+  /** Looks at the two oldest for each new one, so that past windows go without a search. */
+  #forgetShadows(): void {
+    let looks = 2;
+    for (const [key, shadow] of this.#shadows) {
+      if (looks-- === 0) return;
+      this.#shadows.delete(key);
+      if (shadow.end > Date.now()) this.#shadows.set(key, shadow);
+    }
   }
 }

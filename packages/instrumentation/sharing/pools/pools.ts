@@ -1,61 +1,123 @@
-import { AsyncLocalStorage } from "node:async_hooks";
+import type { Policy } from "../../../core/index.ts";
+import {
+  countersFor,
+  type LimitUse,
+  type Location,
+  locatePool,
+  openPool,
+  type Subjects,
+  useOf,
+} from "../../../pool/index.ts";
 import type { RunInit } from "../../run/run.ts";
-import type { SharedBudget } from "../../run/runtime.ts";
-import type { Services } from "../../run/services.ts";
-import { DrawnAccount, type DrawnOptions } from "./drawn-account.ts";
+import type { Runtime, SharedBudget } from "../../run/runtime.ts";
 import { Limits } from "./limits.ts";
-import { Redis } from "./redis.ts";
-import { ResumedBudgets } from "./resumed.ts";
+import { Notices } from "./notices.ts";
+import { PoolAccounts } from "./pool-accounts.ts";
+import { resumedAccounts } from "./resumed.ts";
+import { Upkeep } from "./upkeep.ts";
 
-/** The ceilings that runs share: limits, and budgets with an `id`. */
+const MEMORY: Location = { type: "memory" };
+
+/** This process's way to the pool, and to the ceilings that runs share there: limits, and budgets with an `id`. */
 export class Pools {
-  readonly limits = new Limits((options) => this.drawn(options));
-  readonly #resumed = new ResumedBudgets((options) => this.drawn(options));
-  readonly #services: Services;
-  readonly #connections = new Map<string, Redis>();
-  /** The accounts that have drawn what they may not need. */
-  readonly #holding = new Set<DrawnAccount>();
-  /** A promise or a timer keeps the run that it was made in alive, and a limit's account outlives its runs. */
-  readonly #outsideRuns = AsyncLocalStorage.snapshot();
+  readonly upkeep: Upkeep;
+  readonly notices: Notices;
+  readonly limits: Limits;
+  readonly #runtime: Runtime;
+  readonly #byLocation = new Map<string, PoolAccounts>();
+  readonly #byPolicy = new WeakMap<Policy, PoolAccounts>();
+  #givesBackAtExit = false;
 
-  constructor(services: Services) {
-    this.#services = services;
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+    this.upkeep = new Upkeep(runtime.clock);
+    this.notices = new Notices(this.upkeep, runtime.warnings);
+    this.limits = new Limits((policy) => this.of(policy), this.notices);
   }
 
-  sharedBudget({ policy, classPolicy, labels, key }: RunInit): SharedBudget | undefined {
+  /** Opens the pool of a policy that will need one, so that start-up says where it is and no step waits for that. */
+  prepare(policy: Policy): void {
+    if (policy.usesPool) this.of(policy);
+  }
+
+  /** A policy's pool. A file is opened only for limits and control: an `id` alone is not worth leaving one behind. */
+  of(policy: Policy): PoolAccounts {
+    let accounts = this.#byPolicy.get(policy);
+    if (!accounts) {
+      const location = locatePool(policy, this.#runtime.env);
+      accounts = this.#at(location.type === "file" && !policy.usesPool ? MEMORY : location);
+      this.#byPolicy.set(policy, accounts);
+    }
+    return accounts;
+  }
+
+  sharedBudget(init: RunInit): SharedBudget | undefined {
+    const { policy, classPolicy, labels, key, parent, remoteParent } = init;
     const enforced = classPolicy.mode === "enforce";
-    const resumed =
-      key === undefined || !enforced
-        ? undefined
-        : this.#resumed.open(policy, `${labels.taskClass} ${key}`, classPolicy.ceilings);
-    if (!resumed && policy.limits.length === 0) return undefined;
+    const resumes = key !== undefined && enforced;
+    if (!resumes && policy.limits.length === 0) return undefined;
+    const charged = { policy, labels, enforced, supervisor: remoteParent ?? parent?.root.remoteParent };
+    const resumed = () => (resumes ? resumedAccounts(this.of(policy), init) : []);
     return {
-      accounts: () => [...(resumed?.accounts ?? []), ...this.limits.on(policy, labels, enforced)],
-      release: resumed?.release,
+      accounts: () => [...resumed(), ...this.limits.on(charged)],
+      release: resumes ? () => Promise.all(resumed().map((account) => account.giveBack())) : undefined,
     };
   }
 
-  redisAt(url: string): Redis {
-    if (this.#connections.size === 0) process.on("beforeExit", () => this.giveBack());
-    const redis = this.#connections.get(url) ?? new Redis(url, this.#services.warnings);
-    this.#connections.set(url, redis);
-    return redis;
-  }
-
-  /** This process's part of a pool on Redis. */
-  drawn(options: DrawnOptions): DrawnAccount {
-    const { clock } = this.#services;
-    const redis = this.redisAt(options.settings.url);
-    return new DrawnAccount(options, {
-      redis,
-      clock,
-      holding: this.#holding,
-      outsideRuns: this.#outsideRuns,
-    });
+  /** The use of each limit that these are under, with all that this process has spent. */
+  async remainingFor(subjects: Subjects): Promise<LimitUse[]> {
+    const { policy } = this.#runtime;
+    const counters = policy.usesPool ? countersFor(policy, subjects) : [];
+    if (counters.length === 0) return [];
+    const accounts = this.of(policy);
+    await accounts.report(counters.map(({ key }) => key));
+    return useOf(accounts.pool, counters);
   }
 
   /** Gives back what this process has drawn and not used. */
-  giveBack(): Promise<unknown> {
-    return Promise.all([...this.#holding].map((account) => account.giveBack()));
+  async giveBack(): Promise<void> {
+    await Promise.all([...this.#byLocation.values()].map((accounts) => accounts.giveBack()));
+    await this.notices.delivered();
+  }
+
+  #at(location: Location): PoolAccounts {
+    const name = JSON.stringify(location);
+    const accounts = this.#byLocation.get(name) ?? this.upkeep.outsideRuns(() => this.#open(location));
+    this.#byLocation.set(name, accounts);
+    return accounts;
+  }
+
+  #open(location: Location): PoolAccounts {
+    const { warnings, telemetry } = this.#runtime;
+    let accounts: PoolAccounts;
+    try {
+      const pool = openPool(location, {
+        failed(error, first) {
+          telemetry.recordPoolFailure();
+          if (first) warnings.say(`pool.unavailable: ${error.message}`);
+        },
+        recovered: () => warnings.say(`the pool (${pool.where}) is available again.`),
+        reconnected: () => accounts.stateAgain(),
+      });
+      accounts = new PoolAccounts(pool, this.upkeep);
+    } catch (error) {
+      const remedy = "Set RUNLEDGER_DATA to a folder that can be written, or RUNLEDGER_REDIS_URL.";
+      warnings.say(`limits are per process, since ${(error as Error).message}. ${remedy}`);
+      return this.#at(MEMORY);
+    }
+    if (location.type === "file") warnings.say(`the pool is ${location.path}`);
+    if (location.type !== "memory") this.#giveBackAtExit();
+    return accounts;
+  }
+
+  #giveBackAtExit(): void {
+    if (this.#givesBackAtExit) return;
+    this.#givesBackAtExit = true;
+    const now = () => {
+      for (const accounts of this.#byLocation.values()) accounts.giveBackNow();
+    };
+    // Once, or a pool that is down would be tried for ever. It leaves time to post what the last write reveals.
+    process.once("beforeExit", () => this.giveBack());
+    this.#runtime.telemetry.onExit((ending) => ending === "exit" && now());
   }
 }

@@ -19,13 +19,11 @@ export function relabel(
   { tenant, user }: Record<"tenant" | "user", string | undefined>,
 ): void {
   const { policy, labels, ledger, parent } = run;
-  const charged = [
-    ...limits.on(policy, labels, ledger.enforced),
-    ...(parent?.ledger.accountsFor({ kind: GENERATION }) ?? []),
-  ];
+  const whose = { policy, labels, enforced: ledger.enforced, supervisor: run.root.remoteParent };
+  const charged = [...limits.on(whose), ...(parent?.ledger.accountsFor({ kind: GENERATION }) ?? [])];
   labels.tenant = String(tenant ?? labels.tenant);
   labels.user = String(user ?? labels.user);
-  const added = limits.on(policy, labels, ledger.enforced).filter((account) => !charged.includes(account));
+  const added = limits.on(whose).filter((account) => !charged.includes(account));
   if (added.length === 0) return;
   const { spent, openHolds } = ledger.account;
   book(run, added, spent);
@@ -46,5 +44,5 @@ export function relabel(
 
 function book(run: Run, accounts: Account[], spent: Amount): void {
   new Hold(accounts, NOTHING, false).settle(spent);
-  for (const account of accounts) if (account instanceof DrawnAccount) run.settlesWith(account.giveBack());
+  for (const account of accounts) if (account instanceof DrawnAccount) run.settlesWith(account.report());
 }

@@ -2,7 +2,7 @@ import type { Attributes, MeterProvider } from "@opentelemetry/api";
 import { SCOPE_NAME } from "./span-data.ts";
 
 export type Measurement = [
-  instrument: "spend" | "refusal" | "runCost",
+  instrument: "spend" | "refusal" | "poolFailure" | "runCost",
   value: number,
   attributes: Attributes,
 ];
@@ -21,6 +21,10 @@ export function instrumentsOn(provider: MeterProvider): (...measurement: Measure
     refusal: meter.createCounter("runledger.refusals", {
       unit: "{step}",
       description: "Steps that a ceiling refused.",
+    }),
+    poolFailure: meter.createCounter("runledger.pool.unavailable", {
+      unit: "{request}",
+      description: "Requests to the pool that failed.",
     }),
   };
   const runCost = meter.createHistogram("runledger.run.cost", {

@@ -1,0 +1,129 @@
+import { randomUUID } from "node:crypto";
+import type { Account, Dimension } from "../../../core/index.ts";
+import type { Draw, Drawn } from "../../../pool/index.ts";
+
+/** Where money is drawn from: a counter in the pool, or a supervisor. */
+export interface Supplier {
+  draw(draw: Draw): Promise<Drawn>;
+  /** All that has been drawn, less top-ups, where that can be read at once. */
+  peek?(): number | undefined;
+}
+
+export type Asked = Pick<Draw, "need" | "want" | "spare">;
+
+export const NO_DRAW: Asked = { need: 0, want: 0, spare: 0 };
+
+/** An allowance is good for this long after the last write. */
+const EXPIRY_MS = 15_000;
+const PEEK_MS = 250;
+
+/** One account's part of a counter: what it has told the supplier, and what it was told. */
+export class Holding {
+  /** The counter's limit; undefined where the supplier knows it. */
+  amount: number | undefined;
+  /** The part of the account's limit that other processes drew and then handed on. */
+  handedOn = 0;
+  readonly #account: Account;
+  readonly #dimension: Dimension;
+  readonly #supplier: Supplier;
+  readonly #holder = randomUUID();
+  /** What the supplier has on record, as far as is known. */
+  #stated = { part: 0, unspent: 0 };
+  /** What is free to others and this part together, less `amount`. Unknown until the supplier has answered. */
+  #reach: number | undefined;
+  #heardAt = -Infinity;
+  #expiresAt = -Infinity;
+  #latest: Draw | undefined;
+  #final: { part: number; unspent: number } | undefined;
+
+  constructor(account: Account, dimension: Dimension, supplier: Supplier) {
+    this.#account = account;
+    this.#dimension = dimension;
+    this.#supplier = supplier;
+  }
+
+  /** Drawn, and neither spent nor held. Negative after an overrun. */
+  get allowance(): number {
+    const { limit, spent, lent, inFlight } = this.#account;
+    const each = this.#dimension;
+    return limit[each] - spent[each] - lent[each] - inFlight[each];
+  }
+
+  set allowance(allowance: number) {
+    this.#account.limit[this.#dimension] += allowance - this.allowance;
+  }
+
+  get hasExpired(): boolean {
+    return Date.now() >= this.#expiresAt;
+  }
+
+  /** What more could probably be drawn. */
+  get free(): number {
+    const reach = this.amount === undefined ? (this.#reach ?? Infinity) : this.amount + (this.#reach ?? 0);
+    return Math.max(0, reach - this.#now().part);
+  }
+
+  get isAhead(): boolean {
+    const { part, unspent } = this.#now();
+    return part !== this.#stated.part || unspent !== this.#stated.unspent;
+  }
+
+  get isAllSpent(): boolean {
+    return this.#stated.unspent === 0;
+  }
+
+  /** Brings `free` up to date, if that takes no waiting. */
+  peek(): void {
+    if (!this.#supplier.peek || Math.abs(Date.now() - this.#heardAt) < PEEK_MS || this.#latest) return;
+    const drawn = this.#supplier.peek();
+    this.#heardAt = Date.now();
+    if (drawn !== undefined) this.#reach = this.#stated.part - drawn;
+  }
+
+  /** From now on the part is what is spent and held at this moment. */
+  freeze(): void {
+    this.allowance = 0;
+    this.#final ??= { part: this.#now().part, unspent: 0 };
+  }
+
+  /** For when the supplier may have lost its record. */
+  forgetStated(): void {
+    this.#stated = { part: 0, unspent: 0 };
+  }
+
+  /** States the part as it is now. It takes the place of any statement whose answer has not come. */
+  statement(asked: Asked): Draw {
+    if (this.allowance < 0) this.allowance = 0;
+    const now = Date.now();
+    const returning = this.#final ? 0 : this.allowance + this.#account.inFlight[this.#dimension];
+    const draw = { holder: this.#holder, now, until: now + EXPIRY_MS, limit: this.amount, returning };
+    this.#latest = { ...draw, ...this.#now(), ...asked };
+    return this.#latest;
+  }
+
+  /** Books the supplier's answer, or that none came. False if a later statement has taken this one's place. */
+  book(draw: Draw, drawn: Drawn | undefined): boolean {
+    if (draw !== this.#latest) return false;
+    this.#latest = undefined;
+    // A draw whose answer was lost may have been granted all the same, so the part must be stated again.
+    this.#stated = {
+      part: draw.part + (drawn?.granted ?? Number.NaN),
+      unspent: draw.unspent + (drawn?.granted ?? 1),
+    };
+    if (!drawn) return true;
+    this.#account.limit[this.#dimension] += drawn.granted;
+    this.#reach = this.#stated.part + Math.max(0, drawn.free) - (draw.limit ?? 0);
+    this.#heardAt = draw.now;
+    this.#expiresAt = draw.until;
+    return true;
+  }
+
+  /** What providers may yet bill for estimated calls never comes back, and so counts as spent. */
+  #now(): { part: number; unspent: number } {
+    if (this.#final) return this.#final;
+    const { limit, spent, unconfirmed } = this.#account;
+    const each = this.#dimension;
+    const whole = limit[each] + Math.max(0, -this.allowance);
+    return { part: whole - this.handedOn, unspent: whole - spent[each] - unconfirmed[each] };
+  }
+}

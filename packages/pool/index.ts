@@ -1,0 +1,15 @@
+export { type Command, type Draw, type Drawn, grantFor, THIS_SERVER } from "./backend/index.ts";
+export { type Location, locatePool, openPool } from "./connection/open.ts";
+export type { Pool } from "./connection/pool.ts";
+export { type Counter, Counters, keepMsOf, type Subjects, titleOf, windowName } from "./limits/counters.ts";
+export {
+  allCounters,
+  countersFor,
+  describeUse,
+  figuresIn,
+  type LimitUse,
+  topUp,
+  USE_FIELDS,
+  useOf,
+} from "./limits/use.ts";
+export { postMessage } from "./webhook.ts";
