@@ -24,8 +24,7 @@ import { Pools } from "./sharing/pools/pools.ts";
 import { VERSION } from "./version.ts";
 
 /** Bun and workerd have Node's modules, but their own `fetch` and `WebSocket`. */
-const IN_NODE =
-  (globalThis as { navigator?: { userAgent?: string } }).navigator?.userAgent?.startsWith("Node.js") ?? true;
+const IN_NODE = !/^(Bun|Cloudflare-Workers|Deno)/.test(Reflect.get(globalThis, "navigator")?.userAgent ?? "");
 
 /** A runtime with all its layers wired together. Making one changes nothing in the process. */
 export class Runledger {

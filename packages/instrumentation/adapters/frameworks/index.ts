@@ -9,6 +9,7 @@ import { hookAiSdk } from "./ai-sdk.ts";
 import { earlierAiSdk } from "./ai-sdk-6.ts";
 import { langChain } from "./langchain.ts";
 import { langGraph } from "./langgraph.ts";
+import { mastra } from "./mastra.ts";
 import { mcp } from "./mcp.ts";
 import { openAiAgents } from "./openai-agents.ts";
 import { blameBudget } from "./required-tool.ts";
@@ -26,6 +27,7 @@ export function hookFrameworks(gate: Gate, leases: Leases): void {
     ...langChain(runtime),
     langGraph(runtime),
     openAiAgents(runtime),
+    ...mastra(runtime),
     ...mcp(leases),
     bedrock(gate),
     pQueue(runtime),

@@ -7,8 +7,12 @@ export interface Hook {
   className: string;
   /** The name that it is exported under, if that is another. */
   exportName?: string;
+  /** The module only passes the class on, from one whose name changes with each release. */
+  reexported?: boolean;
   /** Each is given the method that it replaces. */
   methods: Record<string, (original: never) => unknown>;
+  /** Those that only some versions have. */
+  methodsIfAny?: Hook["methods"];
 }
 
 /** Replaces functions of a package in their module's own scope, where its classes find them too. */

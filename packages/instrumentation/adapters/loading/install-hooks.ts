@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { isModuleNamespaceObject } from "node:util/types";
 import type { Warnings } from "../../run/warnings.ts";
 import { watchCommonJs } from "./commonjs.ts";
@@ -68,7 +68,9 @@ export function installHooks(hooks: readonly Hook[], functionHook: FunctionHook,
     if (unknown.includes(hook)) epilogues.push([`/node_modules/${name}/`, `${tell}(${index});`]);
     // Yarn's Plug'n'Play has no folders to look in.
     if (!pending.includes(hook) && !(process.versions.pnp && files.esm)) continue;
-    const code = `${tell}(${index}, typeof ${className} === "function" && ${className});`;
+    const code = hook.reexported
+      ? `\n;import * as runledger$ from "./${basename(files.esm ?? "")}"${tell}(${index}, runledger$.${className} ?? false);`
+      : `${tell}(${index}, typeof ${className} === "function" && ${className});`;
     epilogues.unshift([`/node_modules/${name}/${files.esm}`, code]);
   }
   // A loader slows every import, so an app without these packages gets none.
@@ -87,9 +89,9 @@ const classIn = (exports: Record<string, unknown>, hook: Hook) => exports[hook.e
 
 /** False, with nothing replaced, if one of the methods is missing. */
 function replaceMethods(prototype: Record<string, unknown>, hook: Hook): boolean {
-  const methods = Object.entries(hook.methods);
-  if (!methods.every(([name]) => typeof prototype[name] === "function")) return false;
-  for (const [name, wrap] of methods) {
+  const has = ([name]: [string, unknown]) => typeof prototype[name] === "function";
+  if (!Object.entries(hook.methods).every(has)) return false;
+  for (const [name, wrap] of Object.entries({ ...hook.methods, ...hook.methodsIfAny }).filter(has)) {
     const value = wrap(prototype[name] as never);
     Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
   }
