@@ -1,5 +1,6 @@
 // esbuild for the build steps. It notes which packages end up in dist/, so that their licences ship with them.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import * as esbuild from "esbuild";
 
 /** The first line of a bundle that holds other people's code. */
@@ -18,6 +19,13 @@ export async function build(options) {
   return result;
 }
 
+/** A process that starts during a build never reads half a file. */
+export function replaceFile(path, text) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(`${path}.new`, text);
+  renameSync(`${path}.new`, path);
+}
+
 /** Writes each distinct licence text once, under the packages that it covers. */
 export function writeNotices() {
   const covered = new Map();
@@ -33,7 +41,7 @@ export function writeNotices() {
 }
 
 /** Packages under the MIT licence that are published without its text, and whom their repositories name in it. */
-const MIT_HOLDERS = { "@redis/client": "2016-present Node Redis contributors." };
+const MIT_HOLDERS = { "@redis/client": "2016-present Node Redis contributors; 2022-2023, Redis, inc." };
 
 const mitLicenceOf = (name) =>
   MIT_HOLDERS[name] &&

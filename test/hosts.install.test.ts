@@ -26,7 +26,7 @@ const app = (load: (name: string) => string) => `
     const startHost = async () => new (${load("@opentelemetry/sdk-node")}).NodeSDK({ serviceName: "shop" }).start();
     if (hostStarts === "before") await startHost();
     const { register, withRun } = ${load("runledger")};
-    register();
+    register({});
     if (hostStarts === "after") await startHost();
     const { context, propagation, ROOT_CONTEXT, trace } = ${load("@opentelemetry/api")};
     const { OpenAI } = ${load("openai")};

@@ -19,9 +19,11 @@ main().catch((error) => console.log(error.name));
 `;
 
 const typedUse = `
-import { isBudgetError, meteredTool, withRun } from "runledger";
+import type { Instrumentation } from "@opentelemetry/instrumentation";
+import { isBudgetError, meteredTool, RunledgerInstrumentation, withRun } from "runledger";
 import "runledger/register";
 
+export const instrumentation: Instrumentation = new RunledgerInstrumentation();
 const double = meteredTool("double", async (value: number) => value * 2);
 export async function main(): Promise<number> {
   const result = await withRun({ taskClass: "typed", ceilings: { usd: 1 } }, () => double(2));
@@ -55,7 +57,11 @@ describe.for([
   let project;
   const command = () => join(project.path, "node_modules/.bin/runledger");
   beforeAll(async () => {
-    project = await installedProject({ from, files, packages: ["openai", "@types/node"].map(pinned) });
+    project = await installedProject({
+      from,
+      files,
+      packages: ["openai", "@types/node", "@opentelemetry/instrumentation"].map(pinned),
+    });
   });
   afterAll(() => project?.remove());
 

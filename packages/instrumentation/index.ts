@@ -1,4 +1,5 @@
 import type { PolicyInput } from "../core/index.ts";
+import type { WorkerHandler } from "./adapters/servers/workers.ts";
 import { processRunledger } from "./register.ts";
 
 export { type CeilingsInput, PolicyError, type PolicyInput, type Reason, type Rung } from "../core/index.ts";
@@ -24,12 +25,21 @@ const { functions } = runledger;
  * Prices and gates every model call from now on, as `node --import runledger/register` does. Call it
  * before creating SDK clients. A second call only replaces the policy, for the runs that start after it.
  *
- * @param policy Takes the place of the policy file.
+ * @param policy Takes the place of the policy file. With neither, it says on stderr that it only observes.
  * @throws PolicyError if the policy has a mistake.
  * @example
  * register({ defaults: { ceilings: { usd: 2, wallClock: "5m" } } });
  */
-export const register = (policy?: PolicyInput): void => runledger.register(policy);
+export const register = (policy?: PolicyInput): void => runledger.registerExplicitly(policy);
+
+/**
+ * Makes each request to a Cloudflare Worker one run, and sends its spans once the response and the work
+ * in `waitUntil` are done. Returns the Worker.
+ *
+ * @example
+ * export default gateWorker({ fetch: async (request, env) => new Response(await agent(request, env)) });
+ */
+export const gateWorker = <T extends WorkerHandler>(worker: T): T => runledger.gateWorker(worker);
 
 /**
  * Sends the spans of everything that has ended, and ends the conversations that have been answered. A

@@ -1,3 +1,4 @@
+import type { MeterProvider, TracerProvider } from "@opentelemetry/api";
 import type { PolicyInput } from "../core/index.ts";
 import { processRunledger } from "./register.ts";
 import { VERSION } from "./version.ts";
@@ -16,25 +17,34 @@ export class RunledgerInstrumentation {
   // It has the shape of `Instrumentation` without its base class, which would tie the host to one SDK version.
   readonly instrumentationName = "runledger";
   readonly instrumentationVersion = VERSION;
+  readonly #runledger = processRunledger();
   #config: InstrumentationConfig = { enabled: true };
 
   /** @throws PolicyError if the policy has a mistake. */
   constructor(policy?: PolicyInput) {
-    processRunledger().register(policy);
+    this.#runledger.registerExplicitly(policy);
   }
 
   enable(): void {
-    processRunledger().register();
+    this.#config = { ...this.#config, enabled: true };
+    this.#runledger.runtime.enabled = true;
   }
 
-  /** Lets calls through `fetch` pass untouched, until `enable`, `register` or `withRun` is called. */
+  /** Until `enable` or `register`, nothing is refused or recorded, and `withRun` only runs its function. */
   disable(): void {
-    processRunledger().stopGating();
+    this.#config = { ...this.#config, enabled: false };
+    this.#runledger.runtime.enabled = false;
   }
 
-  setTracerProvider(): void {}
+  /** Spans go to this provider, and not to the global one. */
+  setTracerProvider(provider: TracerProvider): void {
+    this.#runledger.runtime.telemetry.providers.useTracer(provider);
+  }
 
-  setMeterProvider(): void {}
+  /** Metrics go to this provider, and not to the global one. */
+  setMeterProvider(provider: MeterProvider): void {
+    this.#runledger.runtime.telemetry.providers.useMeter(provider);
+  }
 
   getConfig(): InstrumentationConfig {
     return this.#config;

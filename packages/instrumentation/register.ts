@@ -12,6 +12,8 @@ import { leaseOverHttp } from "./adapters/leases/over-http.ts";
 import { patchExports } from "./adapters/loading/patch-exports.ts";
 import { hookQueues } from "./adapters/queues/index.ts";
 import { watchServers } from "./adapters/servers/index.ts";
+import { whenNextResetsFetch } from "./adapters/servers/next.ts";
+import { gateWorkerFetch, type WorkerHandler } from "./adapters/servers/workers.ts";
 import { undici } from "./adapters/undici/index.ts";
 import { countingUnpriced, countUngatedCalls } from "./adapters/ungated.ts";
 import { WebSockets } from "./adapters/websocket/index.ts";
@@ -36,7 +38,7 @@ export class Runledger {
   readonly functions: ReturnType<typeof publicFunctions>;
   /** The `runledger exec` that started this process, if one did. */
   readonly exec: ExecParent | undefined;
-  #gating = false;
+  #policyGiven = false;
   #hooked = false;
   #leasing = false;
 
@@ -72,12 +74,12 @@ export class Runledger {
   register(policy?: PolicyInput): void {
     const { runtime, leases, gate } = this;
     if (policy) runtime.usePolicy(policy);
+    this.#policyGiven ||= Boolean(policy);
     if (runtime.policy.propagateTo.length > 0 && !this.#leasing) {
       this.#leasing = true;
       leaseOverHttp(leases, gate);
       readReceiptsInTrailers(leases);
     }
-    this.#gating = true;
     if (!this.#hooked) this.#hook();
     this.pools.prepare(runtime.policy);
   }
@@ -97,9 +99,35 @@ export class Runledger {
     if (exec) joinExec(runtime, this.pools, exec);
   }
 
-  /** Lets `fetch` pass untouched until the next `register`. */
-  stopGating(): void {
-    this.#gating = false;
+  /** For a caller who expects a policy to apply. A deployment may have left its file behind. */
+  registerExplicitly(policy?: PolicyInput): void {
+    this.runtime.enabled = true;
+    this.register(policy);
+    this.#sayIfNoPolicy();
+  }
+
+  gateWorker<T extends WorkerHandler>(worker: T): T {
+    this.register();
+    const gated = gateWorkerFetch(this.leases, worker, () => this.flush());
+    const fetch: typeof gated = (...args) => {
+      // Not earlier, since `register(policy)` may follow.
+      this.#sayIfNoPolicy();
+      return gated(...args);
+    };
+    return Object.assign(worker, { fetch });
+  }
+
+  #sayIfNoPolicy(): void {
+    const { runtime } = this;
+    if (this.#policyGiven || this.exec || runtime.policy.source.file) return;
+    runtime.warnings.once(
+      "no policy",
+      "found no policy, so it only observes. Add runledger.yaml, put its text in RUNLEDGER_POLICY, or pass it to register().",
+    );
+  }
+
+  get #gating(): boolean {
+    return this.#hooked && this.runtime.enabled;
   }
 
   async flush(): Promise<void> {
@@ -142,7 +170,11 @@ export function processRunledger(): Runledger {
   const runledger = new Runledger();
   Object.defineProperty(globalThis, SHARED, { value: runledger });
   // SDK clients keep the `fetch` that they find when they are made, which may be before `register`.
-  globalThis.fetch = runledger.wrapFetch(globalThis.fetch);
+  const ours = runledger.wrapFetch(globalThis.fetch);
+  globalThis.fetch = ours;
+  whenNextResetsFetch(() => {
+    if (globalThis.fetch !== ours) globalThis.fetch = runledger.wrapFetch(globalThis.fetch);
+  });
   // So may queues be made before it.
   hookQueues(runledger.runtime);
   return runledger;

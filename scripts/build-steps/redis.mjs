@@ -1,6 +1,6 @@
 // Bundles the thread that talks to Redis, with its client. It is shipped as a string, as the export thread is.
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { build, NOTICE } from "../bundle.mjs";
+import { rmSync } from "node:fs";
+import { build, NOTICE, replaceFile } from "../bundle.mjs";
 
 const OUT = "dist/bundles/redis.thread.cjs";
 
@@ -17,7 +17,5 @@ const { outputFiles } = await build({
   logLevel: "error",
 });
 
-mkdirSync("dist/bundles", { recursive: true });
-writeFileSync(`${OUT}.new`, `${NOTICE}\nmodule.exports = ${JSON.stringify(outputFiles[0].text)};\n`);
-renameSync(`${OUT}.new`, OUT);
+replaceFile(OUT, `${NOTICE}\nmodule.exports = ${JSON.stringify(outputFiles[0].text)};\n`);
 rmSync("dist/pool/redis/thread", { recursive: true, force: true });

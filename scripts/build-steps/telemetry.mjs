@@ -1,7 +1,7 @@
 // Bundles the export thread with the OpenTelemetry SDK, so that no SDK version is forced on the host.
 // Each program is shipped as a string, which survives the user's own bundler where a file path would not.
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { build, NOTICE } from "../bundle.mjs";
+import { rmSync } from "node:fs";
+import { build, NOTICE, replaceFile } from "../bundle.mjs";
 
 const OUT = "dist/bundles";
 
@@ -19,7 +19,6 @@ const { outputFiles } = await build({
   logLevel: "error",
 });
 
-mkdirSync(OUT, { recursive: true });
 for (const { path, text } of outputFiles) {
   replaceFile(path.replace(/\.js$/, ".thread.cjs"), `${NOTICE}\nmodule.exports = ${JSON.stringify(text)};\n`);
 }
@@ -29,9 +28,3 @@ replaceFile(
   'module.exports = (sdk) => (sdk ? require("./sdk.thread.cjs") : require("./http.thread.cjs"));\n',
 );
 rmSync("dist/instrumentation/telemetry/thread", { recursive: true, force: true });
-
-/** A process that starts during a build never reads half a file. */
-function replaceFile(path, text) {
-  writeFileSync(`${path}.new`, text);
-  renameSync(`${path}.new`, path);
-}

@@ -1,5 +1,5 @@
 export { explainClass, explainShared, type Setting } from "./explain.ts";
-export { loadPolicy } from "./load-policy.ts";
+export { loadPolicy, POLICY_VARIABLE } from "./load-policy.ts";
 export { definePolicy, type Policy, parsePolicy } from "./policy.ts";
 export { PolicyError } from "./policy-error.ts";
 export { printable } from "./printable.ts";

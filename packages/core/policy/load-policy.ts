@@ -9,6 +9,9 @@ export interface LoadPolicyOptions {
   read(path: string): string | undefined;
 }
 
+/** The variable that holds a policy's text. It is also the name of such a policy's source. */
+export const POLICY_VARIABLE = "RUNLEDGER_POLICY";
+
 const USUAL_FILES = ["runledger.yaml", "runledger.yml"];
 
 function readIfThere(file: string, read: LoadPolicyOptions["read"]): string | undefined {
@@ -21,9 +24,23 @@ function readIfThere(file: string, read: LoadPolicyOptions["read"]): string | un
   }
 }
 
-/** The named file, else the one in the working folder, else the empty policy; with the environment applied. */
+function inVariable(text: string): Policy {
+  if (/^[^:{]*\.(ya?ml|json)\s*$/i.test(text)) {
+    throw policyError("it holds the policy's text. To name a file, use RUNLEDGER_CONFIG", {
+      file: POLICY_VARIABLE,
+    });
+  }
+  return parsePolicy(text, POLICY_VARIABLE);
+}
+
+/**
+ * The named file, else the text in `RUNLEDGER_POLICY`, else the file in the working folder, else the empty
+ * policy; with the environment applied.
+ */
 export function loadPolicy({ path, env, read }: LoadPolicyOptions): Policy {
   const named = path || env.RUNLEDGER_CONFIG;
+  const given = env[POLICY_VARIABLE];
+  if (!named && given?.trim()) return inVariable(given).withEnvironment(env);
   const [found, rival] = (named ? [named] : USUAL_FILES).flatMap((file) => {
     const text = readIfThere(file, read);
     return text === undefined ? [] : { file, text };

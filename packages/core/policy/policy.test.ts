@@ -213,6 +213,19 @@ describe("loadPolicy", () => {
     ]);
   });
 
+  test("takes the text in RUNLEDGER_POLICY before the working folder's file, and after a named one", () => {
+    const files = { b: capped(2), "runledger.yml": capped(3) };
+    const environments = [
+      { RUNLEDGER_POLICY: capped(4) },
+      { RUNLEDGER_POLICY: '{"defaults":{"ceilings":{"usd":5}}}' },
+      { RUNLEDGER_POLICY: capped(4), RUNLEDGER_CONFIG: "b" },
+      { RUNLEDGER_POLICY: " " },
+    ];
+    expect(environments.map((env) => usdOf(load(files, env)))).toEqual([4, 5, 2, 3]);
+    expect(() => load({}, { RUNLEDGER_POLICY: capped("lots") })).toThrow(/^RUNLEDGER_POLICY:1: defaults/);
+    expect(() => load({}, { RUNLEDGER_POLICY: "./runledger.yaml" })).toThrow("use RUNLEDGER_CONFIG");
+  });
+
   test("does not go on without a file that it should have read", () => {
     const denied = () => {
       throw Object.assign(new Error("permission denied"), { code: "EACCES" });

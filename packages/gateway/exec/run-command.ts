@@ -1,5 +1,5 @@
 import { basename, resolve } from "node:path";
-import { VERIFICATION } from "../../core/index.ts";
+import { POLICY_VARIABLE, VERIFICATION } from "../../core/index.ts";
 import {
   atDeadline,
   processRunledger,
@@ -41,7 +41,7 @@ export async function runCommand(program: string, args: string[], naming: RunNam
     labels: run.labels,
     outer: outer?.link,
   });
-  if (source.file) env.RUNLEDGER_CONFIG = resolve(source.file);
+  if (source.file && source.file !== POLICY_VARIABLE) env.RUNLEDGER_CONFIG = resolve(source.file);
 
   const tree = new ProcessTree(program, args, env);
   let ending: Promise<void> | undefined;

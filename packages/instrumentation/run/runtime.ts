@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import type { Context } from "@opentelemetry/api";
 import { type Account, definePolicy, loadPolicy, type Policy, type PolicyInput } from "../../core/index.ts";
+import { inWorkerd } from "../telemetry/index.ts";
 import { Conversations } from "./conversation.ts";
 import { describeRun, type Opening } from "./describe-run.ts";
 import { Run, type RunInit } from "./run.ts";
@@ -19,6 +20,8 @@ export interface SharedBudget {
   /** Gives back what the run drew and left. */
   release?: (() => Promise<unknown>) | undefined;
 }
+
+const readPolicyFile = (path: string) => (inWorkerd() ? undefined : readFileSync(path, "utf8"));
 
 type Execute<T> = () => T | PromiseLike<T>;
 
@@ -40,6 +43,7 @@ export class Runtime extends Services {
   processRun: Run | undefined;
   readonly #open = new Set<Run>();
   #policy: Policy | undefined;
+  #whileDisabled: Policy | undefined;
 
   constructor({ env = process.env, ...services }: RuntimeOptions = {}) {
     super(services);
@@ -48,8 +52,18 @@ export class Runtime extends Services {
 
   /** The policy for runs that start now: the one given in code, else the policy file. */
   get policy(): Policy {
-    this.#policy ??= loadPolicy({ env: this.env, read: (path) => readFileSync(path, "utf8") });
-    return this.#policy;
+    this.#policy ??= loadPolicy({ env: this.env, read: readPolicyFile });
+    return this.#whileDisabled ?? this.#policy;
+  }
+
+  get enabled(): boolean {
+    return !this.#whileDisabled;
+  }
+
+  /** While it is not, the runs that start enforce nothing and record nothing. */
+  set enabled(enabled: boolean) {
+    this.#whileDisabled = enabled ? undefined : definePolicy({}).withMode("shadow");
+    this.telemetry.paused = !enabled;
   }
 
   usePolicy(input: PolicyInput): void {

@@ -1,6 +1,5 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Channel } from "node:diagnostics_channel";
-import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import {
   type Context,
@@ -107,6 +106,8 @@ function standInOver(frames: AsyncLocalStorage<Frame>): ContextManager {
 /** The application may `require` another copy than we import: API 1.10 has one per module system. */
 function applicationsApi(): ContextAPI | undefined {
   try {
+    // Not imported, since webpack would rewrite its calls.
+    const { createRequire } = process.getBuiltinModule("node:module");
     // Only a bundle has `require` here, and its bundler needs the call spelt out.
     const api =
       typeof require === "function"

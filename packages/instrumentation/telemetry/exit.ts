@@ -1,6 +1,6 @@
 import type { Destinations } from "./export/destinations.ts";
 import type { Warn } from "./export/settings.ts";
-import { flushHost, host } from "./host.ts";
+import type { HostProviders } from "./host.ts";
 import { beforeFatalSignals } from "./signals.ts";
 
 /** How long the host's exporters may hold up a flush or the end of the process. */
@@ -15,11 +15,13 @@ type Hooks = readonly ((ending: Ending) => void)[];
 export class Exit {
   readonly #hooks: Hooks;
   readonly #destinations: Destinations;
+  readonly #providers: HostProviders;
   readonly #warn: Warn;
   #listening = false;
   #activeSinceIdle = false;
 
-  constructor(hooks: Hooks, destinations: Destinations, warn: Warn) {
+  constructor(hooks: Hooks, destinations: Destinations, providers: HostProviders, warn: Warn) {
+    this.#providers = providers;
     this.#hooks = hooks;
     this.#destinations = destinations;
     this.#warn = warn;
@@ -50,7 +52,7 @@ export class Exit {
     const patience = new Promise((resolve) => {
       timer = setTimeout(resolve, HOST_WAIT_MS);
     });
-    await Promise.all([this.#destinations.flush(), Promise.race([flushHost(), patience])]);
+    await Promise.all([this.#destinations.flush(), Promise.race([this.#providers.flush(), patience])]);
     clearTimeout(timer);
   }
 
@@ -63,12 +65,12 @@ export class Exit {
   #flushWhenIdle(): void {
     if (!this.#activeSinceIdle) return;
     const oursNeedIt = this.#destinations.needEventLoop();
-    if (!(oursNeedIt || host().trace || host().metrics)) return;
+    if (!(oursNeedIt || this.#providers.tracer || this.#providers.meter)) return;
     this.#runHooks("exit");
     this.#activeSinceIdle = false;
     // With no other listener to start new work, only this flush can be keeping the process alive.
     if (process.listenerCount("beforeExit") === 1) setTimeout(() => process.exit(), HOST_WAIT_MS).unref();
-    void flushHost();
+    void this.#providers.flush();
     if (oursNeedIt) void this.#destinations.flush();
   }
 

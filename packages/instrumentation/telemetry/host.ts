@@ -6,6 +6,7 @@ import type {
   TextMapPropagator,
   TracerProvider,
 } from "@opentelemetry/api";
+import { SCOPE_NAME } from "./export/span-data.ts";
 
 /** Where every copy of `@opentelemetry/api` 1.x keeps what the application has registered. */
 export const REGISTRY: unique symbol = Symbol.for("opentelemetry.js.api.1");
@@ -27,15 +28,36 @@ export function host(): Registry {
   return (globalThis as { [REGISTRY]?: Registry })[REGISTRY] ?? NOTHING;
 }
 
-export function hostTracerProvider(): TracerProvider | undefined {
-  const { trace } = host();
-  return trace?.getDelegate?.() ?? trace;
-}
+/** The host's providers: those that it has handed to the instrumentation, else those that it has registered. */
+export class HostProviders {
+  #tracer: Registry["trace"];
+  #meter: MeterProvider | undefined;
 
-/** Asks the host's providers to send what they hold. Their failures are the host's to report. */
-export async function flushHost(): Promise<void> {
-  const providers = [hostTracerProvider(), host().metrics] as ({ forceFlush?(): unknown } | undefined)[];
-  await Promise.allSettled(providers.map(async (provider) => provider?.forceFlush?.()));
+  get tracer(): TracerProvider | undefined {
+    const provider = this.#tracer ?? host().trace;
+    return provider?.getDelegate?.() ?? provider;
+  }
+
+  get meter(): MeterProvider | undefined {
+    return this.#meter ?? host().metrics;
+  }
+
+  /** A host that has none yet hands over the API's proxy for the global one, whichever that will be. */
+  useTracer(provider: Registry["trace"] & TracerProvider): void {
+    this.#tracer = provider.getDelegate ? undefined : provider;
+  }
+
+  /** A host that has none yet hands over the API's no-op, whose one meter answers to every name. */
+  useMeter(provider: MeterProvider): void {
+    this.#meter =
+      provider.getMeter(SCOPE_NAME) === provider.getMeter(`${SCOPE_NAME}.other`) ? undefined : provider;
+  }
+
+  /** Asks them to send what they hold. Their failures are the host's to report. */
+  async flush(): Promise<void> {
+    const providers = [this.tracer, this.meter] as ({ forceFlush?(): unknown } | undefined)[];
+    await Promise.allSettled(providers.map(async (provider) => provider?.forceFlush?.()));
+  }
 }
 
 /** The attributes that name the host's service, if `span` is an SDK's and records. */

@@ -1,2 +1,3 @@
 export { withoutLedgerEntries } from "./baggage.ts";
 export { Telemetry } from "./telemetry.ts";
+export { inWorkerd } from "./workerd.ts";

@@ -1,7 +1,7 @@
 import type { Attributes, MeterProvider } from "@opentelemetry/api";
 import type { Destinations } from "./export/destinations.ts";
 import { instrumentsOn, type Measurement } from "./export/instruments.ts";
-import { host } from "./host.ts";
+import type { HostProviders } from "./host.ts";
 
 /** Names come from traffic. Past this many values of one attribute, the rest count as `OTHER`. */
 const MAX_VALUES = 100;
@@ -10,15 +10,17 @@ const OTHER = "_OTHER";
 /** Records on the host's meter provider, or else on the export thread's. */
 export class Metrics {
   readonly #destinations: Destinations;
+  readonly #providers: HostProviders;
   readonly #valuesSeen = new Map<string, Set<unknown>>();
   #host: { provider: MeterProvider; record: (...measurement: Measurement) => void } | undefined;
 
-  constructor(destinations: Destinations) {
+  constructor(destinations: Destinations, providers: HostProviders) {
+    this.#providers = providers;
     this.#destinations = destinations;
   }
 
   record(instrument: Measurement[0], value: number, attributes: Attributes): void {
-    const provider = host().metrics;
+    const provider = this.#providers.meter;
     if (!provider) {
       this.#destinations.toMetrics?.([instrument, value, this.#bounded(attributes)]);
       return;

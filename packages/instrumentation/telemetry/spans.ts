@@ -18,7 +18,7 @@ import { ATTR } from "../../core/index.ts";
 import { Copier } from "./copies.ts";
 import type { Destinations } from "./export/destinations.ts";
 import { SCOPE_NAME } from "./export/span-data.ts";
-import { hostTracerProvider, serviceOf } from "./host.ts";
+import { type HostProviders, serviceOf } from "./host.ts";
 
 export interface SpanStart {
   kind?: SpanKind;
@@ -32,6 +32,7 @@ export interface SpanStart {
 /** Starts spans on the host's tracer, or else on one of our own, and copies them for the processor. */
 export class Spans {
   readonly #destinations: Destinations;
+  readonly #providers: HostProviders;
   readonly #onHost: (provider: TracerProvider) => void;
   /** Its provider is never registered. The `OTEL_*` variables set its sampler and limits. */
   readonly #own: Tracer;
@@ -40,7 +41,12 @@ export class Spans {
   #host: { provider: TracerProvider; tracer: Tracer } | undefined;
 
   /** @param onHost Called with each provider of the host's, before its first span of ours. */
-  constructor(destinations: Destinations, onHost: (provider: TracerProvider) => void) {
+  constructor(
+    destinations: Destinations,
+    providers: HostProviders,
+    onHost: (provider: TracerProvider) => void,
+  ) {
+    this.#providers = providers;
     this.#destinations = destinations;
     this.#onHost = onHost;
     this.#own = new BasicTracerProvider({ spanProcessors: destinations.toBackends }).getTracer(SCOPE_NAME);
@@ -93,7 +99,7 @@ export class Spans {
   }
 
   #hostTracer(): Tracer | undefined {
-    const provider = hostTracerProvider();
+    const provider = this.#providers.tracer;
     if (!provider) return undefined;
     if (this.#host?.provider !== provider) {
       this.#host = { provider, tracer: provider.getTracer(SCOPE_NAME) };

@@ -6,16 +6,20 @@ import { Contexts } from "./context.ts";
 import { type Ending, Exit } from "./exit.ts";
 import { Destinations } from "./export/destinations.ts";
 import { readExportSettings, type Warn } from "./export/settings.ts";
+import { HostProviders } from "./host.ts";
 import { Metrics } from "./metrics.ts";
 import { type SpanStart, Spans } from "./spans.ts";
 
 /** Context, spans and metrics, through the host's OpenTelemetry if it has one and through our own SDK if not. */
 export class Telemetry {
+  readonly providers = new HostProviders();
+  /** Spans keep their ids but go nowhere, nor do metrics. */
+  paused = false;
   readonly #warn: Warn;
   readonly #contexts = new Contexts();
   readonly #exitHooks: ((ending: Ending) => void)[] = [];
   #parts: { spans: Spans; metrics: Metrics; exit: Exit } | undefined;
-  #recording = true;
+  #reportedElsewhere = false;
 
   constructor({ warn }: { warn: Warn }) {
     this.#warn = warn;
@@ -82,7 +86,11 @@ export class Telemetry {
 
   /** For a process whose steps another one reports. Its spans keep their ids but go nowhere, nor do its metrics. */
   recordNothing(): void {
-    this.#recording = false;
+    this.#reportedElsewhere = true;
+  }
+
+  get #recording(): boolean {
+    return !this.paused && !this.#reportedElsewhere;
   }
 
   /** Has `hook` called when the process is about to end, before the last spans are sent. It may be called again. */
@@ -99,9 +107,11 @@ export class Telemetry {
     if (!this.#parts) {
       guardPropagators();
       const destinations = new Destinations(readExportSettings(process.env, this.#warn), this.#warn);
-      const exit = new Exit(this.#exitHooks, destinations, this.#warn);
-      const spans = new Spans(destinations, (provider) => exit.runHooksBeforeShutdown(provider));
-      this.#parts = { spans, metrics: new Metrics(destinations), exit };
+      const exit = new Exit(this.#exitHooks, destinations, this.providers, this.#warn);
+      const spans = new Spans(destinations, this.providers, (provider) =>
+        exit.runHooksBeforeShutdown(provider),
+      );
+      this.#parts = { spans, metrics: new Metrics(destinations, this.providers), exit };
     }
     return this.#parts;
   }

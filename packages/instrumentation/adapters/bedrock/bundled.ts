@@ -7,11 +7,14 @@ import { pipeline } from "node:stream/promises";
 import type { Send } from "../../gate/call.ts";
 import { type Gate, mayBeModelCall } from "../../gate/gate.ts";
 import { countIfPaid } from "../../gate/unpriced-call.ts";
+import { inWorkerd } from "../../telemetry/index.ts";
 import { PAST_GATE } from "./client.ts";
 import { replyOf, responseOf, type SdkReply } from "./node-reply.ts";
 
 /** A bundled AWS SDK has no class that we can find, so its model calls are met at their HTTP/2 session. */
 export function gateBundledBedrock(gate: Gate): void {
+  // There the SDK uses `fetch`.
+  if (inWorkerd()) return;
   const { connect } = http2;
   http2.connect = Object.defineProperties((...args: Parameters<typeof connect>) => {
     const session = connect(...args);

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isModuleNamespaceObject } from "node:util/types";
 import type { Warnings } from "../../run/warnings.ts";
+import { inWorkerd } from "../../telemetry/index.ts";
 import { watchCommonJs } from "./commonjs.ts";
 import { appendToModules, type Epilogues, importedModule } from "./es-modules.ts";
 import type { FunctionHook, Hook } from "./hook.ts";
@@ -13,6 +14,7 @@ const LOADED = "runledger.loaded";
 
 /** Applies each hook to the copies of its class that have loaded, and to those that load later. */
 export function installHooks(hooks: readonly Hook[], functionHook: FunctionHook, warnings: Warnings): void {
+  if (inWorkerd()) return;
   const installed = new Installed(warnings);
   const patched = new WeakSet<object>();
 

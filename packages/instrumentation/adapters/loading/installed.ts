@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import type { Warnings } from "../../run/warnings.ts";
 
 /** The `node_modules` in reach of the entry script and the working directory, nearest first. */
 function moduleFolders(): string[] {
+  // Not imported, since webpack would rewrite its calls.
+  const { createRequire } = process.getBuiltinModule("node:module");
   const script = resolve(process.argv[1] ?? "main");
   const starts = [existsSync(script) ? realpathSync(script) : script, resolve("main")];
   const searched = new Set(starts.flatMap((start) => createRequire(start).resolve.paths("any") ?? []));

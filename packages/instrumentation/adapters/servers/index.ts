@@ -3,25 +3,12 @@ import type { EventEmitter } from "node:events";
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import type { ServerHttp2Stream } from "node:http2";
 import type { Runtime } from "../../run/runtime.ts";
-import type { Scope } from "../../run/scope.ts";
 import type { Leases } from "../../sharing/leases/leases.ts";
-import { type Exchange, type Outgoing, RequestEntry } from "./request-entry.ts";
+import { patchExports } from "../loading/patch-exports.ts";
+import { watchBunServers } from "./bun.ts";
+import { nextRequests } from "./next.ts";
+import { AFRESH, type Exchange, type Outgoing, RequestEntry } from "./request-entry.ts";
 import { RouteNames } from "./route.ts";
-
-/** A request owes nothing to the run that its server was started in. */
-const AFRESH: Record<keyof Scope, undefined> = {
-  run: undefined,
-  entry: undefined,
-  kind: undefined,
-  round: undefined,
-  branch: undefined,
-  optional: undefined,
-  hooked: undefined,
-  runTools: undefined,
-  tool: undefined,
-  retry: undefined,
-  listener: undefined,
-};
 
 /**
  * Makes each incoming HTTP request a boundary. A server is found at its first connection, so it may be
@@ -30,18 +17,24 @@ const AFRESH: Record<keyof Scope, undefined> = {
 export function watchServers(leases: Leases): void {
   const routes = new RouteNames();
   const watched = new WeakSet<EventEmitter>();
+  const { runtime } = leases;
+  const begin = <T>(exchange: Exchange, handle: () => T) =>
+    enter(runtime, new RequestEntry(leases, routes, exchange), exchange.request as EventEmitter, handle);
   const watch = (server: EventEmitter | undefined) => {
     if (!server || watched.has(server)) return;
     watched.add(server);
-    aroundRequests(server, (exchange, emit) =>
-      enter(leases.runtime, new RequestEntry(leases, routes, exchange), exchange.request, emit),
-    );
+    aroundRequests(server, begin);
   };
   subscribe("net.server.socket", (message) =>
     watch((message as { socket: { server?: EventEmitter } }).socket.server),
   );
   subscribe("http.server.request.start", (message) => watch((message as { server: EventEmitter }).server));
   routes.watchFastify();
+  watchBunServers(leases);
+  const missed = nextRequests((request, response, handle) =>
+    runtime.scope.entry ? handle() : begin(exchangeOf(request, response), handle),
+  );
+  patchExports([missed], runtime.warnings);
 }
 
 function aroundRequests(
@@ -56,17 +49,14 @@ function aroundRequests(
   };
 }
 
+function exchangeOf(request: IncomingMessage, response: Outgoing): Exchange {
+  return { method: request.method, target: request.url ?? "/", headers: request.headers, request, response };
+}
+
 function exchangeIn(server: EventEmitter, event: string | symbol, args: unknown[]): Exchange | undefined {
   if (event === "request" || event === "checkContinue") {
     const [request, response] = args as [IncomingMessage?, Outgoing?];
-    if (!request?.headers || !response?.on) return undefined;
-    return {
-      method: request.method,
-      target: request.url ?? "/",
-      headers: request.headers,
-      request,
-      response,
-    };
+    return request?.headers && response?.on ? exchangeOf(request, response) : undefined;
   }
   // An HTTP/2 server that has a request listener turns each stream into a request.
   if (event !== "stream" || server.listenerCount("request") > 0) return undefined;
@@ -76,7 +66,7 @@ function exchangeIn(server: EventEmitter, event: string | symbol, args: unknown[
   return { method: headers[":method"]?.toString(), target, headers, request: stream, response: stream };
 }
 
-function enter(runtime: Runtime, entry: RequestEntry, request: EventEmitter, emit: () => boolean): boolean {
+function enter<T>(runtime: Runtime, entry: RequestEntry, request: EventEmitter, emit: () => T): T {
   const { telemetry } = runtime;
   return runtime.inScope({ ...AFRESH, entry }, () => {
     // A body's events come in the connection's context, and body parsers go on from them.

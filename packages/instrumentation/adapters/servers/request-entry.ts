@@ -4,7 +4,7 @@ import { leaseIn, type RunFacts } from "../../../core/index.ts";
 import { ABANDONED_MS, Activity } from "../../run/activity.ts";
 import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
-import type { Entry } from "../../run/scope.ts";
+import type { Entry, Scope } from "../../run/scope.ts";
 import { WireTools } from "../../run/wire-tools.ts";
 import type { Leases } from "../../sharing/leases/leases.ts";
 import type { ReceivedLease } from "../../sharing/leases/received-lease.ts";
@@ -15,6 +15,7 @@ import { pathIn, type RouteNames } from "./route.ts";
 export interface Outgoing extends EventEmitter {
   readonly writableEnded: boolean;
   readonly statusCode?: number;
+  readonly closed?: boolean;
 }
 
 export interface Exchange {
@@ -22,9 +23,24 @@ export interface Exchange {
   /** As it arrived: routers rewrite `request.url`. */
   target: string;
   headers: IncomingHttpHeaders;
-  request: EventEmitter;
+  request: object;
   response: Outgoing;
 }
+
+/** A request owes nothing to the run that its server was started in. */
+export const AFRESH: Record<keyof Scope, undefined> = {
+  run: undefined,
+  entry: undefined,
+  kind: undefined,
+  round: undefined,
+  branch: undefined,
+  optional: undefined,
+  hooked: undefined,
+  runTools: undefined,
+  tool: undefined,
+  retry: undefined,
+  listener: undefined,
+};
 
 const POLL_MS = 100;
 
@@ -54,6 +70,7 @@ export class RequestEntry implements Entry {
     this.#lease = lease;
     if (lease && "writeHead" in response)
       sendReceiptWith(response as ServerResponse, () => lease.settle(this.#run));
+    if (response.closed) this.#closedAt = this.#runtime.clock.now();
     response.on("close", () => {
       this.#closedAt ??= this.#runtime.clock.now();
       this.#endWhenDone();
@@ -105,6 +122,18 @@ export class RequestEntry implements Entry {
     return this.#takesSteps && !this.answered ? this.#run : undefined;
   }
 
+  /** For a host that stops all of a request's work at this point. */
+  end(): void {
+    this.#closedAt = Number.NEGATIVE_INFINITY;
+    if (!this.#run?.isOpen) return;
+    for (const call of this.#run.inFlight.calls) call.abandon();
+    this.#endRun(this.#run);
+  }
+
+  #endRun(run: Run): void {
+    run.end((this.#exchange.response.statusCode ?? 200) >= 500 ? { error: undefined } : undefined);
+  }
+
   /** A caller that hangs up does not stop the handler, which must not earn a new budget that way. */
   get #takesSteps(): boolean {
     if (this.#closedAt === undefined) return true;
@@ -129,6 +158,6 @@ export class RequestEntry implements Entry {
     this.#goesOn ||= patienceMs > 0 && this.answered;
     const waitMs = Math.max(patienceMs, this.#idleMs(run));
     if (waitMs > 0 && quietMs < waitMs) setTimeout(() => this.#endWhenDone(), POLL_MS).unref();
-    else run.end((this.#exchange.response.statusCode ?? 200) >= 500 ? { error: undefined } : undefined);
+    else this.#endRun(run);
   }
 }

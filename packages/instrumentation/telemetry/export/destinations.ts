@@ -1,6 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
 import { ExportResultCode } from "@opentelemetry/core";
 import { BatchSpanProcessor, type SpanExporter, type SpanProcessor } from "@opentelemetry/sdk-trace";
+import { inWorkerd } from "../workerd.ts";
 import { Deliveries } from "./deliveries.ts";
 import { ExportThread } from "./export-thread.ts";
 import { fetchSender } from "./fetch-sender.ts";
@@ -94,8 +95,7 @@ export class Destinations {
 
   #startThread(): ExportThread | undefined {
     // There a bundler may put a stub in the place of `Worker`, which does nothing and does not fail.
-    const { navigator } = globalThis as { navigator?: { userAgent?: string } };
-    if (navigator?.userAgent === "Cloudflare-Workers") return undefined;
+    if (inWorkerd()) return undefined;
     const { metrics, traces } = this.#settings;
     try {
       return new ExportThread(metrics || traces.some(({ kind }) => kind === "grpc"), this.#warn);
