@@ -123,6 +123,39 @@ describe("an agent that never imports Runledger", () => {
     expect(stdout).toMatch(`Draft ${provider.requests.length - 1}.`);
   });
 
+  describe("and whose calls carry no reply", () => {
+    const batch = `import OpenAI from "openai";
+      for (let item = 0; item < 30; item++)
+        await new OpenAI().chat.completions.create({ model: "gpt-4o", messages: [{ role: "user", content: "Item " + item }] });`;
+    const runBatch = (boundary) =>
+      runAgent(() => ({ outputTokens: 1000 }), ["--input-type=module", "-e", batch], {
+        policy: `${boundary}\ndefaults: { ceilings: { usd: 0.1 } }`,
+      });
+
+    test("is told once how to make them one run", async () => {
+      const { code, stderr, runs } = await runBatch("");
+      expect([code, runs.length]).toEqual([0, 30]);
+      expect(stderr).toMatch(/^runledger: .*`boundary: process`.*\n$/);
+    });
+
+    test("is one run under `boundary: process`", async () => {
+      const { stderr, provider, runs } = await runBatch("boundary: process");
+      expect(stderr).toMatch(/BudgetExceededError.*one process/);
+      expect(provider.bill().usd).toBeLessThanOrEqual(0.1);
+      expect(runs.map((run) => run.attributes)).toMatchObject([
+        {
+          "runledger.run.boundary": "process",
+          "runledger.run.cost_usd": expect.closeTo(provider.bill().usd, 9),
+        },
+      ]);
+    });
+
+    test("is no run under it if it makes no call", async () => {
+      const { code, spans } = await runAgent(undefined, ["-e", "1"], { policy: "boundary: process" });
+      expect([code, spans]).toEqual([0, []]);
+    });
+  });
+
   test("only has its run marked in shadow mode", async () => {
     const script = ({ turn }) =>
       turn < 25 ? { toolCalls: [{ name: "search", arguments: { query: `${turn}` } }] } : "Done.";

@@ -97,6 +97,7 @@ export class Runledger {
     watchServers(leases);
     takeUpProcessLease(leases);
     if (exec) joinExec(runtime, this.pools, exec);
+    runtime.isAgent = true;
   }
 
   /** For a caller who expects a policy to apply. A deployment may have left its file behind. */

@@ -37,6 +37,7 @@ export class Policy {
   readonly source: Source;
   /** The mode that every class is in, whatever it says itself. */
   readonly forcedMode: ClassPolicy["mode"] | undefined;
+  readonly boundary: "conversation" | "process";
   readonly prices: PriceBook;
   readonly limits: Limit[];
   /** In lower case: a host, or `*.` and a domain, either with an optional `:port`. */
@@ -57,6 +58,7 @@ export class Policy {
     this.settings = settings;
     this.source = source;
     this.forcedMode = forced.mode;
+    this.boundary = settings.boundary ?? "conversation";
     this.prices = createPriceBook(settings.models);
     this.limits = resolveLimits(settings);
     this.timezone = settings.timezone ?? "UTC";

@@ -17,19 +17,23 @@ import type { Admit, AdmittedCall, ReadCall } from "./call.ts";
 import { CallInFlight } from "./call-in-flight.ts";
 import { describeCall, warnOfFamilyPrice } from "./describe-call.ts";
 import { exhaustedMessageFor } from "./exhausted-message.ts";
-import { OwnAnswer } from "./joining/own-answer.ts";
+import { Joiner } from "./joining/joiner.ts";
 import { ModelStep } from "./model-step.ts";
 import { type Turn, Turns } from "./turns.ts";
 import { type PricedCall, verdictOn } from "./verdict.ts";
 
+/** What is kept of earlier calls. */
+interface Memory {
+  joiner: Joiner;
+  turns: Turns;
+  usualReplies: UsualReplies;
+}
+
 /** Admission by the ledgers of this process. */
 export function admitModelCalls(runtime: Runtime): Admit {
-  const turns = new Turns();
-  const usualReplies = new UsualReplies();
+  const memory = { joiner: new Joiner(runtime), turns: new Turns(), usualReplies: new UsualReplies() };
   return async (read) => {
-    const priced = runtime.warnings.guarded("pricing a request", () =>
-      price(runtime, turns, usualReplies, read),
-    );
+    const priced = runtime.warnings.guarded("pricing a request", () => price(runtime, memory, read));
     if (!priced) return unpriced(read);
     const { step } = priced;
     const { conversation } = step.start;
@@ -49,16 +53,13 @@ export function admitModelCalls(runtime: Runtime): Admit {
 }
 
 /** Finds the call's run and its worst case. */
-function price(runtime: Runtime, turns: Turns, usualReplies: UsualReplies, read: ReadCall): PricedCall {
+function price(runtime: Runtime, { joiner, turns, usualReplies }: Memory, read: ReadCall): PricedCall {
   const { request } = read;
   const context = runtime.telemetry.activeContext();
   const scope = scopeOf(context);
   const before = turns.before(request);
   const around = runtime.runOf(scope);
-  const continued = before?.conversation?.run && before.conversation;
-  const conversation = around
-    ? undefined
-    : (continued ?? runtime.conversations.start(request.model, context));
+  const conversation = around ? undefined : joiner.join(read, context);
   const run = (around ?? conversation?.run) as Run;
 
   const toolsAreSteps = wasRealTool(run, before, request, context) || !request.forcesTool;
@@ -67,14 +68,12 @@ function price(runtime: Runtime, turns: Turns, usualReplies: UsualReplies, read:
   const attempt = attemptOf(run, scope, request.key);
   const place = placeOf(scope, scope.kind ?? GENERATION);
   const { listener } = scope;
-  const ownAnswer = conversation && new OwnAnswer(run, request.transcript, conversation === continued);
   const start = {
     request,
     place,
     attempt,
     context,
     conversation,
-    ownAnswer,
     turns,
     before,
     listener,

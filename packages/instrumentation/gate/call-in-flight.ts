@@ -10,7 +10,7 @@ import {
   USD,
   worstCase,
 } from "../../core/index.ts";
-import type { Edits, ToolCall } from "../formats/index.ts";
+import type { Edits, ReplyContent, ToolCall } from "../formats/index.ts";
 import type { BudgetExceededError } from "../run/budget-error.ts";
 import { atDeadline } from "../run/deadline.ts";
 import type { AdmittedCall, CallEnding } from "./call.ts";
@@ -18,6 +18,9 @@ import { billedAs } from "./charge.ts";
 import { failureOf } from "./failure.ts";
 import type { ModelStep } from "./model-step.ts";
 import { ReplyTools } from "./reply-tools.ts";
+
+/** The statuses that SDKs retry. */
+const isRetried = (status: number): boolean => status >= 500 || [408, 409, 429].includes(status);
 
 /** A model call that this process's ledger holds, from sending until it has settled and its tool calls are held. */
 export class CallInFlight implements AdmittedCall {
@@ -95,8 +98,13 @@ export class CallInFlight implements AdmittedCall {
     hold.release();
   }
 
+  left(reply: ReplyContent | undefined): void {
+    if (reply) this.#step.start.conversation?.hear(reply);
+  }
+
   async settle(ending: CallEnding): Promise<BudgetExceededError | undefined> {
     const reply = ending.type === "status" ? undefined : ending.reply;
+    if (reply?.pending) this.left(reply);
     if (reply?.pending) return void this.#awaitFetch(ending);
     if (this.#settled) return void this.#correct(ending);
     const inBackground = this.#background !== undefined;
@@ -108,7 +116,9 @@ export class CallInFlight implements AdmittedCall {
     const calls = this.#step.start.toolsAreSteps && seen ? (reply?.toolCalls ?? []) : [];
     if (failed) this.#tools.drop();
     const refused = calls.length > 0 ? await this.#tools.holdWhole(calls) : undefined;
-    this.#land(failed);
+    // A call that we moved to another model is sent again as it was written.
+    const changed = this.edits.model !== undefined;
+    this.#land(failed, ending.type === "status" ? changed || isRetried(ending.status) : !seen || !!refused);
     const error = ending.type === "status" && ending.ofCap ? this.#refuseUncapped(ending.status) : refused;
     return error && this.#step.forCaller(error);
   }
@@ -125,11 +135,11 @@ export class CallInFlight implements AdmittedCall {
   }
 
   /** The call's request is over. Each later fetch of a background reply keeps its conversation from going idle. */
-  #land(failed: boolean): void {
+  #land(failed: boolean, mayRepeat = false): void {
     const { run, start } = this.#step;
     this.#stopWatching?.();
     if (!run.inFlight.calls.has(this)) start.conversation?.callStarted();
-    start.conversation?.callEnded(failed);
+    start.conversation?.callEnded(failed, mayRepeat);
     run.inFlight.delete(this);
   }
 

@@ -1,5 +1,6 @@
-import type { Edits, ModelRequest, Reply, Rewritten, ToolCall } from "../formats/index.ts";
+import type { Edits, ModelRequest, Reply, ReplyContent, Rewritten, ToolCall } from "../formats/index.ts";
 import type { BudgetExceededError } from "../run/budget-error.ts";
+import type { RunLabels } from "../run/identity.ts";
 import type { Body } from "./body.ts";
 
 /** One POST, as an adapter hands it to the gate. */
@@ -11,6 +12,8 @@ export interface HttpCall {
   signal?: AbortSignal | undefined;
   /** A test's mock will answer, and may know the request only by its exact body. */
   mocked?: boolean | undefined;
+  /** For the conversation that it opens, if it is inside no boundary. It joins none of another tenant or user. */
+  labels?: Partial<RunLabels> | undefined;
 }
 
 /** A provider's reply, as far as the gate reads it. An adapter adds what it needs to hand it on. */
@@ -84,6 +87,8 @@ export interface AdmittedCall extends CallPlan {
   holdTools(calls: readonly ToolCall[]): Promise<BudgetExceededError | undefined>;
   /** Nobody is reading the reply, so other steps should not wait for it to settle. */
   stalled(): void;
+  /** The caller has gone on with this much of the reply, which is still being read for its usage. */
+  left?(reply: ReplyContent | undefined): void;
   /**
    * Books the call. Gives the error that must fail its reply, if any. Only the first call counts, but for those
    * whose reply is still `pending`.

@@ -18,13 +18,12 @@ import {
 import type { ModelRequest, Reply } from "../formats/index.ts";
 import { Attempts } from "../run/attempts.ts";
 import type { BudgetExceededError } from "../run/budget-error.ts";
-import type { Conversation } from "../run/conversation.ts";
 import { OpenStep } from "../run/open-step.ts";
 import type { Run } from "../run/run.ts";
 import type { Scope } from "../run/scope.ts";
 import { chargeFor, type ModelCharge, type ModelEnding } from "./charge.ts";
 import { noteAddedInput } from "./describe-call.ts";
-import type { OwnAnswer } from "./joining/own-answer.ts";
+import type { JoinedCall } from "./joining/joiner.ts";
 import type { Turn, Turns } from "./turns.ts";
 
 interface ModelStart {
@@ -32,9 +31,8 @@ interface ModelStart {
   place: Place;
   attempt: number;
   context: Context;
-  conversation: Conversation | undefined;
-  /** Set in a conversation, whose run keeps no partial answer. */
-  ownAnswer: OwnAnswer | undefined;
+  /** Set if the call is inside no boundary. */
+  conversation: JoinedCall | undefined;
   turns: Turns;
   before: Turn | undefined;
   listener: Scope["listener"];
@@ -110,13 +108,13 @@ export class ModelStep extends OpenStep {
   #keepText(reply: Reply): void {
     const text = this.run.services.warnings.guarded("reading a reply", reply.text);
     if (text || reply.toolCalls.length === 0) this.run.partial.offer(text);
-    this.start.ownAnswer?.hear(reply, text);
+    this.start.conversation?.hear(reply);
   }
 
   /** A refusal as this call's caller may see it. */
   forCaller(error: BudgetExceededError): BudgetExceededError {
-    const { ownAnswer } = this.start;
-    return ownAnswer ? error.withPartial(ownAnswer.text) : error;
+    const { conversation } = this.start;
+    return conversation ? error.withPartial(conversation.partial()) : error;
   }
 
   #writeTokens(tokens: Tokens): void {
@@ -138,15 +136,14 @@ export class ModelStep extends OpenStep {
   }
 
   #remember({ call }: ModelAdmission, ending: ModelEnding): void {
-    const { request, conversation, turns, before } = this.start;
+    const { request, turns, before } = this.start;
     const turn: Turn = {
-      conversation,
       measured: undefined,
       model: this.name,
       cachedTokens: 0,
       history: call.history,
     };
-    if (ending.error !== undefined) turns.rememberFailure(request, { ...turn, ...before, conversation });
+    if (ending.error !== undefined) turns.rememberFailure(request, { ...turn, ...before });
     if (ending.type === "rejected") return;
     if (ending.type === "replied") {
       const { tokens } = ending.usage;

@@ -1,4 +1,4 @@
-import type { ModelRequest, Reply, ReplyReader, ToolCall } from "../formats/index.ts";
+import type { ModelRequest, Reply, ReplyContent, ReplyReader, ToolCall } from "../formats/index.ts";
 import type { Warnings } from "../run/warnings.ts";
 import type { HttpReply } from "./call.ts";
 
@@ -29,6 +29,10 @@ export class Reading {
 
   get toolCalls(): readonly ToolCall[] {
     return this.#reader?.toolCalls ?? [];
+  }
+
+  soFar(): ReplyContent | undefined {
+    return this.#reader?.soFar();
   }
 
   /** Gives the bytes for the caller. */

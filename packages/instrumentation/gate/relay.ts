@@ -11,7 +11,7 @@ export interface Relayed {
   request: Pick<ModelRequest, "stream" | "readReply">;
   admitted: Pick<
     AdmittedCall,
-    "signal" | "checksTools" | "mostToolCalls" | "holdTools" | "stalled" | "settle"
+    "signal" | "checksTools" | "mostToolCalls" | "holdTools" | "stalled" | "left" | "settle"
   >;
   /** The caller's own. */
   signal: AbortSignal | undefined;
@@ -60,6 +60,7 @@ export function relay(relayed: Relayed): { body: Body; withheld: boolean } {
 
   function leave(error: unknown): void {
     if (!reading.usageDue || budgetErrorIn(error)) return void fail(error);
+    if (!left) admitted.left?.(reading.soFar());
     left ??= { error, timer: setTimeout(fail, USAGE_WAIT_MS, error) };
     caller.end({ error });
   }

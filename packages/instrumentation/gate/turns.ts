@@ -7,11 +7,9 @@ import {
   type ToolCall,
   type TurnName,
 } from "../formats/index.ts";
-import type { Conversation } from "../run/conversation.ts";
 
-/** A model call that a later one may continue or, if it failed, repeat. It holds no prompt text. */
+/** What a model call tells of the size of the next. It holds no prompt text. */
 export interface Turn {
-  conversation: Conversation | undefined;
   measured: MeasuredTurn | undefined;
   /** The model that served it, and how much of its input that model now has cached. */
   model: string;
@@ -22,7 +20,7 @@ export interface Turn {
   forced?: { calls: readonly ToolCall[]; toolCalls: number } | undefined;
 }
 
-/** Older turns are forgotten: a call that continues one of those starts a new conversation. */
+/** Older turns are forgotten: the input of a call that continues one of those is estimated afresh. */
 const MAX_TURNS = 20_000;
 
 interface Remembered {
@@ -33,7 +31,10 @@ interface Remembered {
 
 const failureName = ({ key }: ModelRequest): TurnName => nameOf("failed", key);
 
-/** The latest turns, by the names under which later requests look for them. */
+/**
+ * The latest turns, whose measured usage improves the input estimate of those that follow. Any turn with the
+ * same history will do for that, in any run. Which run a call belongs to is for `Joiner` to say.
+ */
 export class Turns {
   readonly #all = new Set<Remembered>();
   /** Oldest first. Jobs with equal prompts have equal names. */

@@ -7,7 +7,7 @@ import {
   type Policy,
   type RunFacts,
 } from "../../core/index.ts";
-import type { RemoteParent } from "./identity.ts";
+import type { RemoteParent, RunLabels } from "./identity.ts";
 import type { Boundary } from "./result.ts";
 import type { Run, RunInit } from "./run.ts";
 import { scopeOf } from "./scope.ts";
@@ -39,17 +39,19 @@ export interface Opening extends RunNaming {
   award?: Account | undefined;
 }
 
-/** Names a run, and gives it its class's policy and its place in a trace. */
-export function describeRun(
-  opening: Opening & { context: Context },
-  policy: Policy,
-  env: NodeJS.ProcessEnv,
-): RunInit {
-  const { boundary, parent, remoteParent, context: given } = opening;
-  // Work that outlives its request keeps the request's labels.
-  const entry = parent ? undefined : scopeOf(given).entry;
-  const facts = { ...entry?.facts, ...opening.facts };
-  const inherited = parent?.labels;
+type OpeningIn = Opening & { context: Context };
+
+/** Work that outlives its request keeps the request's labels. */
+const entryOf = ({ parent, context }: OpeningIn) => (parent ? undefined : scopeOf(context).entry);
+
+const factsOf = (opening: OpeningIn): RunFacts => ({ ...entryOf(opening)?.facts, ...opening.facts });
+
+export function labelsOf(opening: OpeningIn, policy: Policy, env: NodeJS.ProcessEnv): RunLabels {
+  const { parent } = opening;
+  const entry = entryOf(opening);
+  const facts = factsOf(opening);
+  // Nobody named the run of a process, so the requests in it are still matched to a class and a tenant.
+  const inherited = parent?.boundary === "process" ? undefined : parent?.labels;
   const matched = policy.classify({ service: env.OTEL_SERVICE_NAME, ...facts });
   const taskClass =
     opening.taskClass ||
@@ -59,13 +61,20 @@ export function describeRun(
     facts.template ||
     facts.agent ||
     "default";
-  const labels = {
+  return {
     taskClass,
     tenant: opening.tenant ?? inherited?.tenant ?? matched.tenant ?? "",
     user: opening.user ?? inherited?.user ?? matched.user ?? "",
     entryPoint:
       opening.entryPoint ?? inherited?.entryPoint ?? entry?.entryPoint ?? basename(process.argv[1] ?? ""),
   };
+}
+
+/** Names a run, and gives it its class's policy and its place in a trace. */
+export function describeRun(opening: OpeningIn, policy: Policy, env: NodeJS.ProcessEnv): RunInit {
+  const { boundary, parent, remoteParent, context: given } = opening;
+  const labels = labelsOf(opening, policy, env);
+  const { taskClass } = labels;
 
   // A child of its parent's class is a part of the same task: it has the same ceilings, and its tail is reserved.
   const sameTask = parent !== undefined && taskClass === parent.labels.taskClass;
@@ -78,7 +87,7 @@ export function describeRun(
     boundary,
     labels,
     key: opening.id,
-    agent: facts.agent,
+    agent: factsOf(opening).agent,
     parent,
     remoteParent,
     policy,

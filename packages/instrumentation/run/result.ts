@@ -12,7 +12,8 @@ import {
 } from "../../core/index.ts";
 
 /** What made a set of calls one run. */
-export type Boundary = "withRun" | "lease" | "exec" | "request" | "agent" | "conversation" | "call";
+export type Boundary =
+  "withRun" | "lease" | "exec" | "process" | "request" | "agent" | "conversation" | "call";
 
 export interface Spent {
   usd: number;

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
-import type { Context } from "@opentelemetry/api";
+import { type Context, ROOT_CONTEXT } from "@opentelemetry/api";
 import { type Account, definePolicy, loadPolicy, type Policy, type PolicyInput } from "../../core/index.ts";
 import { inWorkerd } from "../telemetry/index.ts";
-import { Conversations } from "./conversation.ts";
-import { describeRun, type Opening } from "./describe-run.ts";
+import { Conversations } from "./conversations.ts";
+import { describeRun, labelsOf, type Opening } from "./describe-run.ts";
+import type { RunLabels } from "./identity.ts";
 import { Run, type RunInit } from "./run.ts";
 import { changeScope, type Scope, scopeOf } from "./scope.ts";
 import { type ServiceOptions, Services } from "./services.ts";
@@ -39,11 +40,12 @@ export class Runtime extends Services {
   readonly env: NodeJS.ProcessEnv;
   readonly plugins: RunPlugins = {};
   readonly conversations = new Conversations((opening) => this.openRun(opening));
-  /** The run of a process that is one as a whole. Every other run in it is its child. */
-  processRun: Run | undefined;
+  /** Whether `boundary: process` is about this process. It is not about `exec` or a gateway, which only relay. */
+  isAgent = false;
   readonly #open = new Set<Run>();
   #policy: Policy | undefined;
   #whileDisabled: Policy | undefined;
+  #processRun: Run | undefined;
 
   constructor({ env = process.env, ...services }: RuntimeOptions = {}) {
     super(services);
@@ -70,10 +72,28 @@ export class Runtime extends Services {
     this.#policy = definePolicy(input).withEnvironment(this.env);
   }
 
+  /** The run of a process that is one as a whole. Every other run in it is its child. */
+  get processRun(): Run | undefined {
+    if (this.isAgent && this.policy.boundary === "process")
+      this.#processRun ??= this.openRun({ boundary: "process", context: ROOT_CONTEXT });
+    return this.#processRun;
+  }
+
+  set processRun(run: Run) {
+    this.#processRun = run;
+  }
+
+  /** The labels that an outermost run would be given. */
+  labelsFor(opening: Opening): RunLabels {
+    const { context = this.telemetry.activeContext() } = opening;
+    return labelsOf({ ...opening, context }, this.policy, this.env);
+  }
+
   /** Every boundary opens its runs here. */
   openRun(opening: Opening): Run {
     const { remoteParent, award, context = this.telemetry.activeContext() } = opening;
-    const parent = remoteParent ? undefined : (opening.parent ?? this.processRun);
+    const parent =
+      remoteParent || opening.boundary === "process" ? undefined : (opening.parent ?? this.processRun);
     const init = describeRun({ ...opening, parent, context }, this.policy, this.env);
     const shared = this.plugins.sharedBudget?.(init);
     const pools = award ? () => [award, ...(shared?.accounts() ?? [])] : shared?.accounts;

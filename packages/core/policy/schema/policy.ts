@@ -2,7 +2,18 @@ import type * as z from "zod/mini";
 import { readDollars } from "../quantities.ts";
 import { alerts } from "./alerts.ts";
 import { requestValue, rule } from "./match.ts";
-import { about, count, flag, named, oneOrMore, optionalFields, quantity, text, textLike } from "./parts.ts";
+import {
+  about,
+  count,
+  flag,
+  named,
+  oneOf,
+  oneOrMore,
+  optionalFields,
+  quantity,
+  text,
+  textLike,
+} from "./parts.ts";
 import { limits, pool, timezone } from "./pool.ts";
 import { processorSchema, retentionSchema } from "./processor.ts";
 import { mode, runSettings, tools } from "./run-settings.ts";
@@ -36,6 +47,10 @@ const classSchema = optionalFields(() => ({
 export const policySchema = optionalFields(() => ({
   $schema: about("Where an editor finds this schema.", text),
   mode,
+  boundary: about(
+    "What is one run outside every other boundary: each conversation, or the whole process.",
+    oneOf("conversation", "process"),
+  ),
   defaults: about(
     "What applies to every task class.",
     optionalFields(() => sharedSettings),

@@ -22,6 +22,7 @@ interface Block {
   id?: string;
   name?: string;
   input?: unknown;
+  signature?: string;
   text?: string;
   from?: { model?: string };
   trigger?: Refusal;
@@ -48,7 +49,7 @@ interface MessageEvent extends Message {
   index?: number;
   message?: Message;
   content_block?: Block;
-  delta?: Stop & { text?: string; thinking?: string; partial_json?: string };
+  delta?: Stop & { text?: string; thinking?: string; signature?: string; partial_json?: string };
   error?: { type?: string };
 }
 
@@ -105,6 +106,8 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
       if (call) call.args = (typeof call.args === "string" ? call.args : "") + delta.partial_json;
     } else if (delta?.thinking) {
       this.aside += delta.thinking;
+    } else if (delta?.signature) {
+      this.itemIds.add(delta.signature);
     } else if (type === "message_stop" || type === "error") {
       this.complete = true;
       if (type === "error") this.fail(event.error?.type);
@@ -112,8 +115,17 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
     if (type.startsWith("content_block")) this.betweenBlocks = type === "content_block_stop";
   }
 
-  private readBlock({ type, id = "", name = "", input, from, trigger }: Block): ToolCall | undefined {
+  private readBlock({
+    type,
+    id = "",
+    name = "",
+    input,
+    signature,
+    from,
+    trigger,
+  }: Block): ToolCall | undefined {
     this.started = true;
+    if (signature) this.itemIds.add(signature);
     if (type === "fallback") this.refusalsByModel.set(from?.model, trigger);
     if (type !== "tool_use") return undefined;
     const call = { id, name, args: input };

@@ -8,7 +8,7 @@ export interface CarriedReply {
   to: number;
   /** Without reasoning. */
   text: string;
-  toolCalls: { name: string; args: unknown }[];
+  toolCalls: { id: string; name: string; args: unknown }[];
 }
 
 /** A place in a history. */
@@ -29,8 +29,8 @@ export interface Transcript {
   storedAs(replyId: string): string[];
   /** Latest first. */
   replies(): Iterable<CarriedReply>;
-  /** Of tool calls and of a reply's items, latest first. */
-  ids(): string[];
+  /** Of tool calls and of a reply's items, and signatures of reasoning. Latest first. */
+  ids(): Iterable<string>;
   after(turns: number): Position;
   /** The text of its turns, without any system prompt. */
   dialogue(): string[];

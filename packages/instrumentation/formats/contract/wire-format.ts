@@ -115,9 +115,9 @@ export interface ModelRequest {
 
   /** Undefined for work that has no turns. */
   readonly transcript: Transcript | undefined;
-  /** Identifies this history. Equal for a retry, and among the `continues()` of the next turn. */
+  /** Identifies this history. Equal for a retry. */
   readonly key: TurnName;
-  /** The `links` and `key`s of turns that this may continue, surest first. Empty on a first turn. */
+  /** The `links` and `key`s of turns whose measured usage may help its estimate, likeliest first. */
   continues(): TurnName[];
   /** What a later turn may name to continue this one, given its reply's id and those of its tool calls. */
   links(replyId: string, callIds: readonly string[]): TurnName[];
@@ -177,6 +177,8 @@ export interface ReplyReader {
   readonly usageDue: boolean;
   /** The tool calls seen so far. Each is here once the event that names it is whole; a plain reply's, after `end`. */
   readonly toolCalls: readonly ToolCall[];
+  /** What the model has written by now. */
+  soFar(): ReplyContent;
   /** What was read, even of half a reply. Call it once. */
   end(): Reply;
 }
@@ -204,6 +206,9 @@ export interface PendingReply {
   readReply(reply: ReplyHead): ReplyReader;
 }
 
+/** The parts of a reply that a later request may carry. */
+export type ReplyContent = Pick<Reply, "id" | "itemIds" | "text" | "toolCalls">;
+
 export interface Reply {
   /** Bytes that `push` had not yet returned. */
   rest: Uint8Array | undefined;
@@ -227,7 +232,7 @@ export interface Reply {
   /** Set while a background reply is queued or running, also when its stream was left. It has no usage yet. */
   pending: PendingReply | undefined;
   toolCalls: readonly ToolCall[];
-  /** The ids of its parts, where a later request may name those in place of repeating them. */
+  /** The ids of its parts and the signatures of its reasoning, which a later request may carry. */
   itemIds: readonly string[];
   /** The answer's text. */
   text(): string;

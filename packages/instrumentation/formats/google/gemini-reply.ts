@@ -25,6 +25,7 @@ interface Candidate {
     parts?: {
       text?: string;
       thought?: boolean;
+      thoughtSignature?: string;
       functionCall?: { id?: string; name?: string; args?: unknown };
     }[];
   };
@@ -70,8 +71,9 @@ export class GeminiReply extends ReplyEvents<GeminiEvent> {
     if (event.promptFeedback?.blockReason) this.finished = true;
     for (const { index, content, finishReason, groundingMetadata, continuationToken } of event.candidates ??
       []) {
-      for (const { functionCall: call, thought, text = "" } of content?.parts ?? []) {
+      for (const { functionCall: call, thought, thoughtSignature, text = "" } of content?.parts ?? []) {
         if (thought || index) this.aside += text;
+        if (thoughtSignature) this.itemIds.add(thoughtSignature);
         if (call?.name) this.toolCalls.push({ id: call.id ?? "", name: call.name, args: call.args });
       }
       for (const query of groundingMetadata?.webSearchQueries ?? []) if (query) this.queries.add(query);

@@ -1,5 +1,12 @@
 import { allOutput } from "../../../core/index.ts";
-import type { Reply, ReplyHead, ReplyReader, SeenUsage, ToolCall } from "../contract/wire-format.ts";
+import type {
+  Reply,
+  ReplyContent,
+  ReplyHead,
+  ReplyReader,
+  SeenUsage,
+  ToolCall,
+} from "../contract/wire-format.ts";
 import { AWS_EVENT_STREAM, AwsEventStream } from "./aws-event-stream.ts";
 import { DONE, type Framing, type Listener, WholeBody } from "./framing.ts";
 import { JsonSequence } from "./json-sequence.ts";
@@ -70,6 +77,12 @@ export class EventReader<Event> implements ReplyReader, Listener {
       // An event in a shape that no provider documents. The caller still gets it, and we read on.
       return false;
     }
+  }
+
+  soFar(): ReplyContent {
+    const { id, itemIds, toolCalls, wholeText } = this.events;
+    const text = wholeText || this.text;
+    return { id, itemIds: [...itemIds], toolCalls, text: () => text };
   }
 
   end(): Reply {

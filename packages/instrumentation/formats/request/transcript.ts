@@ -4,8 +4,9 @@ import type { History } from "./history.ts";
 
 /** Blocks that hold the answer, as opposed to reasoning or what a hosted tool found. Some formats give them no type. */
 const ANSWER_BLOCK = /^(|text|output_text|input_text|message|model_output)$/;
-const ARGUMENTS = /^(arguments|args|input|action|operation)$/;
-const ID = /^(id|call_id|tool_call_id|tool_use_id|toolUseId|toolCallId)$/;
+const ARGUMENTS = /^(arguments|args|input)$/;
+const ID =
+  /^(id|call_id|tool_call_id|tool_use_id|toolUseId|toolCallId|signature|thoughtSignature|thought_signature)$/;
 /** A file or a signature. */
 const ENCODED = /^"(data:|[\w+/=-]{200})/;
 
@@ -18,6 +19,15 @@ function answerIn(node: Json | undefined): string {
   return answerIn(node.get("text") ?? node.get("content") ?? node.get("parts") ?? node.get("refusal"));
 }
 
+/** OpenAI's chat format has it one level up. */
+const idOf = (call: Json): string =>
+  call.text("call_id") ??
+  call.text("toolUseId") ??
+  call.text("toolCallId") ??
+  call.text("id") ??
+  call.parent?.text("id") ??
+  "";
+
 /** Every format puts a call's arguments beside its tool's name. */
 function callsIn(turn: Json): CarriedReply["toolCalls"] {
   const calls: CarriedReply["toolCalls"] = [];
@@ -26,7 +36,8 @@ function callsIn(turn: Json): CarriedReply["toolCalls"] {
     const name = node.isObject ? (node.text("name") ?? node.text("toolName")) : undefined;
     // In OpenAI's chat format a message's `name` is its author's.
     const isCall = name !== undefined && !node.get("role");
-    if (isCall) calls.push({ name, args: node.children.find(({ key }) => ARGUMENTS.test(key))?.value });
+    if (isCall)
+      calls.push({ id: idOf(node), name, args: node.children.find(({ key }) => ARGUMENTS.test(key))?.value });
     at = isCall ? node.after : at + 1;
   }
   return calls;
@@ -61,11 +72,9 @@ export class JsonTranscript implements Transcript {
     }
   }
 
-  ids(): string[] {
-    return this.#history.turns
-      .flatMap(inside)
-      .flatMap((node) => (ID.test(node.key) && node.string) || [])
-      .reverse();
+  *ids(): Iterable<string> {
+    for (const turn of this.#history.turns.toReversed())
+      for (const node of inside(turn)) if (node.isString && ID.test(node.key)) yield node.string as string;
   }
 
   after(count: number): Position {

@@ -1,4 +1,4 @@
-import type { Reply, Transcript } from "../../formats/index.ts";
+import type { ReplyContent, Transcript } from "../../formats/index.ts";
 import type { Run } from "../../run/run.ts";
 
 /** A run's latest answer that the provider has stored, and the ids that fetch it from there. */
@@ -36,7 +36,8 @@ export class OwnAnswer {
   }
 
   /** A reply that only calls tools leaves the answer as it was. */
-  hear(reply: Reply, text: string | undefined): void {
+  hear(reply: ReplyContent): void {
+    const text = reply.text();
     if (text || reply.toolCalls.length === 0) this.#known = { text: text || undefined };
     const ids = this.#transcript?.storedAs(reply.id) ?? [];
     if (ids.length > 0) Object.assign(this.#stored, { ids, text: this.#known?.text });
