@@ -1,0 +1,61 @@
+// Serves the web page, and times its views over HTTP.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { definePolicy } from "../dist/core/index.js";
+import { createPage } from "../dist/processor/page/index.js";
+import { cpuPerCall, interleave, printRow } from "./measure.mjs";
+
+/** `otherCpuMs` gives the CPU time that any other process has spent on the answers so far. */
+export async function withPage(location, measure, otherCpuMs = () => 0) {
+  const page = createPage({
+    location,
+    policy: definePolicy({}),
+    openAlerts: () => [],
+    store: { openRuns: () => ({ count: 0, dearest: [] }), openRunsOf: () => [] },
+    intake: () => ({}),
+    catchUp() {},
+  });
+  const server = createServer(page.serve).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  async function get(path) {
+    const response = await fetch(`http://127.0.0.1:${server.address().port}/api/${path}`);
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${path} answered ${response.status}: ${text}`);
+  }
+  /** Every request that the view makes. The CPU time is that of all threads. */
+  async function timeView(work, ...paths) {
+    async function sample() {
+      const before = otherCpuMs();
+      return (await cpuPerCall(() => Promise.all(paths.map(get)))) / 1000 + otherCpuMs() - before;
+    }
+    const { ms } = await interleave({ ms: sample }, { rounds: 3, warmUpRounds: 0 });
+    printRow({ work, ours: ms, unit: "ms", atMost: 1000 });
+  }
+  try {
+    await get("live");
+    await measure(timeView);
+  } finally {
+    server.close();
+    await page.close();
+  }
+}
+
+export async function timeUsualViews(timeView, { size, run: { traceId, spanId } }) {
+  const filters = "since=7d&tenant=tenant-1&entryPoint=/route/1&serviceVersion=1.9";
+  await timeView(`The page with ${size} runs: task classes`, "classes", "filters", "live");
+  await timeView("  the same over 30 days", "classes?since=30d", "filters?since=30d", "live");
+  await timeView("  the same under four filters", `classes?${filters}`, "filters?since=7d", "live");
+  await timeView("  a class with half the runs", "class?class=research", "filters?class=research", "live");
+  await timeView(
+    "  the same over 7 days",
+    "class?class=research&since=7d",
+    "filters?class=research&since=7d",
+    "live",
+  );
+  await timeView("  one run", `run?trace=${traceId}&span=${spanId}`, "live");
+  for (const by of ["tenant", "user", "model", "provider", "tenant,day"]) {
+    await timeView(`  spend by ${by}`, `spend?by=${by}`, "filters");
+  }
+  await timeView("  one tenant's spend by user", "spend?by=user&tenant=tenant-1", "filters");
+  await timeView("  the CSV of spend by tenant,model", "spend.csv?by=tenant,model");
+}
