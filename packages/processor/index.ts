@@ -26,7 +26,6 @@ export {
   openPostgres,
   openToRead,
   type RunReader,
-  type RunStore,
   type Runs,
   readStore,
   readStoreUrl,

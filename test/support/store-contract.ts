@@ -287,6 +287,16 @@ export function storeContract(open: (own) => Promise<unknown>): void {
       expect(await keptFrom()).toBeGreaterThan(NOW);
     });
 
+    it("adds what comes of a trace after its earlier spans were deleted", async () => {
+      const run = runCosting(1, { status: "incomplete" });
+      const { own, add, publish, costs } = await storeWith([run]);
+      await add([{ ...run, cost: 2e9 }], 40 * DAY);
+      expect(await costs({})).toEqual([2, 1]);
+      own.revise({ ...run, cost: 3e9 });
+      await publish();
+      expect(await costs({})).toEqual([3, 1]);
+    });
+
     it("remembers a setting until another is given", async () => {
       const { store, records } = await storeWith([runCosting(1)]);
       await store.expire({ totalsMs: Infinity, stepsMs: 365 * DAY }, NOW);

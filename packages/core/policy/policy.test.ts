@@ -71,6 +71,14 @@ describe("a policy file", () => {
     });
   });
 
+  test.each([
+    ["90d", { totalsMs: 90 * 86_400_000, stepsMs: 90 * 86_400_000 }],
+    ["off", { totalsMs: Infinity, stepsMs: Infinity }],
+    ["{ Steps: 1 week }", { totalsMs: undefined, stepsMs: 7 * 86_400_000 }],
+  ])("reads retention: %s", (text, retention) => {
+    expect(parse(`retention: ${text}`).retention).toEqual(retention);
+  });
+
   test.each(["__proto__", "constructor", "007", "no"])("keeps the name %s as text", (name) => {
     const policy = parse(`classes:\n  ${name}: { ceilings: { usd: 1 }, tools: { ${name}: { usd: 2 } } }`);
     expect(policy.forClass(name).tools.get(name).price).toBe(2e9);

@@ -15,6 +15,7 @@ export class Publishing {
   #timer: NodeJS.Timeout | undefined;
   #underWay: Promise<void> | undefined;
   #failure: { error: unknown; at: number } | undefined;
+  #stopped = false;
   /** Everything that was recorded before this is in the store. */
   #publishedAt = performance.now();
 
@@ -40,7 +41,7 @@ export class Publishing {
     clearInterval(this.#timer);
     await this.catchUp(PATIENCE_MS.stop);
     // What is cut off now is published after the next start.
-    this.#failure = { error: undefined, at: Infinity };
+    this.#stopped = true;
   }
 
   metrics(): string {
@@ -51,17 +52,18 @@ export class Publishing {
 
   #publish(): Promise<void> | undefined {
     const started = performance.now();
-    if (this.#underWay || started - (this.#failure?.at ?? -Infinity) < RETRY_MS) return this.#underWay;
+    if (this.#underWay || this.#stopped || started - (this.#failure?.at ?? -Infinity) < RETRY_MS)
+      return this.#underWay;
     this.#underWay = this.#store
       .publish(this.#replica)
       .then(
         () => {
-          if (this.#failure?.error) log.info("the store is back, and has caught up");
+          if (this.#failure) log.info("the store is back, and has caught up");
           this.#failure = undefined;
           this.#publishedAt = started;
         },
         (error) => {
-          if (this.#failure?.at === Infinity) return;
+          if (this.#stopped) return;
           if (String(error) !== String(this.#failure?.error))
             log.error("cannot publish runs; they wait in the data folder", { error });
           this.#failure = { error, at: performance.now() };

@@ -2,7 +2,7 @@ import { commonestValues } from "../analyse/index.ts";
 import type { Dimension, Filter, GroupSummary, Ranking, Runs, Totals } from "../store/index.ts";
 
 /** The sums of all the runs that a report covers. */
-export type Overview = Awaited<ReturnType<typeof overviewOf>>;
+type Overview = Awaited<ReturnType<typeof overviewOf>>;
 
 /** What each form of the report is made from. `groups` may be only the first of `count`. */
 export interface Report extends Overview, Ranking<GroupSummary> {

@@ -4,9 +4,11 @@ import { rememberedBy } from "./expiry.ts";
 import type { Store } from "./store.ts";
 
 const ID = "id";
-/** Reading so many holds up spans for a few hundredths of a second. */
-const PAGE_RUNS = 2000;
-const PAGE_STEPS = 50_000;
+/** Reading so many holds up spans for about a hundredth of a second. */
+const PAGE_RUNS = 500;
+/** A page ends with a whole chunk, and no run is so small that one holds more. */
+const MOST_IN_CHUNK = 2000;
+const PAGE_STEPS = 20_000;
 
 /** A store's history, for another store to follow. */
 export function journalOf(store: Store): Journal {
@@ -47,7 +49,7 @@ function resumed(store: Store, bookmark: Bookmark | undefined): Bookmark {
 function changesAfter(store: Store, from: Bookmark): Changes {
   const added: Changes["added"] = [];
   const start = Math.max(from.run, store.oldest);
-  const removed = new Set(store.tables.removedFrom({ first: start, size: 2 * PAGE_RUNS }));
+  const removed = new Set(store.tables.removedFrom({ first: start, size: PAGE_RUNS + MOST_IN_CHUNK }));
   let { run: next, storedAt: lastStoredAt } = { ...from, run: start };
   for (let steps = 0; next < Math.min(store.added, start + PAGE_RUNS) && steps < PAGE_STEPS; ) {
     const { first, size, storedAt, reader } = store.tables.chunkAt(next);

@@ -2,6 +2,7 @@ import type { Label } from "../questions/index.ts";
 import type { ChunkReader } from "../records/index.ts";
 import type { Block } from "./block.ts";
 import type { NumberColumn } from "./columns.ts";
+import type { Column } from "./packed-column.ts";
 
 /** A text for each row: `names[codes[row]]`. Each name occurs in at least one row. */
 export interface Labels {
@@ -54,6 +55,21 @@ export function keep(rows: Uint32Array, test: (row: number) => boolean): Uint32A
     if (test(row)) kept[size++] = row;
   }
   return size === rows.length ? rows : kept.subarray(0, size);
+}
+
+let scratch = new Uint32Array(0);
+
+/** The commonest test, without a call for each row. Both ends are included. */
+export function keepWithin(rows: Uint32Array, column: Column, least: number, most: number): Uint32Array {
+  if (scratch.length < rows.length) scratch = new Uint32Array(2 * rows.length);
+  const kept = scratch;
+  let size = 0;
+  for (let i = 0; i < rows.length; i++) {
+    const row = rows[i] as number;
+    const value = column[row] as number;
+    if (value >= least && value <= most) kept[size++] = row;
+  }
+  return size === rows.length ? rows : kept.slice(0, size);
 }
 
 export function gatherNumbers(parts: readonly Part[], name: string): Float64Array {

@@ -7,6 +7,7 @@ import {
   gatherLabels,
   gatherNumbers,
   keep,
+  keepWithin,
   type Labels,
   type Part,
   type Rows,
@@ -85,7 +86,10 @@ function matching({ block, rows: all, origin }: Part, filter: Filter): Uint32Arr
     const column = block.column(name);
     rows = keep(rows, (row) => test(column[row] as number));
   };
-  const equal = (name: string, wanted: number) => having(name, (value) => value === wanted);
+  const within = (name: string, least: number, most: number) => {
+    if (rows.length > 0) rows = keepWithin(rows, block.column(name), least, most);
+  };
+  const equal = (name: string, value: number) => within(name, value, value);
 
   const { since = -Infinity, until = Infinity, clock = "startedAt", cost, classLike, pathology } = filter;
   const [earliest, latest] = block.times[clock];
@@ -95,7 +99,7 @@ function matching({ block, rows: all, origin }: Part, filter: Filter): Uint32Arr
   if (earliest < since || latest >= until) having(clock, (time) => time >= since && time < until);
   if (filter.traceId !== undefined) equal("traceHash", hashId(filter.traceId));
   if (filter.spanId !== undefined) equal("spanHash", hashId(filter.spanId));
-  if (cost) having("cost", (value) => value >= cost.least && value <= cost.most);
+  if (cost) within("cost", cost.least, cost.most);
   if (cost) equal("costUnknown", 0);
   if (filter.refused !== undefined) equal("refused", Number(filter.refused));
   if (pathology) having("pathologies", (bits) => (bits & (1 << PATHOLOGY_KINDS.indexOf(pathology))) !== 0);

@@ -1,4 +1,6 @@
 import { type Filter, highest, type Runs } from "../questions/index.ts";
+import { once } from "./once.ts";
+import type { Part } from "./rows.ts";
 import { Selection } from "./selection.ts";
 import type { Store } from "./store.ts";
 import { summarise } from "./summarise.ts";
@@ -7,7 +9,8 @@ const PAGE_RUNS = 256;
 
 /** Answers questions from the columns of one or more stores. */
 export function snapshotOf(stores: readonly Store[]): Runs {
-  const all = stores.length === 1 ? (stores[0] as Store).select() : eachRunOnce(stores);
+  const stored = new Selection(stores.flatMap((store) => store.select().parts.map(readingOnce)));
+  const all = stores.length === 1 ? stored : eachRunOnce(stored);
   // One filter is often asked several questions in a row.
   const selections = new WeakMap<Filter, Selection>();
   const select = (filter: Filter) => {
@@ -35,6 +38,21 @@ export function snapshotOf(stores: readonly Store[]): Runs {
   };
 }
 
+/** The questions of one view or report read the same few columns again and again. */
+function readingOnce({ block, ...part }: Part): Part {
+  const { first, size, times } = block;
+  return {
+    ...part,
+    block: {
+      first,
+      size,
+      times,
+      column: once((name) => block.column(name)),
+      names: (label) => block.names(label),
+    },
+  };
+}
+
 async function* inPages<Run>(runs: Iterable<Run>): AsyncIterable<Run[]> {
   const page: Run[] = [];
   for (const run of runs) if (page.push(run) === PAGE_RUNS) yield page.splice(0);
@@ -42,8 +60,7 @@ async function* inPages<Run>(runs: Iterable<Run>): AsyncIterable<Run[]> {
 }
 
 /** Of a run that several stores hold, the copy that has its own span counts, and else the dearest. */
-function eachRunOnce(stores: readonly Store[]): Selection {
-  const all = new Selection(stores.flatMap((store) => store.select().parts));
+function eachRunOnce(all: Selection): Selection {
   const [traces, spans, costs] = [all.numbers("traceHash"), all.numbers("spanHash"), all.numbers("cost")];
   const { names, codes } = all.labels("status");
   const ended = (row: number) => Number(names[codes[row] as number] !== "incomplete");

@@ -16,14 +16,19 @@ import {
 
 interface Present
   extends Pick<StoredRun, "traceId" | "spanId" | "status" | "cost">,
-    Pick<Entry, "replica" | "number" | "repriced"> {}
+    Pick<Entry, "replica" | "number" | "repriced" | "storedAt"> {}
 
 /** Applies one page of a replica's changes. A run that is there already is replaced, so a page can be applied twice. */
-export async function publishRuns(sql: Sql, replica: number, { added, removed }: Changes): Promise<void> {
+export async function publishRuns(
+  sql: Sql,
+  { replica, stepsMs }: { replica: number; stepsMs: number },
+  { added, removed }: Changes,
+): Promise<void> {
   const traces = [...added.map(({ run }) => run), ...removed].map(({ traceId }) => hashId(traceId));
   if (traces.length === 0) return;
   const present = await sql<Present>(
-    `SELECT trace_id AS "traceId", span_id AS "spanId", status, cost, replica, number, repriced
+    `SELECT trace_id AS "traceId", span_id AS "spanId", status, cost, replica, number, repriced,
+       (extract(epoch FROM stored_at) * 1000)::float8 AS "storedAt"
      FROM runs WHERE trace_hash = ANY ($1)`,
     [traces],
   );
@@ -36,15 +41,23 @@ export async function publishRuns(sql: Sql, replica: number, { added, removed }:
   const numbers = new Set(removed.map(({ number }) => number));
   const gone = present.filter((run) => run.replica === replica && numbers.has(run.number));
   const entries: Entry[] = [];
-  for (const { run, number, storedAt } of added) {
-    const before = present.length > 0 ? byId.get(idOf(run)) : undefined;
+  for (const { run: recorded, number, storedAt } of added) {
+    // The replica knows nothing of what `reprice` did here.
+    const earlier = repriced.get(recorded.traceId);
+    const priced =
+      earlier && withEarlierPrices({ ...recorded, priceVersion: earlier[0]?.priceVersion ?? "" }, earlier);
+    let run = priced ?? recorded;
+    let before = byId.get(idOf(run));
+    if (before?.replica === replica && storedAt - before.storedAt > stepsMs) {
+      // The replica no longer had the earlier spans, so this goes on from that run and does not replace it.
+      run = { ...run, spanId: `${run.spanId}-${number}` };
+      before = byId.get(idOf(run));
+    }
     if (before && before.replica !== replica && isFuller(before, run)) continue;
     if (before) gone.push(before);
-    // The replica knows nothing of what `reprice` did here.
-    const earlier = repriced.get(run.traceId);
-    const priced =
-      earlier && withEarlierPrices({ ...run, priceVersion: earlier[0]?.priceVersion ?? "" }, earlier);
-    entries.push({ run: priced ?? run, number, storedAt, replica, repriced: priced !== undefined });
+    entries.push({ run, number, storedAt, replica, repriced: priced !== undefined });
+    const { traceId, spanId, status, cost } = run;
+    byId.set(idOf(run), { traceId, spanId, status, cost, replica, number, storedAt, repriced: false });
   }
   if (gone.length > 0) await deleteRuns(sql, AMONG, among(gone));
   await insertRuns(sql, entries);

@@ -55,7 +55,7 @@ export class Publisher {
         [bookmark, published.id, replica.journal.id, published.bookmark],
       );
       if (moved.length === 0) return false;
-      await publishRuns(sql, published.id, changes);
+      await publishRuns(sql, { replica: published.id, stepsMs: replica.journal.retention.stepsMs }, changes);
       await publishOpenRuns(sql, { id: published.id, replica }, open);
       return true;
     });

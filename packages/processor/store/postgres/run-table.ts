@@ -1,7 +1,7 @@
 import { ChunkReader, ChunkWriter, hashId, type StoredRun } from "../records/index.ts";
 import type { Sql } from "./database.ts";
 import { makePartitions } from "./partitions.ts";
-import { type Entry, type RunRow, rowOf, SUMMARY, summaryOf, timestamp } from "./rows.ts";
+import { type Entry, type RunRow, rowOf, SUMMARY, summaryOf } from "./rows.ts";
 
 export interface RecordRow extends RunRow {
   stored_ms: number;
@@ -21,7 +21,9 @@ export const withSteps = (runs: string): string => `
 
 export function recordOf(row: RecordRow): StoredRun {
   if (row.packed) return new ChunkReader({ format: row.format, names: row.names, runs: row.packed }).run(0);
-  return { ...summaryOf(row), steps: [], workers: [], events: [] };
+  const summary = summaryOf(row);
+  const pathologies = summary.pathologies.map((finding) => ({ ...finding, steps: [] }));
+  return { ...summary, pathologies, steps: [], workers: [], events: [] };
 }
 
 export const idOf = ({ traceId, spanId }: { traceId: string; spanId: string }): string =>
@@ -69,20 +71,33 @@ export async function insertRuns(sql: Sql, entries: Entry[]): Promise<void> {
      INSERT INTO unrolled SELECT 1, * FROM added`,
     [JSON.stringify(entries.map(rowOf))],
   );
-  const steps = whole.map(({ run, storedAt }) => {
+  await insertSteps(sql, whole);
+}
+
+/** The packed runs travel end to end as one binary value, which costs far less than spelling them in JSON. */
+async function insertSteps(sql: Sql, entries: Entry[]): Promise<void> {
+  const packed: Buffer[] = [];
+  let end = 0;
+  const rows = entries.map(({ run, storedAt }) => {
     writer.add(run, run.priceVersion);
     const { format, names, runs } = writer.take();
-    const stored_at = timestamp(storedAt);
+    packed.push(Buffer.from(runs));
+    const [start, { length }] = [end + 1, runs];
+    end += length;
     return {
-      stored_at,
-      trace_hash: hashId(run.traceId),
-      span_id: run.spanId,
+      at: Math.floor(storedAt),
+      hash: hashId(run.traceId),
+      span: run.spanId,
       format,
       names,
-      run: `\\x${runs.toString("hex")}`,
+      start,
+      length,
     };
   });
-  await sql("INSERT INTO steps SELECT * FROM json_populate_recordset(NULL::steps, $1)", [
-    JSON.stringify(steps),
-  ]);
+  await sql(
+    `INSERT INTO steps
+     SELECT 'epoch'::timestamptz + at * interval '1 ms', hash, span, format, names, substring($2::bytea, start, length)
+     FROM json_to_recordset($1) AS (at float8, hash float8, span text, format int, names text, start int, length int)`,
+    [JSON.stringify(rows), Buffer.concat(packed)],
+  );
 }

@@ -69,8 +69,6 @@ export interface Band {
   runs: number;
 }
 
-export const SPREADS = ["tokens", "durationMs", "steps", "fanOut"] as const;
-
 export interface GroupSummary extends Totals {
   readonly cost: Spread;
   /** The USD ceiling of the latest run that had one. */
@@ -81,6 +79,6 @@ export interface GroupSummary extends Totals {
   band(low: number, high: number): Band;
   /** `binsPerDecade` must divide 240. */
   histogram(binsPerDecade: number): LogHistogram;
-  spreads(): Record<(typeof SPREADS)[number], Spread>;
+  spreads(): Record<"tokens" | "durationMs" | "steps" | "fanOut", Spread>;
   tokensByClass(): Tokens;
 }

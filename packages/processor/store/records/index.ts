@@ -1,4 +1,4 @@
-export { BASES, type Chunk, ChunkReader, OUTCOMES } from "./chunk-reader.ts";
+export { BASES, ChunkReader, OUTCOMES } from "./chunk-reader.ts";
 export { ChunkWriter } from "./chunk-writer.ts";
 export { Dictionary } from "./dictionary.ts";
 export { modelShares, withoutSteps } from "./model-shares.ts";

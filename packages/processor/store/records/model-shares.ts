@@ -84,6 +84,7 @@ function remainder(run: RunRecord, shares: ModelShare[]): ModelShare | undefined
 export const withoutSteps = <Run extends KeptRun>(run: Run): Run => ({
   ...run,
   shares: modelShares(run),
+  pathologies: run.pathologies.map((finding) => ({ ...finding, steps: [] })),
   steps: [],
   workers: [],
   events: [],

@@ -7,7 +7,7 @@ export type Metric = (typeof METRICS)[number];
 /** Under this many runs on a side, an interval is too unsure of its own width. */
 export const FEWEST_RUNS = 5;
 
-export interface Figure {
+interface Figure {
   a: Interval;
   b: Interval;
   /** B minus A. */

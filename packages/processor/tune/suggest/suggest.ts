@@ -11,7 +11,7 @@ const CURVE_SHARES = [0.5, 0.8, 0.9, 0.95, 0.99, 1];
 const SMALL_SAMPLE_FACTOR = 2;
 
 /** One ceiling, and what replaying the class's runs under it gives. */
-export interface CurvePoint {
+interface CurvePoint {
   limit: number;
   /** The share of the runs to keep that go through unchanged. */
   kept: number;

@@ -24,7 +24,7 @@ import { OpenRuns, RunTable, UnknownCost, Unpriced } from "../parts/runs.tsx";
 import { figure, Table } from "../parts/table.tsx";
 import { TailAgainstMedian } from "./tail-against-median.tsx";
 
-export type ClassFigures = NonNullable<ClassView>;
+type ClassFigures = NonNullable<ClassView>;
 
 export function ClassPage({ query }: ViewProps) {
   const taskClass = query.get("class") ?? "";
