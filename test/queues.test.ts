@@ -15,6 +15,12 @@ describe("each tenant pays for its own job", () => {
     ["CommonJS", asCommonJs],
   ])("behind Express and every queue, in %s with no code of ours", (_, as) => serveTenants(QUEUES, { as }));
 
+  test("behind one LangChain model with maxConcurrency, which queues on a p-queue of its own", () =>
+    tenantsBehind({
+      imports: 'import { ChatOpenAI } from "@langchain/openai";',
+      make: 'const model = new ChatOpenAI({ model: "gpt-4o", maxTokens: 900, maxConcurrency: 2 }); return (tenant) => model.invoke(tenant);',
+    }));
+
   const ownQueue = (job) => ({
     imports: 'import { bind } from "runledger";',
     make: `const jobs = [];

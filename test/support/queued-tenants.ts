@@ -61,7 +61,7 @@ export async function tenantsBehind({ imports, make }, { tenants = 12, judged = 
     ${ASK}
     const queue = (() => { ${make} })();
     await Promise.all(Array.from({ length: ${tenants} }, (_, n) => withRun({ tenant: "t" + n }, () => queue("t" + n))));`;
-  const policy = { limits: [{ per: "tenant", usd: 1, window: "24h" }] };
+  const policy = { pool: "memory", limits: [{ per: "tenant", usd: 1, window: "24h" }] };
   const ended = await runApp(asModule(code), { script, policy, ...options });
   if (judged) expectOwnBills(ended, tenants);
   return ended;

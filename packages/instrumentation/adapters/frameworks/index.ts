@@ -24,7 +24,7 @@ export function hookFrameworks(gate: Gate, leases: Leases): void {
   hookAiSdk(runtime);
   gateBundledBedrock(gate);
   const hooks = [
-    ...langChain(runtime),
+    langChain(runtime),
     langGraph(runtime),
     openAiAgents(runtime),
     ...mastra(runtime),

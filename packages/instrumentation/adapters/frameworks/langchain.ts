@@ -1,4 +1,3 @@
-import { AsyncResource } from "node:async_hooks";
 import { budgetErrorIn } from "../../run/budget-error.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import type { Hook } from "../loading/hook.ts";
@@ -18,7 +17,6 @@ type Call = (
   config?: { toolCall?: ToolCall },
   ...rest: unknown[]
 ) => Promise<Output>;
-type Queued = (this: unknown, ...args: unknown[]) => unknown;
 
 const meterTool = (runtime: Runtime, call: Call): Call =>
   async function (input, config, ...rest) {
@@ -55,26 +53,9 @@ const meterTool = (runtime: Runtime, call: Call): Call =>
     }
   };
 
-/** A model with `maxConcurrency` starts a queued call in the context of whichever call ended before it. */
-const keepContext =
-  (position: number) =>
-  (queue: Queued): Queued =>
-    function (...args) {
-      args[position] = AsyncResource.bind(args[position] as Queued);
-      return queue.apply(this, args);
-    };
-
-export const langChain = (runtime: Runtime): Hook[] => [
-  {
-    package: "@langchain/core",
-    files: { esm: "dist/tools/index.js", cjs: "dist/tools/index.cjs" },
-    className: "StructuredTool",
-    methods: { call: (call: Call) => meterTool(runtime, call) },
-  },
-  {
-    package: "@langchain/core",
-    files: { esm: "dist/utils/async_caller.js", cjs: "dist/utils/async_caller.cjs" },
-    className: "AsyncCaller",
-    methods: { call: keepContext(0), callWithOptions: keepContext(1) },
-  },
-];
+export const langChain = (runtime: Runtime): Hook => ({
+  package: "@langchain/core",
+  files: { esm: "dist/tools/index.js", cjs: "dist/tools/index.cjs" },
+  className: "StructuredTool",
+  methods: { call: (call: Call) => meterTool(runtime, call) },
+});
