@@ -3,6 +3,7 @@ import { build } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { flush, meteredTool, register, withRun } from "../packages/instrumentation/index.ts";
 import { tenantLimit, testAgents } from "./support/agents.ts";
+import { controlCases } from "./support/control-cases.ts";
 import { asker, greedy, greedyProgram, twoCents } from "./support/greedy.ts";
 import { limitCases } from "./support/limit-cases.ts";
 import { testProvider } from "./support/provider.ts";
@@ -23,7 +24,9 @@ function inProcesses(count, program, provider, redis, policy = {}) {
   return Promise.all(Array.from({ length: count }, () => runNode(greedyProgram(program), { env })));
 }
 
-describe("on Redis", () => limitCases(async () => ({ RUNLEDGER_REDIS_URL: (await testRedis()).url })));
+const onRedis = async () => ({ RUNLEDGER_REDIS_URL: (await testRedis()).url });
+describe("limits on Redis", () => limitCases(onRedis));
+describe("control through Redis", () => controlCases(onRedis));
 
 test("the limit holds though Redis restarts with no data", async () => {
   const redis = await testRedis();

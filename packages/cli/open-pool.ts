@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { hostname } from "node:os";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { type Policy, readMoney } from "../core/index.ts";
-import { locatePool, openPool, type Pool } from "../pool/index.ts";
+import { findOpenRun, locatePool, type OpenRun, openPool, type Pool, type Target } from "../pool/index.ts";
 import { readPolicy } from "./read-policy.ts";
 import { optionParser } from "./terminal/index.ts";
 
@@ -15,6 +15,36 @@ export const addPoolOptions = (command: Command): Command =>
     "--config <file>",
     "the policy, which says where the pool is (default: $RUNLEDGER_CONFIG, else runledger.yaml)",
   );
+
+export interface TargetOptions extends PoolOptions {
+  class?: string;
+  tenant?: string;
+  user?: string;
+  all?: boolean;
+}
+
+export const addTargetOptions = (command: Command): Command =>
+  addPoolOptions(command)
+    .option("--class <name>", "the runs of this task class")
+    .option("--tenant <name>", "the runs of this tenant")
+    .option("--user <name>", "the runs of this user")
+    .addOption(new Option("--all", "all runs").conflicts(["class", "tenant", "user"]));
+
+/** Undefined if the options name no runs. */
+export function targetOf({ class: taskClass, tenant, user, all }: TargetOptions): Target | undefined {
+  const names = [taskClass, tenant, user];
+  // An unset shell variable would otherwise stop every run that has no tenant.
+  if (names.includes("")) throw new Error("--class, --tenant and --user need a name, and one is empty.");
+  return all || names.some(Boolean) ? { taskClass, tenant, user } : undefined;
+}
+
+export async function requireOpenRun(pool: Pool, runId: string): Promise<OpenRun> {
+  const run = await findOpenRun(pool, runId);
+  if (run) return run;
+  throw new Error(
+    `No open run has the id ${JSON.stringify(runId)}. \`runledger runs\` lists those that are open.`,
+  );
+}
 
 export const usdOption = optionParser((text) => {
   const usd = readMoney(text);

@@ -69,6 +69,10 @@ export const ATTR = {
   /** 0 when the bid is refused. */
   awardUsd: "runledger.award.usd",
 
+  // On the event of an operator's action: `runledger.stop`, `runledger.grant` or `runledger.top_up`.
+  origin: "runledger.action.origin",
+  grantUsd: "runledger.action.usd",
+
   // On a confidence gate's span.
   gateConfidence: "runledger.gate.confidence",
   gateMargin: "runledger.gate.margin",

@@ -7,6 +7,7 @@ export type { LimitUse } from "../pool/index.ts";
 export type { GateAttempt, GateOptions, GateResult } from "./api/confidence-gate.ts";
 export type { PassOptions } from "./api/extra-passes.ts";
 export type { ToolOptions } from "./api/metered-tool.ts";
+export type { OnCeiling } from "./api/on-ceiling.ts";
 export type { Candidate, ModelAction, PlannedAction, Quote, ToolAction } from "./api/quotes.ts";
 export type { RetryOptions } from "./api/retry.ts";
 export type { RunHandle } from "./api/run-handle.ts";

@@ -20,6 +20,7 @@ import { WebSockets } from "./adapters/websocket/index.ts";
 import { publicFunctions } from "./api/functions.ts";
 import { Gate } from "./gate/gate.ts";
 import { Runtime, type RuntimeOptions } from "./run/runtime.ts";
+import { Control } from "./sharing/control/control.ts";
 import { takeUpProcessLease } from "./sharing/leases/carrier.ts";
 import { Leases } from "./sharing/leases/leases.ts";
 import { Pools } from "./sharing/pools/pools.ts";
@@ -34,6 +35,7 @@ export class Runledger {
   readonly runtime: Runtime;
   readonly pools: Pools;
   readonly leases: Leases;
+  readonly control: Control;
   readonly gate: Gate;
   readonly functions: ReturnType<typeof publicFunctions>;
   /** The `runledger exec` that started this process, if one did. */
@@ -50,6 +52,9 @@ export class Runledger {
     this.exec = exec;
     this.pools = new Pools(runtime);
     this.leases = new Leases(runtime, this.pools);
+    this.control = new Control(runtime, this.pools, this.leases);
+    runtime.plugins.opened = (run) => this.control.opened(run);
+    runtime.plugins.reloaded = () => this.#gating && this.register();
     runtime.plugins.sharedBudget = (run) => this.pools.sharedBudget(run);
     this.gate = new Gate(runtime, {
       interceptors: [

@@ -17,6 +17,7 @@ export { currentRung, reached, skipsKind } from "./ladder.ts";
 export { GENERATION, Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
 export { lendable, waitToLend } from "./lendable.ts";
 export { fullOutput, type ModelCall, worstCase } from "./model-call.ts";
+export { type Harm, harmToCall, harmToTool, moreMoneyHelps } from "./more-money.ts";
 export type { Reason } from "./outcome.ts";
 export { comfortableOutput, type Gather, type ModelMoment } from "./output-cap.ts";
 export { type Action, chooseAction, hasRoomToSpare, type Quote, quoteActions } from "./quote.ts";

@@ -1,4 +1,4 @@
-import { type Dimension, RETRIES, TOOL_CALLS } from "./amount.ts";
+import { type Dimension, RETRIES, TOOL_CALLS, USD } from "./amount.ts";
 import { type Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
 import { likelyCost, type ModelCall } from "./model-call.ts";
 import { type Refusal, refusal } from "./refusal.ts";
@@ -19,7 +19,7 @@ export function pressureOn(ledger: Ledger, now: number): Pressure {
     if (ledger.enforced && !each.enforced) continue;
     const { limited, limit, spent } = each.open;
     for (const dimension of limited) {
-      if (dimension === RETRIES || limit[dimension] === 0) continue;
+      if (dimension === RETRIES || limit[dimension] === 0 || (dimension === USD && each.asks)) continue;
       const used = spent[dimension] / limit[dimension];
       if (dimension === TOOL_CALLS) pressure.any = Math.max(pressure.any, used);
       else pressure.spend = Math.max(pressure.spend, used);

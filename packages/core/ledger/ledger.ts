@@ -1,7 +1,7 @@
 import type { Nanos } from "../money.ts";
 import type { ClassPolicy } from "../policy/resolved.ts";
 import { Account, type AccountOptions } from "./account.ts";
-import { type Amount, amountOf, limitOf, limitOn, shareOf, TOOL_CALLS } from "./amount.ts";
+import { type Amount, amountOf, limitOf, limitOn, shareOf, TOOL_CALLS, USD } from "./amount.ts";
 import { CallHistory } from "./call-history.ts";
 import { Outcome, type Reason } from "./outcome.ts";
 import type { Refusal } from "./refusal.ts";
@@ -12,6 +12,9 @@ export const GENERATION = "generation";
 export const VERIFICATION = "verification";
 export const SYNTHESIS = "synthesis";
 export const REFLECTION = "reflection";
+
+/** More than any run needs, and little enough for sums to stay exact. */
+export const PLENTY: Nanos = 1e14;
 
 /** Where in a run a step is taken. */
 export interface Place {
@@ -60,6 +63,10 @@ export class Ledger {
   kept: Readonly<Amount> | undefined;
   /** Whether a loop that outgrew its decaying kind has had its answer from the rest of the budget. */
   answeredAfterDecay = false;
+  /** Whether it would rather wait for more money than take the ladder. */
+  asks: boolean;
+  /** Whether its parent's `usd` ceiling stands in for its own. */
+  defersCeiling = false;
   readonly #pools: LedgerOptions["pools"];
   /** The accounts of a kind that has no partition and is not verification. */
   readonly #usual: readonly Account[];
@@ -74,6 +81,7 @@ export class Ledger {
     this.startedAt = now;
     this.clock = new WallClock(now, parent?.clock);
     this.enforced = policy.mode === "enforce";
+    this.asks = this.enforced && policy.atCeiling === "ask";
     this.outcome = new Outcome(now);
     this.#pools = pools;
     this.account = this.#newAccount({
@@ -114,6 +122,26 @@ export class Ledger {
     if (!this.parent) return accounts;
     const inherited = this.parent.accountsFor(place, tool);
     return [...accounts.filter((account) => !inherited.includes(account)), ...inherited];
+  }
+
+  /** Adds to its `usd` ceiling, and to the shares of that in proportion. */
+  raise(usd: Nanos): void {
+    const { reserve, partitions, decay } = this.policy;
+    const add = (account: Account | undefined, share: number) => {
+      if (account) account.limit[USD] += Math.trunc(usd * share);
+    };
+    add(this.account, 1);
+    if (this.open !== this.account) add(this.open, 1 - reserve);
+    // A share that is not yet made will be worked out from the raised ceiling.
+    for (const [kind, share] of partitions) add(this.#shares?.get(`partitions.${kind}`), share);
+    for (const [kind, { share }] of decay) add(this.#shares?.get(`decay.${kind}`), share);
+  }
+
+  /** Leaves it to the parent's `usd` ceiling alone to bound the run. */
+  deferCeiling(): void {
+    this.defersCeiling = true;
+    this.asks = false;
+    this.raise(PLENTY);
   }
 
   /** Remembers a price that code gave for a tool, under the name that the model calls it by. */

@@ -20,7 +20,7 @@ const percent = (share: number) => `${Number((share * 100).toPrecision(12))}%`;
 const FORMATS: [RegExp, (value: number) => string][] = [
   [/^(partitions|decay|reserve|confidence) |^ladder (?!slowTool)| (refusalRate|warnAt)$/, percent],
   [/ (usd|spendPerHour|openRunSpend)$/, formatUsd],
-  [/ (wallClock|latency|slowTool|window|maxWait|idle|timeout)$|^retention /, formatDuration],
+  [/ (wallClock|latency|slowTool|window|maxWait|idle|askFor|timeout)$|^retention /, formatDuration],
   [/ (tailRatio|medianShift)$/, (factor) => `${factor}x`],
   [/^processor .*Size$/, (bytes) => `${bytes}B`],
 ];

@@ -18,4 +18,5 @@ export type { PolicyInput } from "./schema/policy.ts";
 export type { CeilingsInput } from "./schema/run-settings.ts";
 export { fold } from "./spelling.ts";
 export { respellKind } from "./step-kinds.ts";
+export { watchPolicy } from "./watch-policy.ts";
 export { plainYaml } from "./yaml-syntax.ts";

@@ -18,6 +18,8 @@ const BUILT_IN = {
   minOutputTokens: { plain: 64, reasoning: 1024 },
   maxWait: 600_000,
   idle: 120_000,
+  atCeiling: "answer",
+  askFor: 600_000,
   alerts: {
     window: 3_600_000,
     minRuns: 50,
@@ -85,7 +87,9 @@ export type Fullest<T> = {
 
 export type Merged = Omit<ClassSettings, keyof typeof BUILT_IN> &
   Required<{
-    [Key in "mode" | "loops" | "keepBack" | "maxWait" | "idle"]: NonNullable<ClassSettings[Key]>;
+    [Key in "mode" | "loops" | "keepBack" | "maxWait" | "idle" | "atCeiling" | "askFor"]: NonNullable<
+      ClassSettings[Key]
+    >;
   }> & {
     [Key in "ladder" | "confidence" | "minOutputTokens" | "alerts"]: Fullest<
       NonNullable<ClassSettings[Key]>

@@ -72,9 +72,10 @@ export class Policy {
 
   /** Whether it has anything that processes must share. In shadow mode nothing is. */
   get usesPool(): boolean {
-    this.#usesPool ??=
-      this.limits.length > 0 &&
-      [undefined, ...this.classNames].some((name) => this.forClass(name).mode === "enforce");
+    this.#usesPool ??= [undefined, ...this.classNames].some((name) => {
+      const { mode, atCeiling } = this.forClass(name);
+      return mode === "enforce" && (this.limits.length > 0 || this.settings.control || atCeiling === "ask");
+    });
     return this.#usesPool;
   }
 
@@ -136,7 +137,8 @@ export class Policy {
 const fromSource = (source: Source): Policy => new Policy(validatePolicy(source), source);
 
 /** Reads a policy file's text: YAML, and so JSON too. Throws a `PolicyError` that lists every mistake. */
-export const parsePolicy = (text: string, fileName: string): Policy => fromSource(readYaml(text, fileName));
+export const parsePolicy = (text: string, fileName: string): Policy =>
+  fromSource({ ...readYaml(text, fileName), text });
 
 /**
  * Validates a policy given in code. Throws a `PolicyError` that lists every mistake.

@@ -73,6 +73,8 @@ export function resolveClass(layers: Layer[], forcedMode: ClassPolicy["mode"] | 
     ladder: { ...rungs, slowToolMs: slowTool, models: model },
     confidence: { cheap, strong, threshold, margin },
     loops: merged.loops,
+    atCeiling: merged.atCeiling,
+    askForMs: merged.askFor,
     exhaustedMessages: merged.exhaustedMessage ?? new Map(),
   };
 }

@@ -60,6 +60,9 @@ export interface ClassPolicy {
   /** The confidence gate escalates under `threshold`, or when the top candidates are within `margin`. */
   confidence: { cheap: string | undefined; strong: string | undefined; threshold: number; margin: number };
   loops: "flag" | "stop" | "off";
+  /** `ask`: a run that would be made to answer for want of money waits up to `askForMs` for a grant. */
+  atCeiling: "answer" | "ask";
+  askForMs: number;
   /** What a streamed chat ends with when it is refused, in place of an error: by cause, or under `default`. */
   exhaustedMessages: ReadonlyMap<string, string>;
 }

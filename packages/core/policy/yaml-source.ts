@@ -14,6 +14,8 @@ import { parseYaml } from "./yaml-syntax.ts";
 export interface Source {
   data: unknown;
   file?: string;
+  /** The file as it was read. */
+  text?: string;
   lineOf?(path: Path): number;
 }
 

@@ -13,7 +13,7 @@ import { type Exit, ProcessTree } from "./process-tree.ts";
 import { type Summary, summaryOf } from "./summary.ts";
 
 export interface CommandResult extends Exit {
-  /** The wall-clock ceiling ended the command. */
+  /** The wall-clock ceiling or an operator ended the command. */
   outOfTime: boolean;
   summary: Summary;
 }
@@ -47,6 +47,9 @@ export async function runCommand(program: string, args: string[], naming: RunNam
   let ending: Promise<void> | undefined;
   const cancelDeadline = atDeadline(run, VERIFICATION, "the command", () => {
     ending = tree.end();
+  });
+  run.stopped.listen(() => {
+    if (run.exceeded?.ceiling === "stopped") ending ??= tree.end();
   });
   let exit: Exit | undefined;
   try {

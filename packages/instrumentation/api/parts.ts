@@ -1,4 +1,5 @@
 import type { Runtime } from "../run/runtime.ts";
+import type { Control } from "../sharing/control/control.ts";
 import type { Leases } from "../sharing/leases/leases.ts";
 import type { Pools } from "../sharing/pools/pools.ts";
 
@@ -6,5 +7,6 @@ import type { Pools } from "../sharing/pools/pools.ts";
 export interface Parts {
   runtime: Runtime;
   pools: Pools;
+  control: Control;
   leases: Leases;
 }

@@ -7,6 +7,7 @@ import { supervise } from "../run/supervise.ts";
 import { type Bid, bindAward, checkBid, newAward, placeBid } from "../sharing/leases/bids.ts";
 import { type Carrier, leaseInCarrier } from "../sharing/leases/carrier.ts";
 import type { ReceivedLease } from "../sharing/leases/received-lease.ts";
+import { askAtCeiling, type OnCeiling } from "./on-ceiling.ts";
 import type { Parts } from "./parts.ts";
 import { handleOf, type RunHandle } from "./run-handle.ts";
 
@@ -15,10 +16,12 @@ export interface RunOptions extends RunNaming {
   bid?: Bid | undefined;
   /** Makes the run a worker of a supervisor in another process, whose `run.lease()` gave this carrier. */
   lease?: Carrier | undefined;
+  /** Is asked for more money where the run would be made to answer. The run waits for it, up to `askFor`. */
+  onCeiling?: OnCeiling | undefined;
 }
 
 const TEXT_OPTIONS = ["taskClass", "tenant", "user", "entryPoint", "id"];
-const OPTIONS = [...TEXT_OPTIONS, "ceilings", "bid", "lease"];
+const OPTIONS = [...TEXT_OPTIONS, "ceilings", "bid", "lease", "onCeiling"];
 
 export async function withRun<T>(
   parts: Parts,
@@ -52,6 +55,7 @@ export async function withRun<T>(
     award,
     remoteParent: received,
   });
+  if (options.onCeiling) askAtCeiling(parts, run, options.onCeiling);
   if (award) bindAward(run, parent, award);
 
   const inside = { hooked: false, tool: undefined, branch: false, optional: false };
@@ -109,6 +113,8 @@ function checkOptions(options: RunOptions, fn: unknown): void {
         `withRun has no option "${name}". Its options are ${OPTIONS.join(", ")}; a limit goes in ceilings, as in { ceilings: { usd: 1 } }.`,
       );
     }
+    if (name === "onCeiling" && value !== undefined && typeof value !== "function")
+      throw new TypeError("withRun's onCeiling must be a function, such as () => ({ usd: 2 }).");
     if (TEXT_OPTIONS.includes(name) && value !== undefined && typeof value !== "string") {
       throw new TypeError(
         `withRun's ${name} must be a string, not ${value === null ? "null" : typeof value}.`,

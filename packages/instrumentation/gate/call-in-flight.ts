@@ -33,6 +33,7 @@ export class CallInFlight implements AdmittedCall {
   readonly #step: ModelStep;
   readonly #admission: ModelAdmission;
   readonly #tools: ReplyTools;
+  #controller: AbortController | undefined;
   #stopWatching: (() => void) | undefined;
   #stalled = false;
   #settled = false;
@@ -64,7 +65,8 @@ export class CallInFlight implements AdmittedCall {
       );
     step.admitted(admission);
     run.inFlight.add(this);
-    this.signal = run.ledger.deadlineFor(start.place.kind) ? this.#abortAtDeadline(caller) : caller;
+    this.signal =
+      run.ledger.deadlineFor(start.place.kind) || run.root.policy.usesPool ? this.#abortable(caller) : caller;
   }
 
   /** The step while its reply is still to come: at its hold, but for a cap that few replies come near. */
@@ -166,15 +168,18 @@ export class CallInFlight implements AdmittedCall {
     );
   }
 
-  #abortAtDeadline(caller: AbortSignal | undefined): AbortSignal {
+  cutOff(error: BudgetExceededError): void {
+    if (!this.#controller) return;
+    this.#controller.abort(this.#step.forCaller(error));
+    // The transport may be slow to notice, and the run is about to end.
+    void this.settle(failureOf(error));
+  }
+
+  #abortable(caller: AbortSignal | undefined): AbortSignal {
     const { run, name, start } = this.#step;
-    const controller = new AbortController();
-    this.#stopWatching = atDeadline(run, start.place.kind, name, (error) => {
-      controller.abort(this.#step.forCaller(error));
-      // The transport may be slow to notice, and the run is about to end.
-      void this.settle(failureOf(error));
-    });
-    return caller ? AbortSignal.any([caller, controller.signal]) : controller.signal;
+    this.#controller = new AbortController();
+    this.#stopWatching = atDeadline(run, start.place.kind, name, (error) => this.cutOff(error));
+    return caller ? AbortSignal.any([caller, this.#controller.signal]) : this.#controller.signal;
   }
 
   #refuseUncapped(status: number): BudgetExceededError {

@@ -2,6 +2,7 @@ import {
   admitModel,
   demandOf,
   estimateDecides,
+  harmToCall,
   type ModelAdmission,
   type ModelCall,
   type Refusal,
@@ -40,6 +41,7 @@ export async function verdictOn(priced: PricedCall, read: ReadCall): Promise<Mod
       kind: place.kind,
       signal,
       demand: () => demandOf(ledger, call),
+      atCeiling: () => ({ place, harm: harmToCall(call) }),
       ask(moment) {
         // The calls that it has waited for may have shown what the provider adds to one like it.
         if (asked) call = priced.describe(counted);

@@ -1,6 +1,7 @@
-import type { Account, Demand, Gather, ModelMoment, Refusal, Wait } from "../../core/index.ts";
+import type { Account, Demand, Gather, Harm, ModelMoment, Place, Refusal, Wait } from "../../core/index.ts";
 import { nextTurn } from "./clock.ts";
 import { type FundingSource, fundingOf } from "./funding.ts";
+import { pauseBefore, pausedUntil } from "./pause.ts";
 import type { Run } from "./run.ts";
 
 type Decision<Admitted> = Admitted | Wait | Gather | Refusal;
@@ -12,9 +13,14 @@ export interface Applicant<Admitted> {
   ask(moment: ModelMoment): Decision<Admitted>;
   /** What to draw first from pools that are kept elsewhere. */
   demand(): Demand;
+  /** Set for a step that a run which asks at its ceiling would rather wait with than see changed. */
+  atCeiling?(): { place: Place; harm: Harm };
   /** The caller's own signal. A step that it aborts while waiting is rejected with its reason. */
   signal?: AbortSignal | undefined;
 }
+
+/** How often a step whose wait is over looks whether its run is still paused. */
+const PAUSED_MS = 1000;
 
 const isVerdict = <Admitted extends { type: "admit" }>(
   decision: Decision<Admitted>,
@@ -30,6 +36,7 @@ export function askOnce<Admitted>(applicant: Applicant<Admitted>, moment: ModelM
     demand ??= applicant.demand();
     waiting = source.cover(demand, moment.contenders ?? 1, run.ledger.policy.maxWaitMs) ?? waiting;
   }
+  if (moment.mayWait && applicant.atCeiling) waiting ??= pauseBefore(run, applicant.atCeiling);
   return waiting ?? askWithin(sources, applicant, moment);
 }
 
@@ -106,7 +113,9 @@ function wait<Admitted extends { type: "admit" }>(
       return undefined;
     };
     const expire = () => {
-      if (clock.now() < waiter.giveUpAt()) cancelTimer = clock.at(waiter.giveUpAt(), expire);
+      // A pause's end moves the queue, and so starts the wait afresh.
+      const until = pausedUntil(run) === undefined ? waiter.giveUpAt() : clock.now() + PAUSED_MS;
+      if (clock.now() < until) cancelTimer = clock.at(until, expire);
       else waiter.giveUp(clock.now());
     };
 

@@ -1,10 +1,13 @@
 import type { Step } from "../../core/index.ts";
+import type { BudgetExceededError } from "./budget-error.ts";
 
 interface Unsettled {
   /** The step as it would be booked if its reply never came. */
   asIfLost(): Step;
   /** Books it so. */
   abandon(): void;
+  /** Aborts it, where its run can be stopped or has a deadline. */
+  cutOff(error: BudgetExceededError): void;
 }
 
 /** The model calls of a run and its children that have been sent and not yet settled. */

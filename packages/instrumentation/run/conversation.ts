@@ -1,3 +1,4 @@
+import { Pause } from "./pause.ts";
 import type { Run } from "./run.ts";
 import { WireTools } from "./wire-tools.ts";
 
@@ -101,6 +102,13 @@ export class Conversation {
 
   #endWhenIdle(run: Run, idleMs: number): void {
     const check = () => {
+      // A pause is no idleness, and its caller gets as long again to come back for the grant.
+      const pause = run.feature(Pause);
+      const active = Math.max(this.#quietSince, pause.until === undefined ? pause.endedAt : run.now());
+      if (active > this.#quietSince) {
+        this.#quietSince = active;
+        return this.#endWhenIdle(run, idleMs);
+      }
       const toolsMayRun = !this.isDone && run.now() < this.#quietSince + IDLE_WHILE_TOOLS_RUN;
       if (toolsMayRun) this.#endWhenIdle(run, IDLE_WHILE_TOOLS_RUN);
       else this.end();

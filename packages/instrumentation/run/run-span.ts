@@ -138,7 +138,7 @@ function totalsAttributes({ ledger, trajectory: { totals }, priceVersion }: RunE
     [ATTR.runRetries]: totals.retries,
     [ATTR.runReflections]: totals.reflections,
     [ATTR.runRefusals]: totals.refusals,
-    [ATTR.ceilingUsd]: finite(toUsd(ceilings.usd)),
+    [ATTR.ceilingUsd]: finite(toUsd(ledger.defersCeiling ? ceilings.usd : ledger.account.limit[USD])),
     [ATTR.ceilingTokens]: finite(ceilings.tokens),
     [ATTR.ceilingToolCalls]: finite(ceilings.toolCalls),
     [ATTR.ceilingWallClockMs]: finite(ceilings.wallClockMs),

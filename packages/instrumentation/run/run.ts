@@ -42,6 +42,8 @@ export class Run {
   readonly services: Services;
   readonly boundary: Boundary;
   readonly labels: RunLabels;
+  /** The caller's own id for it. */
+  readonly key: string | undefined;
   readonly policy: Policy;
   readonly ceilings: CeilingsInput | undefined;
   readonly parent: Run | undefined;
@@ -74,6 +76,7 @@ export class Run {
     this.services = services;
     this.boundary = boundary;
     this.labels = labels;
+    this.key = key;
     this.policy = init.policy;
     this.ceilings = init.ceilings;
     this.parent = parent;

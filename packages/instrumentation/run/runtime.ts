@@ -1,6 +1,14 @@
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { type Context, ROOT_CONTEXT } from "@opentelemetry/api";
-import { type Account, definePolicy, loadPolicy, type Policy, type PolicyInput } from "../../core/index.ts";
+import {
+  type Account,
+  definePolicy,
+  loadPolicy,
+  type Policy,
+  type PolicyInput,
+  watchPolicy,
+} from "../../core/index.ts";
 import { inWorkerd } from "../telemetry/index.ts";
 import { Conversations } from "./conversations.ts";
 import { describeRun, labelsOf, type Opening } from "./describe-run.ts";
@@ -29,6 +37,10 @@ type Execute<T> = () => T | PromiseLike<T>;
 /** Where the layers above plug into runs. */
 export interface RunPlugins {
   sharedBudget?(run: RunInit): SharedBudget | undefined;
+  /** Is told of each run that a boundary opens. */
+  opened?(run: Run): void;
+  /** Is told when a changed policy file has been taken up. */
+  reloaded?(): void;
   /** Wraps an admitted tool call in whatever else must admit it. */
   aroundTool?<T>(run: Run, tool: ToolRun<T>, attempt: number, execute: Execute<T>): Execute<T>;
   /** Sees what a run's function threw, and may give it a refusal as its cause. */
@@ -46,6 +58,7 @@ export class Runtime extends Services {
   #policy: Policy | undefined;
   #whileDisabled: Policy | undefined;
   #processRun: Run | undefined;
+  #stopWatching: (() => void) | undefined;
 
   constructor({ env = process.env, ...services }: RuntimeOptions = {}) {
     super(services);
@@ -54,7 +67,7 @@ export class Runtime extends Services {
 
   /** The policy for runs that start now: the one given in code, else the policy file. */
   get policy(): Policy {
-    this.#policy ??= loadPolicy({ env: this.env, read: readPolicyFile });
+    this.#policy ??= this.#loadAndWatch();
     return this.#whileDisabled ?? this.#policy;
   }
 
@@ -70,6 +83,19 @@ export class Runtime extends Services {
 
   usePolicy(input: PolicyInput): void {
     this.#policy = definePolicy(input).withEnvironment(this.env);
+    this.#stopWatching?.();
+  }
+
+  #loadAndWatch(): Policy {
+    const files = { env: this.env, read: readPolicyFile };
+    const policy = loadPolicy(files);
+    const onChange = (changed: Policy) => {
+      this.#policy = changed;
+      this.plugins.reloaded?.();
+    };
+    const log = (message: string) => this.warnings.say(message);
+    this.#stopWatching = watchPolicy(policy, { ...files, resolve, onChange, log });
+    return policy;
   }
 
   /** The run of a process that is one as a whole. Every other run in it is its child. */
@@ -100,6 +126,7 @@ export class Runtime extends Services {
     const run = this.startRun({ ...init, pools });
     const release = shared?.release;
     if (release) run.onEnd(() => run.settlesWith(release()));
+    this.plugins.opened?.(run);
     return run;
   }
 

@@ -6,6 +6,7 @@ import {
   GEN_AI,
   type Held,
   type Hold,
+  harmToTool,
   NOTHING,
   type Place,
   type ToolUse,
@@ -40,7 +41,13 @@ export function toolApplicant(run: Run, place: Place, use: ToolUse): Applicant<H
     add(need, ledger.kept ?? NOTHING, 1);
     return { need, want: need };
   };
-  return { run, kind: place.kind, demand, ask: (moment) => admitTool(ledger, place, use, moment) };
+  return {
+    run,
+    kind: place.kind,
+    demand,
+    atCeiling: () => ({ place, harm: harmToTool(use) }),
+    ask: (moment) => admitTool(ledger, place, use, moment),
+  };
 }
 
 /** One tool call, whether a hook sees it run or it is only seen on the wire. */

@@ -3,6 +3,7 @@ import { type Limit, type Nanos, type Policy, toUsd } from "../../core/index.ts"
 import { type Fields, readOpenParts } from "../backend/index.ts";
 import type { Pool } from "../connection/pool.ts";
 import { record } from "../control/actions.ts";
+import { place } from "../control/orders.ts";
 import { type Counter, Counters, keepMsOf, type Subjects, titleOf, windowName } from "./counters.ts";
 
 /** How much of one limit is used in the current window. */
@@ -92,5 +93,7 @@ export async function allCounters(pool: Pool, policy: Policy): Promise<Counter[]
 export async function topUp(pool: Pool, counter: Counter, usd: Nanos, origin: string): Promise<void> {
   const claim = { field: `top-up:${randomUUID()}`, value: String(usd), adds: usd };
   await pool.send({ type: "claim", key: counter.key, keepMs: keepMsOf(counter), ...claim });
+  const target = { taskClass: counter.limit.taskClass, [counter.limit.per]: counter.name };
+  await place(pool, { action: "top-up", target, usd, origin });
   await record(pool, { action: "top-up", target: titleOf(counter, 0), usd: toUsd(usd), origin });
 }

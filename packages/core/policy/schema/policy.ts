@@ -60,6 +60,7 @@ export const policySchema = optionalFields(() => ({
   models: about("Prices and aliases that beat the catalogue, by model name.", named(model)),
   limits: about("Ceilings across runs.", limits),
   timezone: about("Where the limits' days, weeks and months begin, such as Europe/Berlin.", timezone),
+  control: about("Whether runs can be listed, stopped and granted more. Limits and ask imply it.", flag),
   propagateTo: about(
     "Hosts that may be sent a lease.",
     oneOrMore(

@@ -148,6 +148,11 @@ export const runSettings = {
   ),
   maxWait: about("How long a step waits for calls in flight to settle.", quantity(readDuration)),
   idle: about("A conversation with no call for this long has ended.", period),
+  atCeiling: about(
+    "Whether a run at its usd ceiling is made to answer, or waits for a grant.",
+    oneOf("answer", "ask"),
+  ),
+  askFor: about("How long a run waits for a grant.", period),
   exhaustedMessage: about(
     "What a streamed chat ends with when its run is exhausted: one text, or one for each cause.",
     z.union([shorthand(message, (only) => new Map([["default", only]])), named(message)]),

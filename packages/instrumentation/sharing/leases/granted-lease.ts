@@ -77,6 +77,10 @@ export class GrantedLease {
     });
   }
 
+  get run(): Run {
+    return this.#terms.run;
+  }
+
   /** A `baggage` header with this lease, and with other people's entries as they were. */
   baggage(header: string | null | undefined): string {
     const theirs = header ? withoutLedgerEntries(header) : "";

@@ -31,6 +31,11 @@ export class Leases {
     return lease;
   }
 
+  /** The runs that have leases out. */
+  lenders(): Set<Run> {
+    return new Set([...this.#granted.values()].map(({ run }) => run));
+  }
+
   /** Settles the lease that a receipt names, if it is one of this process's and still open. */
   settleByReceipt(text: string): void {
     this.#granted.get(readReceipt(text)?.id ?? "")?.settle(text);

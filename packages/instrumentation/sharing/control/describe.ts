@@ -1,0 +1,29 @@
+import { toUsd, USD } from "../../../core/index.ts";
+import type { OpenRun } from "../../../pool/index.ts";
+import { Pause } from "../../run/pause.ts";
+import type { Run } from "../../run/run.ts";
+
+const pausedUntil = (run: Run) => (run.ledger.asks ? run.feature(Pause).until : undefined);
+
+/** A child run is a part of its parent's line, unless it waits for a grant of its own. */
+export const isListed = (run: Run): boolean =>
+  !run.ledger.ended && (pausedUntil(run) !== undefined || (run.isOpen && !run.parent?.ledger.enforced));
+
+export function describeOpenRun(run: Run): OpenRun {
+  const { id, traceId, labels, ledger, parent, remoteParent } = run;
+  const ceiling = ledger.account.limit[USD];
+  const until = pausedUntil(run);
+  return {
+    runId: id,
+    traceId,
+    parentRunId: parent?.id ?? remoteParent?.lease?.runId,
+    taskClass: labels.taskClass,
+    tenant: labels.tenant,
+    user: labels.user,
+    usd: run.spent.usd,
+    ceilingUsd: ceiling === Infinity ? undefined : toUsd(ceiling),
+    state: until === undefined ? "open" : "paused",
+    startedAt: new Date(ledger.startedAt).toISOString(),
+    pausedUntil: until === undefined ? undefined : new Date(until).toISOString(),
+  };
+}
