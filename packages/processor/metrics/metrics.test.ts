@@ -114,6 +114,12 @@ it("drops old runs from the window and keeps them in the totals, even once they 
   expect(of(bench.scrape(), "runs_total")).toBe(1);
 });
 
+it("counts a run whose cost is unknown, but in no distribution of cost", () => {
+  const series = setUp([runCosting(1), ...times(2, () => runCosting(0, { costUnknown: true }))]).scrape();
+  const names = ["runs_total", "run_cost_usd_count", "window_run_cost_usd_count", "median_cost_usd"];
+  expect(names.map((name) => of(series, name))).toEqual([3, 1, 1, 1]);
+});
+
 it("has no ratio for a zero median", () => {
   const series = setUp([0, 0, 9].map((usd) => runCosting(usd))).scrape();
   expect(of(series, "tail_ratio")).toBeUndefined();

@@ -11,6 +11,8 @@ export interface Question {
 const MAX_WAITING = 64;
 /** A thread that nobody has asked for this long ends, and gives its memory back. */
 const IDLE_MS = 60_000;
+/** A store that has frozen must not hold up every later question. */
+const ANSWER_MS = 60_000;
 
 /** Answers questions about stored runs one at a time, in a thread of its own, so that spans never wait. */
 export class StoreReader {
@@ -43,13 +45,13 @@ export class StoreReader {
     this.#thread ??= new Worker(new URL("store-thread.js", import.meta.url), { workerData: this.#location });
     this.#thread.postMessage(question);
     try {
-      const [answer] = await once(this.#thread, "message");
+      const [answer] = await once(this.#thread, "message", { signal: AbortSignal.timeout(ANSWER_MS) });
       this.#idle = setTimeout(() => this.#endThread(), IDLE_MS);
       return answer;
     } catch (error) {
-      // What the thread threw has ended it.
-      this.#thread = undefined;
-      throw error;
+      void this.#endThread();
+      if ((error as Error).name !== "AbortError") throw error;
+      return failure(503, "The store gave no answer within a minute. Try a shorter period.");
     }
   }
 

@@ -5,6 +5,7 @@ import { describe, expect, it } from "vitest";
 import { HOUR, NOW, runCosting, runOf, testStore, times } from "../../../../test/support/stored-runs.ts";
 import { tempFolder } from "../../../../test/support/temp-folder.ts";
 import { PATHOLOGY_KINDS } from "../../../core/index.ts";
+import { openFolder, withPrices } from "../index.ts";
 import { expire } from "./expiry.ts";
 import { openStore, readStore, temporaryStore } from "./index.ts";
 
@@ -156,6 +157,24 @@ describe("retention", () => {
     bench.add([runCosting(3)]);
     expect([...bench.store.select().summaries()]).toMatchObject([{ cost: 3e9 }]);
   });
+});
+
+it("reprices a block that has partly expired, while another process goes on writing", async () => {
+  const bench = testStore(times(100, () => runCosting(1)));
+  bench.clock.now += 2 * HOUR;
+  bench.add(times(MANY, (n) => runCosting(2, { tenant: `t${n % 2}` })));
+  await deleteBefore(bench.store, NOW + HOUR);
+  const other = openFolder(bench.dir);
+  const repricing = other.reprice({ tenant: "t1" }, (run) =>
+    withPrices(run, () => ({ cost: 3e9, basis: "measured" })),
+  );
+  bench.add([runCosting(4)]);
+  await repricing;
+  await other.close();
+  bench.add(times(MANY, () => runCosting(5)));
+  const expected = [...times(MANY, (n) => (n % 2 ? 3e9 : 2e9)), 4e9, ...times(MANY, () => 5e9)];
+  expect(costs(bench.store.select())).toEqual(expected);
+  expect(Array.from(bench.store.select().summaries(), (run) => run.cost)).toEqual(expected);
 });
 
 it("shows a reader the moment at which it opened, while the writer goes on", async () => {
