@@ -15,6 +15,22 @@ services:
       - runledger:/data
     ports: ["127.0.0.1:4317:4317", "127.0.0.1:4318:4318", "127.0.0.1:4319:4319"]
 
+  # For servers in other languages. It starts with `--profile gate`, and needs RUNLEDGER_GATE_TOKEN.
+  gate:
+    profiles: [gate]
+    build: { context: .., dockerfile: collector-config/Dockerfile, target: gate }
+    restart: unless-stopped
+    stop_grace_period: 35s
+    environment:
+      RUNLEDGER_GATE_TOKEN: ${RUNLEDGER_GATE_TOKEN:-}
+      RUNLEDGER_ENDPOINT: http://runledger:4318
+      RUNLEDGER_TOKEN: ${RUNLEDGER_TOKEN}
+      RUNLEDGER_CONFIG: /etc/runledger.yaml
+    volumes:
+      - ${RUNLEDGER_CONFIG:-./runledger.yaml}:/etc/runledger.yaml:ro
+      - runledger:/data
+    ports: ["127.0.0.1:4320:4320"]
+
   prometheus:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped

@@ -123,12 +123,13 @@ test("the dashboard's queries parse, and read only rules that exist", async () =
 test.for(["jaeger", "tempo"])(
   "the compose files with %s resolve, and publish on loopback",
   async (backend) => {
-    const args = ["-f", "compose.yaml", "-f", `compose.${backend}.yaml`, "config", "--format", "json"];
+    const args = ["-f", "compose.yaml", "-f", `compose.${backend}.yaml`, "--profile", "gate", "config", "--format", "json"];
     const { services } = JSON.parse(await succeeds("docker-compose", args, { RUNLEDGER_TOKEN: "secret" }));
     const all = (key) => Object.values(services).flatMap((service) => service[key] ?? []);
 
     expect(services.runledger.command).toEqual([`--forward=http://${backend}:4318`]);
     expect(services).toHaveProperty(backend);
+    expect(services.gate.build.target).toBe("gate");
     expect(new Set(all("ports").map((port) => port.host_ip))).toEqual(new Set(["127.0.0.1"]));
     expect(all("volumes").filter(({ type, source }) => type === "bind" && !existsSync(source))).toEqual([]);
   },

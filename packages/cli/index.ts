@@ -14,6 +14,7 @@ const COMMANDS = {
   stop: "end a run, or all the runs of a class or tenant",
   resume: "let new runs start again after a stop",
   grant: "give a paused run more money",
+  gate: "budget each run of a server in any language, through its base URLs",
   check: "validate a policy and show what applies to a task class",
   suggest: "write a policy from recorded runs",
   replay: "show what a policy would have done to recorded runs",

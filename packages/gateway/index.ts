@@ -1,2 +1,3 @@
 export { type CommandResult, runCommand } from "./exec/run-command.ts";
-export type { Summary } from "./exec/summary.ts";
+export type { Summary } from "./run/summary.ts";
+export { serveGate } from "./service/serve-gate.ts";

@@ -89,14 +89,20 @@ export class Runledger {
     this.pools.prepare(runtime.policy);
   }
 
-  #hook(): void {
-    const { runtime, leases, gate, exec } = this;
-    this.#hooked = true;
+  /** Prepares export, and has open runs ended when the process does. A gateway needs no more, and hooks nothing. */
+  start(): void {
+    const { runtime } = this;
     runtime.telemetry.start();
     runtime.telemetry.onExit((ending) => {
       runtime.conversations.end("all");
       if (ending === "exit") runtime.endOpenRuns();
     });
+  }
+
+  #hook(): void {
+    const { runtime, leases, gate, exec } = this;
+    this.#hooked = true;
+    this.start();
     this.#hookTransports();
     hookFrameworks(gate, leases);
     watchServers(leases);

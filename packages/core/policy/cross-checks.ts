@@ -112,4 +112,9 @@ export function* policyProblems(policy: PolicySettings): Iterable<Problem> {
     yield* paramProblems(settings, ["classes", name], [settings]);
   }
   if (policy.models) yield* modelProblems(policy.models);
+  for (const name of policy.gate?.upstreams?.keys() ?? []) {
+    if (/^(?!(metrics|runs|healthz|readyz)$)\w[\w.-]*$/.test(name)) continue;
+    const message = "a name begins a path, so it is one word, and not metrics, runs, healthz or readyz";
+    yield { path: ["gate", "upstreams", name], message };
+  }
 }

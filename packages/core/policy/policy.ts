@@ -14,6 +14,7 @@ import type {
   RetentionSetting,
   RunFacts,
 } from "./resolved.ts";
+import { USUAL_UPSTREAMS } from "./schema/gate.ts";
 import type { PolicyInput, PolicySettings } from "./schema/policy.ts";
 import type { ClassInput } from "./schema/run-settings.ts";
 import { validateMode, validateOverrides, validatePolicy, validateRedisUrl } from "./validate.ts";
@@ -43,6 +44,8 @@ export class Policy {
   /** In lower case: a host, or `*.` and a domain, either with an optional `:port`. */
   readonly propagateTo: string[];
   readonly acceptBaggage: boolean;
+  /** Where `runledger gate` may send requests, by name. No address ends in a slash. */
+  readonly upstreams: ReadonlyMap<string, string>;
   readonly timezone: string;
   readonly pool: PoolPolicy;
   readonly retention: RetentionSetting;
@@ -63,6 +66,7 @@ export class Policy {
     this.limits = resolveLimits(settings);
     this.timezone = settings.timezone ?? "UTC";
     this.propagateTo = (settings.propagateTo ?? []).map((host) => host.toLowerCase());
+    this.upstreams = new Map([...USUAL_UPSTREAMS, ...(settings.gate?.upstreams ?? [])]);
     this.acceptBaggage = settings.acceptBaggage ?? false;
     this.pool = resolvePool(settings, forced.poolUrl);
     this.retention = { totalsMs: settings.retention?.totals, stepsMs: settings.retention?.steps };

@@ -2,7 +2,9 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
-import { type Gate, LOOPBACK, type Routes, type Run } from "../../instrumentation/internal.ts";
+import { type Gate, LOOPBACK, type Routes, type Run, upstreamOf } from "../../instrumentation/internal.ts";
+import { deliverError } from "../http/deliver.ts";
+import { Rejected } from "../http/request-body.ts";
 import { serveRequest } from "../http/serve-request.ts";
 import { serveChild } from "./serve-child.ts";
 
@@ -13,7 +15,7 @@ interface GateServer {
 }
 
 /** Serves a run's gate on loopback: over HTTP to any client, and over a tunnel to Node children. */
-export async function serveGate(gate: Gate, run: Run, origins: string[]): Promise<GateServer> {
+export async function serveRun(gate: Gate, run: Run, origins: string[]): Promise<GateServer> {
   // A client that reuses a connection just as it is closed would see an error, so none is closed for idling.
   const server = createServer({ keepAliveTimeout: 0, requestTimeout: 0 });
   await once(server.listen({ port: 0, host: LOOPBACK, backlog: 4096 }), "listening");
@@ -32,13 +34,20 @@ export async function serveGate(gate: Gate, run: Run, origins: string[]): Promis
   server.on("connection", (socket) => {
     sockets.add(socket.once("close", () => sockets.delete(socket)));
   });
-  server.on("request", (request, response) =>
-    serve(request.socket, serveRequest({ gate, run, routes }, request, response)),
-  );
+  const visit = () => ({ context: gate.runtime.withScope({ run }, run.context), run, end() {} });
+  server.on("request", (request, client) => {
+    const url = upstreamOf(`http://${LOOPBACK}:${routes.port}${request.url}`, routes);
+    if (url) return serve(request.socket, serveRequest({ gate, visit }, url, request, client));
+    request.resume();
+    deliverError(
+      client,
+      new Rejected(404, "this path leads to no provider. Use a base URL from the environment as it is"),
+    );
+  });
   server.on("connect", ({ url, socket }, _, head) => {
     if (url !== `${routes.token}:${routes.port}`) return void socket.destroy();
     socket.unshift(head);
-    serveChild({ gate, run, routes }, socket, (step) => serve(socket, step));
+    serveChild({ gate, run }, socket, (step) => serve(socket, step));
   });
   return {
     routes,

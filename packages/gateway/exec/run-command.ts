@@ -7,10 +7,10 @@ import {
   type RunNaming,
   takeUpProcessLease,
 } from "../../instrumentation/internal.ts";
+import { type Summary, summaryOf } from "../run/summary.ts";
 import { childEnvironment } from "./child-environment.ts";
-import { serveGate } from "./gate-server.ts";
+import { serveRun } from "./gate-server.ts";
 import { type Exit, ProcessTree } from "./process-tree.ts";
-import { type Summary, summaryOf } from "./summary.ts";
 
 export interface CommandResult extends Exit {
   /** The wall-clock ceiling or an operator ended the command. */
@@ -33,9 +33,7 @@ export async function runCommand(program: string, args: string[], naming: RunNam
       "--id resumes a budget only through a pool. Without RUNLEDGER_REDIS_URL, or limits or control in the policy, this run starts afresh.",
     );
   }
-  const server = await serveGate(gate, run, [
-    ...new Set([...providers.values()].map(({ origin }) => origin)),
-  ]);
+  const server = await serveRun(gate, run, [...new Set([...providers.values()].map(({ origin }) => origin))]);
   const env = childEnvironment(process.env, providers, {
     ...server.routes,
     labels: run.labels,

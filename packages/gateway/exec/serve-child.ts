@@ -6,6 +6,7 @@ import {
   type CallMessage,
   type Channel,
   type FetchedMessage,
+  type Gate,
   type Message,
   type Run,
   runTool,
@@ -14,7 +15,11 @@ import {
   Tunnel,
   toolsAreOff,
 } from "../../instrumentation/internal.ts";
-import type { Serving } from "../http/serve-request.ts";
+
+interface Serving {
+  gate: Gate;
+  run: Run;
+}
 
 /** A child has far fewer rounds under way at once. */
 const ROUNDS_KEPT = 4096;

@@ -1,11 +1,6 @@
 import { once } from "node:events";
 import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
-import {
-  type Body,
-  BudgetExceededError,
-  bodyOfBytes,
-  paymentRequired,
-} from "../../instrumentation/internal.ts";
+import { type Body, BudgetExceededError, paymentRequired } from "../../instrumentation/internal.ts";
 import { Rejected } from "./request-body.ts";
 
 /** What a client is sent. */
@@ -13,6 +8,16 @@ export interface Answer {
   status: number;
   headers: OutgoingHttpHeaders;
   body: Body | undefined;
+  /** How long the headers may wait for the whole body. By default they go at once. */
+  waitMs?: number;
+}
+
+export interface Delivery {
+  client: ServerResponse;
+  /** Aborts when the client has gone. */
+  left: AbortSignal;
+  /** Headers of ours, as they stand when the others are sent. */
+  added(): OutgoingHttpHeaders | undefined;
 }
 
 function describe(error: unknown): { status: number; headers: OutgoingHttpHeaders; body: string } {
@@ -25,36 +30,51 @@ function describe(error: unknown): { status: number; headers: OutgoingHttpHeader
     headers: { "content-type": "application/json" },
     body: JSON.stringify({
       type: "error",
-      error: { type: "runledger_error", message: `runledger exec: ${cause}.` },
+      error: { type: "runledger_error", message: `Runledger: ${cause}.` },
     }),
   };
 }
 
-export function errorAnswer(error: unknown): Answer {
-  const { body, ...head } = describe(error);
-  return { ...head, body: bodyOfBytes(body) };
+export function deliverError(client: ServerResponse, error: unknown, added?: OutgoingHttpHeaders): void {
+  const { status, headers, body } = describe(error);
+  client.writeHead(status, { ...headers, ...added, "content-length": Buffer.byteLength(body) }).end(body);
 }
 
-/** @param left Aborts when the client has gone. */
-export async function deliver({ status, headers, body }: Answer, client: ServerResponse, left: AbortSignal) {
-  client.writeHead(status, headers);
-  // The headers go with the first bytes if those are here, and do not wait for them if not.
-  const flushing = setImmediate(() => client.flushHeaders());
+/** Sends an answer as it comes. False if it broke off. */
+export async function deliver(answer: Answer, { client, left, added }: Delivery): Promise<boolean> {
+  const { status, headers, body, waitMs = 0 } = answer;
+  const gathered: Uint8Array[] = [];
+  const start = () => {
+    if (client.headersSent) return;
+    client.writeHead(status, { ...headers, ...added() });
+    if (gathered.length > 0) client.write(Buffer.concat(gathered.splice(0)));
+    else client.flushHeaders();
+  };
+  const timer = waitMs === Infinity ? undefined : setTimeout(start, waitMs);
   try {
     for (let chunk = await body?.read(); chunk; chunk = await body?.read()) {
-      clearImmediate(flushing);
       left.throwIfAborted();
-      if (!client.write(chunk)) await once(client, "drain", { signal: left });
+      if (!client.headersSent) gathered.push(chunk);
+      else if (!client.write(chunk)) await once(client, "drain", { signal: left });
+      if (waitMs === 0) start();
     }
-    client.end();
+    const whole = Buffer.concat(gathered);
+    if (!client.headersSent)
+      client.writeHead(status, { "content-length": whole.length, ...headers, ...added() });
+    client.end(whole);
+    return true;
   } catch (error) {
     body?.cancel(error);
-    // SDKs raise an error event. Other clients see that the connection broke, and so take no half reply for whole.
-    const isStream = String(headers["content-type"]).includes("event-stream");
-    client.write(isStream ? `\n\nevent: error\ndata: ${describe(error).body}\n\n` : "", () =>
-      client.destroy(),
-    );
+    if (client.headersSent) breakOff(client, headers, error);
+    else deliverError(client, error, added());
+    return false;
   } finally {
-    clearImmediate(flushing);
+    clearTimeout(timer);
   }
+}
+
+/** SDKs raise an error event. Other clients see that the connection broke, and so take no half reply for whole. */
+function breakOff(client: ServerResponse, headers: OutgoingHttpHeaders, error: unknown): void {
+  const isStream = String(headers["content-type"]).includes("event-stream");
+  client.write(isStream ? `\n\nevent: error\ndata: ${describe(error).body}\n\n` : "", () => client.destroy());
 }

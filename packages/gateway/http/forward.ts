@@ -25,8 +25,13 @@ export interface ForwardedReply extends HttpReply {
   headers: OutgoingHttpHeaders;
 }
 
+/** Our own headers stop at the gate too. */
 const endToEnd = (headers: IncomingHttpHeaders): IncomingHttpHeaders =>
-  Object.fromEntries(Object.entries(headers).filter(([name, value]) => value && !HOP_BY_HOP.test(name)));
+  Object.fromEntries(
+    Object.entries(headers).filter(
+      ([name, value]) => value && !HOP_BY_HOP.test(name) && !name.startsWith("x-runledger-"),
+    ),
+  );
 
 /** Sends a request on. Unlike `fetch` it follows no redirect, and waits for as long as a model thinks. */
 export async function forward(

@@ -38,6 +38,7 @@ export function admitModelCalls(runtime: Runtime): Admit {
     const { step } = priced;
     const { conversation } = step.start;
 
+    read.onRun?.(step.run);
     conversation?.callStarted();
     let admission: ModelAdmission | Refusal;
     try {

@@ -1,6 +1,7 @@
 import type { Edits, ModelRequest, Reply, ReplyContent, Rewritten, ToolCall } from "../formats/index.ts";
 import type { BudgetExceededError } from "../run/budget-error.ts";
 import type { RunLabels } from "../run/identity.ts";
+import type { Run } from "../run/run.ts";
 import type { Body } from "./body.ts";
 
 /** One POST, as an adapter hands it to the gate. */
@@ -12,6 +13,8 @@ export interface HttpCall {
   signal?: AbortSignal | undefined;
   /** A test's mock will answer, and may know the request only by its exact body. */
   mocked?: boolean | undefined;
+  /** Is told which run the call is a step of. */
+  onRun?: ((run: Run) => void) | undefined;
   /** For the conversation that it opens, if it is inside no boundary. It joins none of another tenant or user. */
   labels?: Partial<RunLabels> | undefined;
 }

@@ -13,6 +13,8 @@ export class Conversation {
   readonly root: Conversation;
   /** How many replies its calls have had. */
   replies = 0;
+  /** Is called once no call can join it. */
+  onEnd: (() => void) | undefined;
   readonly #parent: Conversation | undefined;
   readonly #workers = new Set<Conversation>();
   readonly #changed: (conversation: Conversation) => void;
@@ -76,6 +78,7 @@ export class Conversation {
     this.#cancelTimer?.();
     this.#cancelTimer = undefined;
     this.run = undefined;
+    this.onEnd?.();
     this.#changed(this);
     for (const call of run.inFlight.calls) call.abandon();
     run.end(failure, time);
@@ -89,7 +92,8 @@ export class Conversation {
     this.#changed(this);
     if (!this.isQuiet) return;
     // It has answered, so the next move is a person's.
-    if (this.isDone && !this.#failed) this.#resumeClock = run.ledger.clock.suspend(run.now());
+    if (run.boundary === "conversation" && this.isDone && !this.#failed)
+      this.#resumeClock = run.ledger.clock.suspend(run.now());
     // Its span goes out at once, but it keeps refusing until it has been idle.
     if (run.ledger.ended) this.#endRuns();
     this.#endWhenIdle(run, run.ledger.policy.idleMs);

@@ -33,6 +33,8 @@ export interface Opening extends RunNaming {
   parent?: Run | undefined;
   /** The context that the run's span starts in; by default the active one. */
   context?: Context | undefined;
+  /** Names the budget that it shares with other runs, if its `id` alone does not. */
+  budgetId?: string | undefined;
   /** In place of a parent. */
   remoteParent?: RemoteParent | undefined;
   /** What its supervisor has awarded it. */
@@ -87,6 +89,7 @@ export function describeRun(opening: OpeningIn, policy: Policy, env: NodeJS.Proc
     boundary,
     labels,
     key: opening.id,
+    budgetId: opening.budgetId ?? opening.id,
     agent: factsOf(opening).agent,
     parent,
     remoteParent,

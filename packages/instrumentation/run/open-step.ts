@@ -145,7 +145,8 @@ export class OpenStep {
     const attributes = run.span.attributes();
     // Under the caller's span if that is inside the run, so that the host's own nesting is kept.
     const caller = trace.getSpanContext(context);
-    const inside = run.boundary !== "conversation" && caller?.traceId === run.traceId;
+    const inside =
+      run.boundary !== "conversation" && run.boundary !== "gate" && caller?.traceId === run.traceId;
     if (caller && !inside) attributes[ATTR.callerSpanId] = caller.spanId;
     if (caller && caller.traceId !== run.traceId) attributes[ATTR.callerTraceId] = caller.traceId;
     const kind = type === "tool" ? SpanKind.INTERNAL : SpanKind.CLIENT;

@@ -31,7 +31,7 @@ export class Pause {
   constructor(run: Run) {
     this.#run = run;
     // Only a job with an `id` has a later attempt that could use a grant.
-    if (run.key === undefined) run.onEnd(() => this.decline());
+    if (run.budgetId === undefined) run.onEnd(() => this.decline());
   }
 
   /** Starts the wait, unless it has started. */

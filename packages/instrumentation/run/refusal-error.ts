@@ -18,6 +18,7 @@ const BOUNDARIES: Record<Boundary, string> = {
   withRun: "one withRun call",
   lease: "one lease",
   exec: "one command",
+  gate: "the calls that name one run",
   process: "one process",
   request: "one incoming request",
   agent: "one agent loop",

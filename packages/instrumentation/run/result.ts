@@ -13,7 +13,7 @@ import {
 
 /** What made a set of calls one run. */
 export type Boundary =
-  "withRun" | "lease" | "exec" | "process" | "request" | "agent" | "conversation" | "call";
+  "withRun" | "lease" | "exec" | "gate" | "process" | "request" | "agent" | "conversation" | "call";
 
 export interface Spent {
   usd: number;

@@ -30,6 +30,8 @@ export interface RunInit extends RunIdentity {
   classPolicy: ClassPolicy;
   /** Those of its class's ceilings that code has replaced. */
   ceilings?: CeilingsInput | undefined;
+  /** Runs of one class that have the same one share their ceilings. */
+  budgetId?: string | undefined;
   parent: Run | undefined;
   /** The context that the run's span starts in. */
   context: Context;
@@ -42,8 +44,7 @@ export class Run {
   readonly services: Services;
   readonly boundary: Boundary;
   readonly labels: RunLabels;
-  /** The caller's own id for it. */
-  readonly key: string | undefined;
+  readonly budgetId: string | undefined;
   readonly policy: Policy;
   readonly ceilings: CeilingsInput | undefined;
   readonly parent: Run | undefined;
@@ -76,7 +77,7 @@ export class Run {
     this.services = services;
     this.boundary = boundary;
     this.labels = labels;
-    this.key = key;
+    this.budgetId = init.budgetId;
     this.policy = init.policy;
     this.ceilings = init.ceilings;
     this.parent = parent;

@@ -138,6 +138,10 @@ export class Runtime extends Services {
     return run;
   }
 
+  get openRunCount(): number {
+    return this.#open.size;
+  }
+
   /** Ends what is still running when the process exits, children first, so that their spans are sent. */
   endOpenRuns(): void {
     for (const run of [...this.#open].reverse()) {

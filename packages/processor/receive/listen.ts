@@ -18,9 +18,9 @@ const IDLE_MS = 120_000;
 const MAX_CONNECTIONS = 10_000;
 
 /** `flag` is the option that gave the address, for the error when it cannot be used. */
-async function listen(
+export async function listen(
   server: Server,
-  address: Address,
+  address: Address & { backlog?: number },
   flag: string,
   closeIdle: () => void,
 ): Promise<Listener> {

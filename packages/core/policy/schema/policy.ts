@@ -1,6 +1,7 @@
 import type * as z from "zod/mini";
 import { readDollars } from "../quantities.ts";
 import { alerts } from "./alerts.ts";
+import { gateSchema } from "./gate.ts";
 import { requestValue, rule } from "./match.ts";
 import {
   about,
@@ -73,6 +74,7 @@ export const policySchema = optionalFields(() => ({
   acceptBaggage: about("Whether this process takes leases from incoming requests.", flag),
   pool: about("The Redis or Valkey server that machines share, or memory to share nothing.", pool),
   alerts: sharedSettings.alerts,
+  gate: about("Settings of `runledger gate`.", gateSchema),
   processor: about("Settings of `runledger serve`. Agents ignore them.", processorSchema),
   retention: about("How long the processor keeps runs, or off to keep them for ever.", retentionSchema),
 }));

@@ -68,11 +68,12 @@ export class Control {
     run: Run,
     { id, usd, origin, at }: Pick<Order, "id" | "origin" | "at"> & { usd: Nanos },
   ): Promise<void> {
-    const { key, labels, policy } = run;
+    const { budgetId, labels, policy } = run;
     await raiseResumed(this.#pools.of(policy), run, id, usd).catch(() => {});
     const retries = [...this.#watched.values()].flatMap(({ runs }) =>
       [...runs].filter(
-        (each) => key !== undefined && each.key === key && each.labels.taskClass === labels.taskClass,
+        (each) =>
+          budgetId !== undefined && each.budgetId === budgetId && each.labels.taskClass === labels.taskClass,
       ),
     );
     for (const each of new Set([run, ...retries])) each.feature(Pause).grant(usd, origin, Date.parse(at));
@@ -93,7 +94,7 @@ export class Control {
 
   /** A job with an `id` whose caller gave up waiting can still be granted more, for its next attempt. */
   #unlist(watched: WatchedRuns, run: Run): void {
-    const until = run.key !== undefined && run.ledger.asks ? run.feature(Pause).until : undefined;
+    const until = run.budgetId !== undefined && run.ledger.asks ? run.feature(Pause).until : undefined;
     if (until === undefined) watched.runs.delete(run);
     else run.services.clock.at(until, () => watched.runs.delete(run), { keepAlive: false });
   }

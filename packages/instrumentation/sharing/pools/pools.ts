@@ -52,9 +52,9 @@ export class Pools {
   }
 
   sharedBudget(init: RunInit): SharedBudget | undefined {
-    const { policy, classPolicy, labels, key, parent, remoteParent } = init;
+    const { policy, classPolicy, labels, budgetId, parent, remoteParent } = init;
     const enforced = classPolicy.mode === "enforce";
-    const resumes = key !== undefined && enforced;
+    const resumes = budgetId !== undefined && enforced;
     if (!resumes && policy.limits.length === 0) return undefined;
     const charged = { policy, labels, enforced, supervisor: remoteParent ?? parent?.root.remoteParent };
     const resumed = () => (resumes ? resumedAccounts(this.of(policy), init) : []);

@@ -1,0 +1,2 @@
+defaults:
+  ceilings: { usd: 0.1 }
