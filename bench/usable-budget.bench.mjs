@@ -9,6 +9,8 @@ import { costOf, findModel } from "../examples/scripted-provider/models.mjs";
 import { median } from "./measure.mjs";
 import { agentOf, steadyTurns } from "./usable-budget/agents.mjs";
 
+process.env.OTEL_TRACES_EXPORTER = "none";
+
 const GEMINI = "google/gemini-3-pro-preview";
 const models = { [GEMINI]: { input: 2, cacheRead: 0.2, output: 12, maxOutputTokens: 65_536 } };
 let agent;

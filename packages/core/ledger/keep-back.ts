@@ -15,7 +15,7 @@ const LONGER = 1.25;
 const MOST_FOR_A_GUESS = 0.05;
 
 /** Room for a second request for the answer is kept where the cache that this saves is worth so many calls. */
-const WORTH_ASKING_TWICE = 3;
+const WORTH_ASKING_TWICE = 5;
 
 export const historyOf = (ledger: Ledger, call: ModelCall): CallHistory => call.history ?? ledger.history;
 
@@ -49,7 +49,7 @@ export function needsOf(standing: Standing, call: ModelCall): Needs {
   const growth = history.growth || long;
   const usualCall = Math.ceil(likelyCost(call, history.meanOutput) * (call.price?.margin ?? 1));
   const asksTwice = call.tools.length > 0 && cacheAtStake(call) > usualCall * WORTH_ASKING_TWICE;
-  const next = worstCase(call, likelyInput(call) + growth * (asksTwice ? 2 : 1));
+  const next = worstCase(call, likelyInput(call) + growth);
   const following = (output: number) =>
     amountOf((each) => (each === RETRIES ? 0 : atCap(next, output)[each]));
   // A reply as long as any before it still leaves enough for the answer to be sent.
