@@ -8,6 +8,9 @@ export interface Changes {
   final: boolean;
 }
 
+/** One large file that was read long ago says little of the next turn. */
+const RECENT = 10;
+
 interface SeenCall {
   estimatedInput: number;
   inputTokens: number;
@@ -18,8 +21,6 @@ interface SeenCall {
 
 /** What the model calls of a run, or of one conversation, have been like: the basis of the room kept back. */
 export class CallHistory {
-  /** The most by which a call's input estimate was above the input of the call before it. */
-  growth = 0;
   longestOutput = 0;
   latestOutput = 0;
   /** The most tool calls in one reply. */
@@ -30,8 +31,14 @@ export class CallHistory {
   latestAt = 0;
   changes: Changes | undefined;
   #input: number | undefined;
+  #growths: number[] = [];
   #calls = 0;
   #output = 0;
+
+  /** The most by which a recent call's input estimate was above the input of the call before it. */
+  get growth(): number {
+    return Math.max(0, ...this.#growths);
+  }
 
   get meanOutput(): number {
     return Math.ceil(this.#output / Math.max(1, this.#calls));
@@ -39,7 +46,8 @@ export class CallHistory {
 
   see(call: SeenCall, now: number): void {
     const first = this.#calls++ === 0;
-    this.growth = Math.max(this.growth, call.estimatedInput - (this.#input ?? Infinity));
+    if (this.#input !== undefined)
+      this.#growths = [call.estimatedInput - this.#input, ...this.#growths].slice(0, RECENT);
     this.latestAt = now - call.durationMs;
     this.#input = call.inputTokens;
     this.#output += call.outputTokens;

@@ -41,7 +41,6 @@ export function needsOf(standing: Standing, call: ModelCall): Needs {
   const { ledger } = standing;
   const worst = worstCase(call);
   const long = answerTokens(standing, call, worst);
-  // A call without tools may be the answer itself, so it is not cut short to keep room for another.
   const enough = Math.max(long, call.tools.length === 0 ? comfortableOutput(call) : 0);
   if (!ledger.policy.keepBack) return { worst, enough, answer: undefined, kept: undefined, last: false };
 

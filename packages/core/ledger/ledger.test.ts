@@ -204,6 +204,11 @@ describe("admission", () => {
     ]);
   });
 
+  test("a lone call without tools is not cut short to keep room for another", () => {
+    const large = call({ inputTokens: 100_000, maxOutputTokens: 16_000 });
+    expect(admitModel(open({ ceilings: { usd: 0.7 } }), generation, large, alone).outputTokens).toBe(16_000);
+  });
+
   test("a run in shadow mode is still held to an enforcing parent", () => {
     const parent = open({ ceilings: { usd: 1 } });
     const child = open({ mode: "shadow", ceilings: { usd: 0.001 } }, parent);

@@ -52,6 +52,10 @@ export const sharedOutput = (call: ModelCall): number =>
     Math.ceil(Math.max(call.usual?.longest ?? 0, call.history?.longestOutput ?? 0) * LONGER),
   );
 
+/** The cap that a lone call is given, where that fits. */
+export const generousOutput = (call: ModelCall): number =>
+  Math.min(fullOutput(call), GENEROUS[call.reasons ? "reasoning" : "plain"]);
+
 /** How many output tokens to hold for, per choice, leaving `kept` unused. It would wait for `waitsFor` at least. */
 export function chooseCap(
   standing: Standing,
@@ -86,7 +90,7 @@ export function chooseCap(
   const among = contenders ?? 1;
   if (among === 1 && now.tokens >= full) return full;
   const fair = fit(standing, worst, { kept, among: Math.max(among, 2) }).tokens;
-  const floor = Math.max(least, shared, among > 1 || crowded ? 0 : GENEROUS[style]);
+  const floor = Math.max(least, shared, among > 1 || crowded ? 0 : generousOutput(call));
   const cap = Math.min(now.tokens, Math.max(fair, floor));
   if (cap >= full) return full;
   // Some providers reject a cap that, with the input, would pass the context window.

@@ -14,8 +14,8 @@ import {
 } from "./ladder.ts";
 import type { Standing } from "./ledger.ts";
 import { fullOutput, type ModelCall } from "./model-call.ts";
-import { chooseCap, type Gather, type ModelMoment, pinsLimit } from "./output-cap.ts";
-import { capWithThinking, planThinking } from "./prompt-cache.ts";
+import { chooseCap, type Gather, generousOutput, type ModelMoment, pinsLimit } from "./output-cap.ts";
+import { capWithThinking, planThinking, type Thinking } from "./prompt-cache.ts";
 import { overCeiling, pastDeadline, type Refusal, refusal, type Wait } from "./refusal.ts";
 import type { Rung } from "./rungs.ts";
 import { planToolUse, type ToolUsePlan } from "./tool-use.ts";
@@ -78,7 +78,7 @@ export function planModel(
   const thinking = planThinking(standing, chosen.call, chosen.needs);
   const { call, needs } = thinking;
   const { worst, enough, last } = needs;
-  const kept = place.optional ? needs.answer : last || thinking.usesKept ? undefined : needs.kept;
+  const kept = roomToLeave(standing, thinking, moment);
   const cap = chooseCap(standing, call, worst, { kept, waitsFor: thinking.steadyCap }, moment);
   if (typeof cap !== "number") return cap;
   if (place.optional && cap < enough) {
@@ -118,6 +118,22 @@ export function planModel(
     kept: needs.answer,
     ...tools,
   };
+}
+
+/** What the call's cap must leave unused. */
+function roomToLeave(
+  standing: Standing,
+  { call, needs, usesKept }: Thinking,
+  { contenders = 1 }: ModelMoment,
+) {
+  const { worst, kept, answer, last } = needs;
+  if (standing.place.optional) return answer;
+  if (last || usesKept) return undefined;
+  // A lone call without tools may be the answer itself, so it is not cut short to keep room for another.
+  const mayBeAnswer = call.tools.length === 0 && contenders === 1 && !standing.place.branch;
+  return mayBeAnswer && fit(standing, worst, { kept, settled: true }).tokens < generousOutput(call)
+    ? undefined
+    : kept;
 }
 
 function chooseModel(

@@ -23,7 +23,7 @@ export interface ToolUsePlan {
   mostToolCalls: number | undefined;
 }
 
-export const AS_WRITTEN: ToolUsePlan = {
+const AS_WRITTEN: ToolUsePlan = {
   final: false,
   toolsOff: false,
   oneTool: false,
@@ -56,7 +56,7 @@ export function planToolUse(standing: Standing, call: ModelCall, situation: Situ
   });
   const noneFits = offer.dropped.length === call.tools.length;
   const final = mustAnswer || noneFits;
-  // Words and luck cost nothing, so they come first while there is room to insist afterwards.
+  // Leaving the tool choice alone keeps the cache, so that is tried first while there is room to ask again.
   const tries = isWarm(call) && !call.insists && canAskAgain(standing, call, needs, output);
   if (final) {
     const toolsOff = !tries || before?.final === true;

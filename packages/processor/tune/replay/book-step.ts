@@ -45,7 +45,7 @@ export function bookStep(
     const admission = admitModel(ledger, place, step.call, moment);
     if (admission.type !== "admit") return admission as Wait | Refusal;
     const settle = (now: number) => settleModel(ledger, place, admission, replyTo(admission, step), now);
-    return { type: "admit", toolsOff: admission.toolsOff, settle };
+    return { type: "admit", toolsOff: admission.final, settle };
   }
   const price = recordedCost(ledger, step);
   const held =
@@ -89,5 +89,19 @@ function replyTo(admission: ModelAdmission, step: RecordedStep) {
   const cost = switched ? (repriced ?? step.cost) : Math.min(repriced ?? Infinity, step.cost);
   const { toolCalls, durationMs } = step;
   const answered = step.outcome === "ok";
-  return { cost, tokens, answered, measured: step.basis !== "estimated", cut, toolCalls, durationMs };
+  const margin = call.price?.margin ?? 1;
+  // An estimate at a listed price is one of usage, and what the call held stays held.
+  const measured = step.basis !== "estimated" || margin > 1;
+  const mostOutput = measured || step.held === 0 ? undefined : Infinity;
+  return {
+    cost,
+    tokens,
+    mostCost: cost * margin,
+    mostOutput,
+    answered,
+    measured,
+    cut,
+    toolCalls,
+    durationMs,
+  };
 }
