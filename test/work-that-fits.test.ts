@@ -104,6 +104,33 @@ describe("a cached Claude agent", () => {
     expect([value, tool.mock.calls.length]).toEqual(["My answer.", 10]);
   });
 
+  test.each([
+    [
+      "only its system prompt is cached",
+      () => [{ type: "text", text: code(3000), cache_control: { type: "ephemeral" } }],
+      undefined,
+    ],
+    ["its prompt changes on every turn", (turn) => `It is turn ${turn}.`, { type: "ephemeral" }],
+  ])("ends in an answer when %s", async (_when, systemAt, cache_control) => {
+    const provider = await testProvider(alwaysCalls(["search"], { outputTokens: 300 }));
+    const client = new Anthropic({ baseURL: provider.url, apiKey });
+    const tools = [{ name: "search", input_schema: { type: "object" } }];
+    for (const usd of [0.8, 0.85, 0.9, 0.95]) {
+      const { status } = await under({ usd }, async () => {
+        const messages = [{ role: "user", content: `${usd} ${code(40_000)}` }];
+        for (let turn = 0; ; turn++) {
+          const request = { model: "claude-sonnet-4-5", max_tokens: 2000, messages, tools, cache_control };
+          const { content } = await client.messages.create({ ...request, system: systemAt(turn) });
+          const use = content.find(({ type }) => type === "tool_use");
+          if (!use) return;
+          const result = { type: "tool_result", tool_use_id: use.id, content: search() };
+          messages.push({ role: "assistant", content }, { role: "user", content: [result] });
+        }
+      });
+      expect([status, provider.requests.at(-1).cut]).toEqual(["degraded", false]);
+    }
+  });
+
   test("stays within its ceiling when its cache is missed near the end", async () => {
     for (const missAt of [8, 10, 12, 14]) {
       const provider = await testProvider((request) => ({

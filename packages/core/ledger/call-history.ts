@@ -1,3 +1,6 @@
+import type { ModelPrice } from "../prices/index.ts";
+import { allInput, type Tokens } from "../usage.ts";
+
 /** The changes that a conversation's latest call went out with, and that its prompt cache now depends on. */
 export interface Changes {
   oneTool: boolean;
@@ -10,6 +13,10 @@ export interface Changes {
 
 /** One large file that was read long ago says little of the next turn. */
 const RECENT = 10;
+
+/** These cache every prompt of this many tokens, though a first turn's usage need not show it. */
+const CACHES_UNASKED = ["openai", "azure"];
+const LEAST_CACHED = 1024;
 
 interface SeenCall {
   estimatedInput: number;
@@ -32,6 +39,7 @@ export class CallHistory {
   changes: Changes | undefined;
   #input: number | undefined;
   #growths: number[] = [];
+  #coldTurns = 0;
   #calls = 0;
   #output = 0;
 
@@ -56,5 +64,18 @@ export class CallHistory {
     this.widest = Math.max(this.widest, call.toolCalls);
     this.fastestMs = first ? call.durationMs : Math.min(this.fastestMs, call.durationMs);
     this.slowestMs = Math.max(this.slowestMs, call.durationMs);
+  }
+
+  /** Takes note of how a call used its prompt cache. Gives what the next turn is expected to read from there. */
+  seeCache({ price }: { price: ModelPrice | undefined }, tokens: Tokens): number {
+    const { cacheRead, cacheWrite } = tokens;
+    const input = allInput(tokens);
+    const unasked = CACHES_UNASKED.includes(price?.provider ?? "") && input >= LEAST_CACHED;
+    // Claude caches only as far as the request marks, and says how far that is.
+    const marked = cacheWrite > 0 || price?.model.includes("claude");
+    const stored = marked ? cacheRead + cacheWrite : cacheRead > 0 || unasked ? input : 0;
+    this.#coldTurns = cacheRead < stored / 2 ? this.#coldTurns + 1 : 0;
+    // A prompt that changes near its start is written on every turn, and never read.
+    return this.#coldTurns > 1 ? cacheRead : stored;
   }
 }

@@ -46,7 +46,7 @@ export function needsOf(standing: Standing, call: ModelCall): Needs {
 
   const history = historyOf(ledger, call);
   const growth = history.growth || long;
-  const usualCall = Math.ceil(likelyCost(call, history.meanOutput) * (call.price?.margin ?? 1));
+  const usualCall = usualCost(call, history);
   const asksTwice = call.tools.length > 0 && cacheAtStake(call) > usualCall * WORTH_ASKING_TWICE;
   const next = worstCase(call, likelyInput(call) + growth);
   const following = (output: number) =>
@@ -86,6 +86,10 @@ function likelyBase(call: ModelCall): Readonly<Amount> {
   for (const each of UNCACHED) likely[each] = fresh[each];
   return likely;
 }
+
+/** What the call will probably count against a USD ceiling, with a reply of its conversation's mean length. */
+export const usualCost = (call: ModelCall, history = call.history): number =>
+  call.price ? Math.ceil(likelyCost(call, history?.meanOutput ?? 0) * call.price.margin) : 0;
 
 const fees = (call: ModelCall): number => call.price?.worstRates(0, call.exposure).fixed ?? 0;
 

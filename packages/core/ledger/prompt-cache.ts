@@ -1,8 +1,8 @@
-import { type Amount, amountOf, USD } from "./amount.ts";
+import { type Amount, amountOf, USD, usdAmount } from "./amount.ts";
 import { fit } from "./fit.ts";
-import { cacheAtStake, type Needs, needsOf } from "./keep-back.ts";
+import { cacheAtStake, type Needs, needsOf, usualCost } from "./keep-back.ts";
 import type { Standing } from "./ledger.ts";
-import { fullOutput, likelyCost, type ModelCall } from "./model-call.ts";
+import { fullOutput, type ModelCall, worstCase } from "./model-call.ts";
 
 // Claude caches a conversation together with its tool choice and thinking budget. A change to either has the
 // whole conversation written again, at over twelve times the price of reading it.
@@ -45,14 +45,29 @@ export function planThinking(standing: Standing, written: ModelCall, needs: Need
       return { call: written, needs, steadyCap: 0, cached, lastingCap: EARLY_CAP };
     // A reply seldom uses up its thinking budget, so the room kept back gives way before the cache does.
     const crowded = fit(standing, needs.worst, { kept: needs.kept, settled: true }).tokens < steadyCap;
-    return { call: written, needs, steadyCap, cached, usesKept: crowded };
+    const last = needs.last || (fixed !== undefined && isLastOnCache(standing, written, needs, steadyCap));
+    return { call: written, needs: { ...needs, last }, steadyCap, cached, usesKept: crowded };
   }
-
   const call = { ...written, cachedTokens: 0 };
   const cold = needsOf(standing, call);
-  const kept = cold.kept && plusUsd(cold.kept, cacheAtStake(written));
-  const pays = fit(standing, cold.worst, { kept, settled: true }).tokens >= cold.enough;
-  return { call, needs: { ...cold, last: cold.last || (kept !== undefined && !pays) }, steadyCap: 0, cached };
+  const last = cold.last || !loweringPays(standing, written, cold);
+  return { call, needs: { ...cold, last }, steadyCap: 0, cached };
+}
+
+/** Whether, after writing the cache again, the loop could still spend as much as that cost. */
+function loweringPays(standing: Standing, warm: ModelCall, { worst, kept, enough }: Needs): boolean {
+  if (!kept) return true;
+  return fit(standing, worst, { kept: plusUsd(kept, cacheAtStake(warm)), settled: true }).tokens >= enough;
+}
+
+/** Whether the next turn would have to empty the cache only to answer, which this one can do on it. */
+function isLastOnCache(standing: Standing, call: ModelCall, needs: Needs, steadyCap: number): boolean {
+  if (!needs.kept || !isWarm(call)) return false;
+  const growth = call.history?.growth ?? 0;
+  const next = worstCase(call, call.inputTokens + growth);
+  if (fit(standing, next, { kept: usdAmount(usualCost(call)), settled: true }).tokens >= steadyCap)
+    return false;
+  return !loweringPays(standing, call, needsOf(standing, { ...call, cachedTokens: 0 }));
 }
 
 /** Whether a loop's thinking budget should come down now, while its cache is cold and the change is free. */
@@ -84,8 +99,7 @@ export function capWithThinking(thinking: Thinking, cap: number) {
 
 /** Whether the call could be made again on a cold cache, after it has gone out on its warm one. */
 export function canAskAgain(standing: Standing, call: ModelCall, needs: Needs, least: number): boolean {
-  const likely = likelyCost(call, call.history?.meanOutput ?? 0) * (call.price?.margin ?? 1);
-  const first = amountOf((each) => (each === USD ? Math.ceil(likely) : needs.worst.base[each]));
+  const first = amountOf((each) => (each === USD ? usualCost(call) : needs.worst.base[each]));
   return fit(standing, needs.worst, { kept: first, settled: true }).tokens >= least;
 }
 

@@ -104,11 +104,12 @@ describe("a cached tool loop", () => {
     );
   });
 
-  test("ends in an answer if it can start, and never goes back to an earlier setting", () => {
+  test("ends in an answer if it has room for three cold turns, and never goes back to an earlier setting", () => {
     fc.assert(
       fc.property(usd, fc.record(agent), (usd, shape) => {
-        const { billed, answered, settings } = loop({ usd }, shape);
-        expect(answered).toBe(billed > 0);
+        fc.pre(usd > 3 * (shape.context + 10_000) * 3.75e-6);
+        const { answered, settings } = loop({ usd }, shape);
+        expect(answered).toBe(true);
         expect(new Set(settings).size).toBe(settings.length);
       }),
       seeded,
@@ -129,9 +130,9 @@ describe("a cached tool loop", () => {
     expect(run.ordinary).toBeGreaterThan(4);
   });
 
-  test("with a large thinking budget changes its settings at most once", () => {
+  test("with a large context and thinking budget keeps its cache to the end", () => {
     const run = loop({ usd: 5 }, { context: 120_000, growth: 500, thinking: 31_999 });
-    expect([run.answered, run.changes <= 1]).toEqual([true, true]);
+    expect(run).toMatchObject({ answered: true, changes: 0 });
     expect(run.ordinary).toBeGreaterThan(4);
   });
 

@@ -55,12 +55,13 @@ export function planToolUse(standing: Standing, call: ModelCall, situation: Situ
     spokenFor: atCap(needs.worst, output)[USD] + (needs.kept?.[USD] ?? 0),
   });
   const noneFits = offer.dropped.length === call.tools.length;
-  const final = mustAnswer || noneFits;
+  const final = mustAnswer || noneFits || (call.insists === true && before?.final === true);
   // Leaving the tool choice alone keeps the cache, so that is tried first while there is room to ask again.
   const tries = isWarm(call) && !call.insists && canAskAgain(standing, call, needs, output);
   if (final) {
-    const toolsOff = !tries || before?.final === true;
-    return { ...AS_WRITTEN, final, toolsOff, mostToolCalls: toolsOff ? undefined : 0 };
+    if (!tries || before?.final) return { ...AS_WRITTEN, final, toolsOff: true };
+    const { oneTool = false, dropTools = [] } = before ?? {};
+    return { ...AS_WRITTEN, final, oneTool, dropTools, mostToolCalls: 0 };
   }
   const tooWide = offer.callsLeft < historyOf(ledger, call).widest;
   const oneTool = (isWarm(call) && before?.oneTool === true) || (tooWide && !tries);

@@ -7,7 +7,6 @@ import {
   correctModel,
   GEN_AI,
   type ModelAdmission,
-  type ModelCall,
   type ModelResult,
   type Place,
   settleModel,
@@ -148,8 +147,7 @@ export class ModelStep extends OpenStep {
     if (ending.type === "replied") {
       const { tokens } = ending.usage;
       turn.measured = { mark: request.mark, inputTokens: allInput(tokens), outputTokens: allOutput(tokens) };
-      const cached = tokens.cacheRead + tokens.cacheWrite > 0 || (!before && cachesUnasked(call, tokens));
-      turn.cachedTokens = cached ? allInput(tokens) : 0;
+      turn.cachedTokens = call.history?.seeCache(call, tokens) ?? 0;
       if (allInput(tokens) > call.inputTokens && !before?.measured)
         noteAddedInput(this.run, request, allInput(tokens));
     }
@@ -173,9 +171,3 @@ const resultOf = (
   toolCalls: reply?.toolCalls.length ?? 0,
   durationMs,
 });
-
-/** OpenAI caches every prompt of this many tokens, and a first turn's usage need not show it. */
-const LEAST_CACHED = 1024;
-
-const cachesUnasked = ({ price }: ModelCall, tokens: Tokens): boolean =>
-  (price?.provider === "openai" || price?.provider === "azure") && allInput(tokens) >= LEAST_CACHED;
