@@ -1,9 +1,9 @@
-// Round trips to Redis per step under a roomy tenant limit, by Redis's own count. Needs redis-server on PATH.
+// How often a step waits for Redis under a roomy tenant limit, and how its writes are batched. Needs redis-server on PATH.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { createClient } from "@redis/client";
+import { setTimeout as sleep } from "node:timers/promises";
 import { installProvider, ORIGIN, provider } from "./agent/provider.mjs";
 import { useEnv } from "./agent/race.mjs";
 import { prose, replies } from "./agent/traffic.mjs";
@@ -24,13 +24,12 @@ server.on("error", () => {
 process.on("exit", () => server.kill());
 await new Promise((ready) => server.stdout.on("data", (text) => /Ready to accept/.test(text) && ready()));
 const url = `redis://127.0.0.1:${port}`;
-const redis = await createClient({ url }).connect();
 
 useEnv({ OTEL_TRACES_EXPORTER: "none" });
 installProvider();
 provider.reply = replies.chat;
 const { flush, register, withRun } = await import("../dist/instrumentation/index.js");
-register({ limits: [{ per: "tenant", usd: 10_000, window: "1d" }], pool: { url } });
+register({ limits: [{ per: "tenant", usd: 200, window: "1d" }], pool: { url } });
 
 let serial = 0;
 async function ask() {
@@ -41,25 +40,47 @@ async function ask() {
   await (await fetch(`${ORIGIN}/v1/chat/completions`, { method: "POST", body })).json();
 }
 
-/** A pool is only ever reached through a script. */
-async function roundTrips() {
-  const calls = (await redis.info("commandstats")).matchAll(/cmdstat_eval\w*:calls=(\d+)/g);
-  return [...calls].reduce((sum, [, count]) => sum + Number(count), 0);
-}
+const { processRunledger } = await import("../dist/instrumentation/internal.js");
+const { pools, runtime } = processRunledger();
+const { pool } = pools.of(runtime.policy);
+const counts = { waits: 0, writes: 0, batches: 0 };
+const send = pool.send.bind(pool);
+let batching = false;
+pool.send = (command) => {
+  // Only a draw for a step that is waiting has a `want`. What is sent in one turn goes as one batch.
+  if (command.type === "draw" && command.want > 0) counts.waits++;
+  else if (command.type === "draw") {
+    counts.writes++;
+    if (!batching) counts.batches++;
+    batching = true;
+    queueMicrotask(() => (batching = false));
+  }
+  return send(command);
+};
 
 for (const [work, runs, steps, tenants] of [
-  ["one run of 2,000 steps", 1, 2000, 1],
-  ["2,000 runs of one step", 2000, 1, 1],
-  ["the same over 20 tenants", 2000, 1, 20],
+  ["2,000 runs of one tenant", 2000, 1, 1],
+  ["10,000 tenants, 3 steps each", 10_000, 3, 10_000],
 ]) {
-  const before = await roundTrips();
-  for (let run = 0; run < runs; run++) {
-    await withRun({ tenant: `${work} ${run % tenants}` }, async () => {
-      for (let step = 0; step < steps; step++) await ask();
-    });
-  }
+  Object.assign(counts, { waits: 0, writes: 0, batches: 0 });
+  let next = 0;
+  const worker = async () => {
+    while (next < runs) {
+      await withRun({ tenant: `${work} ${next++ % tenants}` }, async () => {
+        // A real call takes longer than a round trip, which lets the allowance be refilled meanwhile.
+        for (let step = 0; step < steps; step++) await Promise.all([ask(), sleep(tenants === 1 ? 2 : 50)]);
+      });
+    }
+  };
+  await Promise.all(Array.from({ length: tenants === 1 ? 1 : 100 }, worker));
   await flush();
-  const ours = (((await roundTrips()) - before) * 20) / (runs * steps);
-  printRow({ work: `Round trips per 20 steps: ${work}`, ours, unit: "trips", atMost: 1 });
+  const waits = Math.max(0, counts.waits - tenants);
+  printRow({
+    work: `Steps that wait, but for a tenant's first: ${work}`,
+    ours: waits,
+    unit: "steps",
+    atMost: (runs * steps) / 100,
+  });
+  printRow({ work: `Other writes per batch: ${work}`, ours: counts.writes / counts.batches, unit: "writes" });
 }
 process.exit();

@@ -7,6 +7,7 @@ import { gatedFetch } from "./adapters/fetch/fetch.ts";
 import { keepAnswerTools } from "./adapters/frameworks/answer-tools.ts";
 import { hookFrameworks } from "./adapters/frameworks/index.ts";
 import { standInForSkippedAgents } from "./adapters/frameworks/skipped-agent.ts";
+import { acceptLines } from "./adapters/leases/line-over-http.ts";
 import { leasingFetch, readReceiptsInTrailers } from "./adapters/leases/over-fetch.ts";
 import { leaseOverHttp } from "./adapters/leases/over-http.ts";
 import { patchExports } from "./adapters/loading/patch-exports.ts";
@@ -106,6 +107,7 @@ export class Runledger {
     this.#hookTransports();
     hookFrameworks(gate, leases);
     watchServers(leases);
+    acceptLines(leases);
     takeUpProcessLease(leases);
     if (exec) joinExec(runtime, this.pools, exec);
     runtime.isAgent = true;

@@ -17,6 +17,8 @@ export interface Lease {
   expiresAt: number;
   /** A pool on Redis that its money is drawn from. */
   pool: string | undefined;
+  /** Its supervisor will open a line, over which it can be topped up. */
+  line?: boolean | undefined;
 }
 
 export const RECEIPT_COUNTS = [
@@ -81,6 +83,7 @@ export function writeLease({
   ms,
   expiresAt,
   pool,
+  line,
 }: Lease): string {
   const ids = { id, trace: traceId, sampled: Number(sampled), run: runId, root: rootRunId };
   return write({
@@ -89,6 +92,7 @@ export function writeLease({
     ...amountFields(limit, Infinity),
     ms: Math.floor(ms),
     pool,
+    line: line ? 1 : undefined,
     exp: Math.floor(expiresAt),
   });
 }
@@ -174,6 +178,7 @@ export function readLease(text: string): Lease | undefined {
     ms: fields.count("ms", Infinity),
     expiresAt: Number(fields.text("exp", /^\d{1,15}$/)),
     pool: fields.has("pool") ? fields.text("pool", /^[0-9a-f-]{36}$/) : undefined,
+    ...(fields.count("line", 0) === 1 && { line: true }),
   };
   return fields.valid ? lease : undefined;
 }

@@ -4,6 +4,7 @@ import { neverSent } from "../../gate/failure.ts";
 import { withBody } from "../../run/with-body.ts";
 import type { GrantedLease } from "../../sharing/leases/granted-lease.ts";
 import type { Leases } from "../../sharing/leases/leases.ts";
+import { dialer } from "./line-over-http.ts";
 
 type Input = Parameters<typeof fetch>[0];
 
@@ -42,7 +43,7 @@ async function follow(
     const run = request.headers.has("mcp-protocol-version") ? undefined : leases.lenderFor(url, context);
     const send = (headers: Headers) =>
       inner(request.clone(), { ...extra, headers, redirect: redirect === "follow" ? "manual" : redirect });
-    const lease = run && (await leases.grant(run, { to: url.host, context }));
+    const lease = run && (await leases.grant(run, { to: url.host, context, dial: dialer(url) }));
     const response = await (lease ? sendLeased(lease, request.headers, send) : send(request.headers));
     const location = response.headers.get("location");
     if (redirect !== "follow" || !location || ![301, 302, 303, 307, 308].includes(response.status))

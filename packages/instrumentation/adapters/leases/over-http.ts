@@ -4,6 +4,7 @@ import { neverSent } from "../../gate/failure.ts";
 import type { Gate } from "../../gate/gate.ts";
 import type { GrantedLease } from "../../sharing/leases/granted-lease.ts";
 import type { Leases } from "../../sharing/leases/leases.ts";
+import { dialer, EXPECTATION } from "./line-over-http.ts";
 
 /**
  * The first of these to be called fixes the headers. Node calls the last one as it makes a request whose
@@ -19,7 +20,7 @@ export function leaseOverHttp(leases: Leases, gate: Gate): void {
   function begin(request: ClientRequest, headers: RequestHeaders): void {
     postponed.set(request, null);
     const url = targetOf(request, headers);
-    if (!url || gate.isSending(url.pathname)) return;
+    if (!url || gate.isSending(url.pathname) || headers.getHeader("expect") === EXPECTATION) return;
     const context = leases.runtime.telemetry.activeContext();
     const run = leases.lenderFor(url, context);
     if (!run) return;
@@ -27,7 +28,7 @@ export function leaseOverHttp(leases: Leases, gate: Gate): void {
     const calls: (() => void)[] = [];
     postponed.set(request, calls);
     leases
-      .grant(run, { to: url.host, context })
+      .grant(run, { to: url.host, context, dial: request.path.startsWith("/") ? dialer(url) : undefined })
       .then((lease) => {
         postponed.set(request, null);
         if (request.destroyed) lease.cancel();

@@ -3,9 +3,12 @@ import {
   type Amount,
   type Hold,
   LEASE_KEY,
+  lendable,
+  type Nanos,
   readReceipt,
   tokensOf,
   USD,
+  usdAmount,
   VERIFICATION,
   writeLease,
 } from "../../../core/index.ts";
@@ -32,6 +35,8 @@ interface Terms {
   hold: Hold;
   /** The supervisor's pot, if the money is there rather than in the lease. */
   pot: Pot | undefined;
+  /** Whether the worker can be reached to top the lease up. */
+  reachable: boolean;
 }
 
 /** A lease at its parent: held in the ledger from when it is minted until its receipt comes, or never does. */
@@ -43,13 +48,16 @@ export class GrantedLease {
   readonly expiresAt: number;
   readonly context: Context;
   isOpen = true;
-  onSettled: (() => void) | undefined;
+  /** Whether its worker is told to expect a line. */
+  readonly hasLine: boolean;
+  readonly settled: Promise<void>;
+  #resolveSettled!: () => void;
   readonly #terms: Terms;
   readonly #step: OpenStep;
   readonly #withdraw: () => void;
 
   constructor(terms: Terms) {
-    const { run, to, kind, context, limit, hold, pot } = terms;
+    const { run, to, kind, context, limit, hold, pot, reachable } = terms;
     const { root, ledger } = run;
     this.#terms = terms;
     this.#step = leaseStep(run, to, kind, context);
@@ -58,6 +66,10 @@ export class GrantedLease {
     const { spanId, traceId, traceFlags } = trace.getSpanContext(this.context) ?? run.span.span.spanContext();
     const left = ledger.ended ? 0 : Math.max(0, ledger.deadlineFor(kind)?.timeLeft(run.now()) ?? Infinity);
     this.id = spanId;
+    this.hasLine = reachable && limit[USD] !== Infinity && !ledger.ended;
+    this.settled = new Promise((resolve) => {
+      this.#resolveSettled = resolve;
+    });
     this.expiresAt = Date.now() + VALID_MS + (left === Infinity ? 0 : left);
     this.text = writeLease({
       id: spanId,
@@ -69,6 +81,7 @@ export class GrantedLease {
       ms: left - Math.min(WAY_BACK_MS, left / 20),
       expiresAt: this.expiresAt,
       pool: pot?.id ?? leaseOf(run)?.lease?.pool,
+      line: this.hasLine,
     });
     pot?.join();
     this.#withdraw = run.beforeEnd(() => {
@@ -79,6 +92,29 @@ export class GrantedLease {
 
   get run(): Run {
     return this.#terms.run;
+  }
+
+  get kind(): string {
+    return this.#terms.kind;
+  }
+
+  get usd(): Nanos {
+    return this.#terms.hold.amount[USD];
+  }
+
+  /** How much more its run could lend it now. */
+  get lendable(): Nanos {
+    const { run, kind, hold } = this.#terms;
+    const { ledger } = run;
+    return this.isOpen && !ledger.ended
+      ? lendable({ ledger, place: { kind }, accounts: hold.accounts })[USD]
+      : 0;
+  }
+
+  /** Tops it up, or with a negative amount takes back what the worker has released. */
+  resize(by: Nanos): void {
+    this.#terms.hold.reduce(usdAmount(Math.min(-by, this.usd)));
+    this.#step.held = Math.max(this.#step.held, this.usd);
   }
 
   /** A `baggage` header with this lease, and with other people's entries as they were. */
@@ -108,7 +144,7 @@ export class GrantedLease {
   settle(text: string | null | undefined): void {
     if (!this.isOpen) return;
     this.isOpen = false;
-    this.onSettled?.();
+    this.#resolveSettled();
     const { run, kind, hold, pot } = this.#terms;
     const read = readReceipt(text ?? "");
     const receipt = read?.id === this.id ? read : undefined;

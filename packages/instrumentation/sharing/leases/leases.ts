@@ -4,6 +4,7 @@ import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import { scopeOf } from "../../run/scope.ts";
 import type { Pools } from "../pools/pools.ts";
+import type { AskingForMore } from "./asking-for-more.ts";
 import type { GrantedLease } from "./granted-lease.ts";
 import { type Lending, lend } from "./lend.ts";
 import { ReceivedLease } from "./received-lease.ts";
@@ -16,6 +17,7 @@ export class Leases {
   readonly runtime: Runtime;
   readonly #pools: Pools;
   readonly #granted = new Map<string, GrantedLease>();
+  readonly #asking = new Map<string, AskingForMore>();
   /** The expiry of each lease that this process has taken up. */
   readonly #seen = new Map<string, number>();
 
@@ -27,7 +29,7 @@ export class Leases {
   async grant(run: Run, lending: Lending): Promise<GrantedLease> {
     const lease = await lend(this.#pools, run, lending);
     if (lease.isOpen) this.#granted.set(lease.id, lease);
-    lease.onSettled = () => this.#granted.delete(lease.id);
+    void lease.settled.then(() => this.#granted.delete(lease.id));
     return lease;
   }
 
@@ -44,7 +46,17 @@ export class Leases {
   /** A lease that is malformed, expired or repeated allows nothing. */
   receive(text: string): ReceivedLease {
     const lease = readLease(text);
-    return new ReceivedLease(this.runtime, this.#pools, lease, this.#take(lease));
+    const received = new ReceivedLease(this.runtime, this.#pools, lease, this.#take(lease));
+    if (lease && received.asking) {
+      this.#asking.set(lease.id, received.asking);
+      received.onSettled = () => this.#asking.delete(lease.id);
+    }
+    return received;
+  }
+
+  /** The worker's end for the line of a lease that this process is working on. */
+  askingOn(leaseId: string): AskingForMore | undefined {
+    return this.#asking.get(leaseId);
   }
 
   /** Whether the policy's `propagateTo` lists a host: by name or as `*.domain`, with or without its port. */

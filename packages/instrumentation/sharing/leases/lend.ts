@@ -21,8 +21,10 @@ import type { Pools } from "../pools/pools.ts";
 import { Bursts } from "./burst.ts";
 import { noteChargedLimits } from "./charged-limits.ts";
 import { GrantedLease } from "./granted-lease.ts";
+import type { Line } from "./line.ts";
 import { Pot } from "./pot.ts";
 import { leaseOf } from "./received-lease.ts";
+import { TopUps } from "./top-ups.ts";
 
 export interface Lending {
   /** The host, tool or queue that the lease goes to. */
@@ -30,6 +32,8 @@ export interface Lending {
   context: Context;
   /** A fixed amount, if the run has it. */
   usd?: Nanos | undefined;
+  /** Opens a line to the worker, where there is a way to. */
+  dial?: ((lease: GrantedLease) => Promise<Line | undefined>) | undefined;
 }
 
 /** The most that a run with no USD ceiling of its own lends from a limit, since a lost lease counts as spent. */
@@ -37,10 +41,14 @@ const WITHOUT_CEILING = toNanos(20);
 
 /**
  * Mints a lease. Leases that start together share what the run can lend, evenly. One alone gets half,
- * since more may follow and a lease cannot be topped up, unless its run was given a ceiling or an award
+ * since more may follow and not every lease can be topped up, unless its run was given a ceiling or an award
  * for the purpose. With Redis the money goes into one pot instead, for all of them.
  */
-export async function lend(pools: Pools, run: Run, { to, context, usd }: Lending): Promise<GrantedLease> {
+export async function lend(
+  pools: Pools,
+  run: Run,
+  { to, context, usd, dial }: Lending,
+): Promise<GrantedLease> {
   const scope = scopeOf(context);
   const { ledger, root } = run;
   const place = placeOf(scope, scope.kind ?? GENERATION);
@@ -114,10 +122,13 @@ export async function lend(pools: Pools, run: Run, { to, context, usd }: Lending
       limit,
       hold: new Hold(accounts, bounded(limit), false),
       pot,
+      reachable: dial !== undefined,
     });
   };
   const lease = (await admit<GrantedLease>({ run, kind, demand, ask })) as GrantedLease;
   await Promise.all([pot?.opened, noteChargedLimits(pools, run, lease)]);
+  if (dial && lease.hasLine)
+    void pools.upkeep.outsideRuns(() => root.feature(TopUps).serve(lease, () => dial(lease)));
   return lease;
 }
 

@@ -19,6 +19,7 @@ import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import type { DrawnAccount } from "../pools/drawn-account.ts";
 import type { Pools } from "../pools/pools.ts";
+import { AskingForMore } from "./asking-for-more.ts";
 import { takeChargedLimits } from "./charged-limits.ts";
 import { potNamed } from "./pot.ts";
 
@@ -28,6 +29,9 @@ export class ReceivedLease implements RemoteParent {
   readonly ledger: Ledger;
   /** Set when the lease's money is drawn from Redis. */
   readonly drawn: DrawnAccount | undefined;
+  /** Set when its supervisor can top it up. */
+  readonly asking: AskingForMore | undefined;
+  onSettled: (() => void) | undefined;
   readonly #runtime: Runtime;
   readonly #taken: boolean;
   #receipt: string | undefined;
@@ -63,6 +67,10 @@ export class ReceivedLease implements RemoteParent {
       now: this.#runtime.clock.now(),
       pools: () => accounts,
     });
+    if (lease?.line && !flaw) {
+      this.asking = new AskingForMore(this.ledger, runtime.clock);
+      accounts.push(this.asking);
+    }
     if (flaw) this.ledger.outcome.end(refusal("ends", "lease", flaw), this.#runtime.clock.now());
   }
 
@@ -90,6 +98,7 @@ export class ReceivedLease implements RemoteParent {
     const exhausted =
       run !== undefined && (run.exceeded !== undefined || run.ledger.outcome.has("child_exhausted"));
     ledger.outcome.end(refusal("ends", "lease", "its lease has been given back"), this.#runtime.clock.now());
+    this.onSettled?.();
     void drawn?.close();
     const usedOf = (from: typeof account) =>
       amountOf((each) => from.spent[each] + from.inFlight[each] + from.lent[each] - from.unconfirmed[each]);
