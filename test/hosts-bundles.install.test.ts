@@ -40,7 +40,10 @@ async function withWebpack(entry: string, path: string, filename: string) {
   const output = { path, filename, library: { type: "commonjs2" } };
   const config = { mode: "production", optimization: { minimize: false }, target: "node20", entry, output };
   const script = `require("webpack")(${JSON.stringify(config)}, (error, stats) => console.log(error ?? stats.toString("errors-warnings")))`;
-  expect(await runNode(["-e", script], { cwd: project.path })).toMatchObject({ stdout: "\n", stderr: "" });
+  expect(await runNode(["-e", script], { cwd: project.path })).toMatchObject({
+    stdout: "webpack compiled successfully\n",
+    stderr: "",
+  });
 }
 
 describe.each([
@@ -74,7 +77,7 @@ describe.each([
     const env = { ...servers.env, RUNLEDGER_POLICY: LIMIT };
     const { stdout, stderr } = await lambda(env, "acme: a long one", "acme: a long one");
     expect(stdout).toBe("ok\nexhausted\n");
-    expect(stderr).toMatch(/^runledger: limits are per process, since .*libsql.*\n$/);
+    expect(stderr).toMatch(/^runledger: limits are per process, since .*libsql/);
   });
 
   test("a limit on Redis, from RUNLEDGER_POLICY, holds across processes", async () => {
@@ -89,7 +92,8 @@ describe.each([
       RUNLEDGER_POLICY: LIMIT,
     };
     const [first, second] = [await lambda(env, "acme: a long one"), await lambda(env, "acme: a long one")];
-    expect([first.stdout, second.stdout, first.stderr + second.stderr]).toEqual(["ok\n", "exhausted\n", ""]);
+    expect([first.stdout, second.stdout, first.stderr]).toEqual(["ok\n", "exhausted\n", ""]);
+    expect(second.stderr).toMatch(/^runledger: the limit .* is reached.*\n$/);
     expect(servers.provider.bill().usd).toSatisfy((usd) => usd > 0.2 && usd <= 0.25);
   });
 });

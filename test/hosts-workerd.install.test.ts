@@ -113,5 +113,7 @@ test("a limit holds within the isolate, which says that it has no pool", async (
     statuses.push((await post(url, tenant, "a long one")).status);
   expect(statuses).toEqual([200, 402, 200]);
   expect(servers.provider.bill(({ prompt }) => prompt.startsWith("acme")).usd).toBeLessThanOrEqual(0.25);
-  expect(complaints()).toEqual([expect.stringContaining("limits are per process")]);
+  expect(complaints()).toEqual(
+    ["limits are per process", "is reached"].map((said) => expect.stringContaining(said)),
+  );
 });
