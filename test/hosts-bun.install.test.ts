@@ -66,8 +66,14 @@ const PLAIN = `import page from "./page.html";
 let project;
 beforeAll(async () => {
   project = await installedProject({
-    packages: ["bun@1", "hono@4", pinned("openai")],
-    files: { ...exampleFiles("bun"), ...SERVERS, "plain.mjs": PLAIN, "page.html": "<p>Hello</p>" },
+    packages: ["bun@1", "hono@4", ...["openai", "@openai/agents", "zod"].map(pinned)],
+    files: {
+      ...exampleFiles("bun"),
+      ...SERVERS,
+      "agent.mjs": exampleFiles("openai-agents")["agent.mjs"],
+      "plain.mjs": PLAIN,
+      "page.html": "<p>Hello</p>",
+    },
   });
 });
 afterAll(() => project?.remove());
@@ -103,4 +109,11 @@ test("a server answers as it does without Runledger", async () => {
   const [without, watched] = [await bun(["plain.mjs"]).exited, await bun([...PRELOAD, "plain.mjs"]).exited];
   expect(without.stdout, without.stderr).toContain("opened");
   expect([watched.stdout, watched.stderr]).toEqual([without.stdout, without.stderr]);
+});
+
+test("a framework that is imported as an ES module is hooked", async () => {
+  const { backend, env } = await providerAndBackend();
+  const { stderr } = await bun([...PRELOAD, "agent.mjs", "Why?"], env).exited;
+  expect(stderr).toBe("");
+  expect(backend.ours("run")).toMatchObject([{ attributes: { "runledger.run.boundary": "agent" } }]);
 });

@@ -1,8 +1,16 @@
-import { realpathSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import Module from "node:module";
 
 type Loaded = { format?: string; source?: string | Uint8Array };
 type Load = (url: string, context: unknown, next: (url: string, context: unknown) => Loaded) => Loaded;
+
+type OnLoad = (files: { filter: RegExp }, load: (file: { path: string }) => object) => void;
+
+interface BunLoader {
+  version: string;
+  semver: { order(version: string, other: string): number };
+  plugin(plugin: { name: string; setup(build: { onLoad: OnLoad }): void }): void;
+}
 
 /** Code to run at the end of each ES module whose URL has this part. */
 export type Epilogues = [part: string, code: string][];
@@ -19,7 +27,9 @@ function hasInThreadHooks(): boolean {
  * loaders and live bindings work as before.
  */
 export function appendToModules(epilogues: Epilogues): void {
-  if (hasInThreadHooks()) appendInThread(epilogues);
+  const { Bun } = globalThis as { Bun?: BunLoader };
+  if (Bun) appendInBun(Bun, epilogues);
+  else if (hasInThreadHooks()) appendInThread(epilogues);
   else appendInLoaderThread(epilogues);
 }
 
@@ -32,6 +42,20 @@ function appendInThread(epilogues: Epilogues): void {
     return code && loaded.source ? { ...loaded, source: Buffer.from(loaded.source) + code } : loaded;
   };
   (Module as unknown as { registerHooks(hooks: { load: Load }): void }).registerHooks({ load });
+}
+
+/** A plugin is not told a file's format, so it takes a Bun that is known to load CommonJS through one too. */
+function appendInBun(Bun: BunLoader, epilogues: Epilogues): void {
+  if (Bun.semver.order(Bun.version, "1.5.0") < 0) throw new Error("that takes Bun 1.5 or later");
+  const parts = epilogues.map(
+    ([part]) => part.replaceAll(".", "\\.") + (part.endsWith("/") ? ".*\\.m?js" : ""),
+  );
+  const filter = new RegExp(`(${parts.join("|")})$`);
+  const load = ({ path }: { path: string }) => ({
+    contents: readFileSync(path, "utf8") + codeFor(epilogues, path),
+    loader: "js",
+  });
+  Bun.plugin({ name: "runledger", setup: (build) => build.onLoad({ filter }, load) });
 }
 
 /** The hook is given as text, since a bundled app has no file of ours for the thread to import. */
