@@ -1,7 +1,7 @@
 // Times the page and `report` on ten million runs in Postgres, and a replica that publishes to it.
 // Usage: RUNLEDGER_STORE=postgres://... node bench/postgres.bench.mjs [queries] [replica]
 // The server must be on this machine, under Linux, since its CPU time is counted too. Filling an empty database takes
-// a quarter of an hour and 20 GB. `replica` adds runs to the database of RUNLEDGER_SCRATCH_STORE.
+// a quarter of an hour and 20 GB. `replica` needs an empty database in RUNLEDGER_SCRATCH_STORE.
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
@@ -62,6 +62,8 @@ async function queries(url) {
 /** A round ends when every run is in the store. */
 async function replica(url) {
   const { ask, serverCpuMs } = await connect(url);
+  if ((await ask("SELECT to_regclass('runledger.runs') AS made")).made)
+    throw new Error("The database of RUNLEDGER_SCRATCH_STORE must be empty.");
   const backend = `http://${await serveHttp(() => {})}`;
   const serverUs = [];
   async function contender(store) {

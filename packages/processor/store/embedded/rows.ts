@@ -2,6 +2,7 @@ import type { Label } from "../questions/index.ts";
 import type { ChunkReader } from "../records/index.ts";
 import type { Block } from "./block.ts";
 import type { NumberColumn } from "./columns.ts";
+import { NameTable } from "./name-table.ts";
 import type { Column } from "./packed-column.ts";
 
 /** A text for each row: `names[codes[row]]`. Each name occurs in at least one row. */
@@ -88,19 +89,16 @@ export function gatherNumbers(parts: readonly Part[], name: string): Float64Arra
 
 export function gatherLabels(parts: readonly Part[], label: string, rename = (name: string) => name): Labels {
   const codes = new Uint32Array(sizeOf(parts));
-  const codeOf = new Map<string, number>();
+  const table = new NameTable();
   let at = 0;
   for (const { block, rows } of parts) {
     const [column, names] = [block.column(label), block.names(label)];
     const shared = new Int32Array(names.length).fill(-1);
     for (let i = 0; i < rows.length; i++) {
       const own = (column[rows[i] as number] as number) | 0;
-      if (shared[own] === -1) {
-        const name = rename(names[own] as string);
-        shared[own] = codeOf.get(name) ?? codeOf.set(name, codeOf.size).size - 1;
-      }
+      if (shared[own] === -1) shared[own] = table.codeOf(rename(names[own] as string));
       codes[at++] = shared[own] as number;
     }
   }
-  return { names: [...codeOf.keys()], codes };
+  return { names: table.names, codes };
 }

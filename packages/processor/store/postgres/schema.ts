@@ -76,6 +76,8 @@ ${rollUps("tenant_classes", ["tenant text", "task_class text"], ["day", "month"]
 ${rollUps("users", ["user_id text"], ["day", "month"])}
 ${rollUps("models", ["serves int", "model text", "provider text", "task_class text"], ["day", "month"])}
 ${rollUps("tenant_models", ["serves int", "model text", "provider text", "tenant text"], ["day", "month"])}
+CREATE INDEX ON users_by_day (user_id, start);
+CREATE INDEX ON users_by_month (user_id, start);
 DROP TABLE roll_up;
 
 -- Adds up the counts of equal bins. Each number in the text is a count times 65536, plus a bin.
