@@ -2,12 +2,10 @@ import type { Destinations } from "./export/destinations.ts";
 import type { Warn } from "./export/settings.ts";
 import type { HostProviders } from "./host.ts";
 import { beforeFatalSignals } from "./signals.ts";
+import type { Ending } from "./signatures.ts";
 
 /** How long the host's exporters may hold up a flush or the end of the process. */
 const HOST_WAIT_MS = 2000;
-
-/** After a host has shut its provider down the process may go on, but the host takes no more spans. */
-export type Ending = "exit" | "host shutdown";
 
 type Hooks = readonly ((ending: Ending) => void)[];
 

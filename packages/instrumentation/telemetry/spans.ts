@@ -1,12 +1,10 @@
 import {
-  type Attributes,
   type Context,
   INVALID_SPANID,
   isSpanContextValid,
   ROOT_CONTEXT,
   type Span,
   type SpanContext,
-  type SpanKind,
   TraceFlags,
   type Tracer,
   type TracerProvider,
@@ -19,15 +17,7 @@ import { Copier } from "./copies.ts";
 import type { Destinations } from "./export/destinations.ts";
 import { SCOPE_NAME } from "./export/span-data.ts";
 import { type HostProviders, serviceOf } from "./host.ts";
-
-export interface SpanStart {
-  kind?: SpanKind;
-  attributes: Attributes;
-  /** Epoch milliseconds. */
-  startTime?: number;
-  /** Takes the place of the context's span. */
-  parent?: Span | undefined;
-}
+import type { SpanStart } from "./signatures.ts";
 
 /** Starts spans on the host's tracer, or else on one of our own, and copies them for the processor. */
 export class Spans {

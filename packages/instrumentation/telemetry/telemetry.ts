@@ -3,12 +3,13 @@ import { type Attributes, type Context, type ContextAPI, context, type Span } fr
 import { toUsd } from "../../core/index.ts";
 import { guardPropagators, type ReadLedger, withLedgerBaggage } from "./baggage.ts";
 import { Contexts } from "./context.ts";
-import { type Ending, Exit } from "./exit.ts";
+import { Exit } from "./exit.ts";
 import { Destinations } from "./export/destinations.ts";
 import { readExportSettings, type Warn } from "./export/settings.ts";
 import { HostProviders } from "./host.ts";
 import { Metrics } from "./metrics.ts";
-import { type SpanStart, Spans } from "./spans.ts";
+import type { Ending, SpanStart } from "./signatures.ts";
+import { Spans } from "./spans.ts";
 
 /** Context, spans and metrics, through the host's OpenTelemetry if it has one and through our own SDK if not. */
 export class Telemetry {
