@@ -7,6 +7,9 @@ import { isBudgetError } from "../packages/instrumentation/run/budget-error.ts";
 import { manualClock, model, runsOf, user, writer } from "./support/joining.ts";
 import { testProvider } from "./support/provider.ts";
 
+// Each test has a runtime of its own, which listens for the exit.
+process.setMaxListeners(0);
+
 const write = writer(1);
 
 /** Real SDKs in a process that marks no boundary. */

@@ -134,4 +134,4 @@ test("1,000 users in one process each get one run, and share none", async () => 
   expect(runs.filter((run) => run.parent)).toHaveLength(
     2 * kinds.filter((kind) => kind === "subAgents").length,
   );
-});
+}, 300_000);

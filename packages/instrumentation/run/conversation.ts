@@ -76,7 +76,9 @@ export class Conversation {
     const failure = this.#failed ? { error: undefined } : undefined;
     const time = this.isQuiet ? this.#quietSince : run.now();
     this.#cancelTimer?.();
+    // It is remembered long after this, as the author of its replies.
     this.#cancelTimer = undefined;
+    this.#resumeClock = undefined;
     this.run = undefined;
     this.onEnd?.();
     this.#changed(this);

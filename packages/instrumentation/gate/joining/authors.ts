@@ -21,8 +21,8 @@ export const isOpen = (author: Author | undefined): author is Said =>
 export const inSameRun = (author: Author | undefined, said: Said): author is Said =>
   author !== undefined && author !== COMMON && author.conversation.root === said.conversation.root;
 
-/** A reply takes about five. */
-const NAMES_KEPT = 100_000;
+/** A reply takes two to five. Each keeps what is left of an ended conversation alive. */
+const NAMES_KEPT = 40_000;
 
 /** Who wrote what, by its name. */
 export class Authors {

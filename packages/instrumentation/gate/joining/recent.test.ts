@@ -1,14 +1,13 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Recent } from "./recent.ts";
 
-test("keeps the latest entries, and never more than twice as many", () => {
-  const recent = new Recent(10);
-  const keys = [];
-  for (let key = 0; key < 55; key++) {
-    keys.push(key);
-    recent.set(key, true);
-    const kept = keys.filter((each) => recent.get(each));
-    expect(kept.slice(-10)).toEqual(keys.slice(-10));
-    expect(kept.length).toBeLessThanOrEqual(20);
-  }
+test("keeps the entries that were set last, and no others", () => {
+  const property = fc.property(fc.array(fc.nat(20), { size: "large" }), (keys) => {
+    const recent = new Recent(5);
+    for (const key of keys) recent.set(key, true);
+    const latestFirst = [...new Set(keys.toReversed())];
+    expect(latestFirst.filter((key) => recent.get(key))).toEqual(latestFirst.slice(0, 5));
+  });
+  fc.assert(property, { seed: 1 });
 });
