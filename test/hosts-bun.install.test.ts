@@ -34,6 +34,19 @@ const SERVERS = {
     }).listen(0, hostname, () => announce(server.address().port));`,
 };
 
+const UNPRICED = `import OpenAI from "openai";
+  import { withRun } from "runledger";
+  const { trajectory } = await withRun({}, async () => {
+    await new OpenAI().batches.create({ input_file_id: "file" }).catch(() => {});
+    for (const path of ["/responses", "/realtime?model=gpt-realtime"]) {
+      const socket = new WebSocket(process.env.OPENAI_BASE_URL.replace("http", "ws") + path);
+      socket.onopen = () => socket.send(JSON.stringify({ type: "response.create", model: "gpt-4o", input: "Hi" }));
+      await new Promise((answered) => { socket.onmessage = answered; });
+      socket.close();
+    }
+  });
+  console.log(trajectory.map((step) => step.basis).join());`;
+
 const PLAIN = `import page from "./page.html";
   const server = Bun.serve({
     hostname: "127.0.0.1",
@@ -72,6 +85,7 @@ beforeAll(async () => {
       ...SERVERS,
       "agent.mjs": exampleFiles("openai-agents")["agent.mjs"],
       "plain.mjs": PLAIN,
+      "unpriced.mjs": UNPRICED,
       "page.html": "<p>Hello</p>",
     },
   });
@@ -116,4 +130,10 @@ test("a framework that is imported as an ES module is hooked", async () => {
   const { stderr } = await bun([...PRELOAD, "agent.mjs", "Why?"], env).exited;
   expect(stderr).toBe("");
   expect(backend.ours("run")).toMatchObject([{ attributes: { "runledger.run.boundary": "agent" } }]);
+});
+
+test("a batch and paid WebSockets, which cannot be gated here, are unpriced steps", async () => {
+  const { env } = await providerAndBackend();
+  const { stdout, stderr } = await bun([...PRELOAD, "unpriced.mjs"], env).exited;
+  expect(stdout, stderr).toBe("unpriced,unpriced,unpriced\n");
 });

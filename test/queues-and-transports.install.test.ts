@@ -19,15 +19,15 @@ describe.each([
       });
   });
   afterAll(() => project?.remove());
-  const each = test.runIf(runsHere).each;
 
-  each(["p-queue", "fastq.promise", "async.queue", "async.priorityQueue"])(
+  test.runIf(runsHere).each(["p-queue", "fastq.promise", "async.queue", "async.priorityQueue"])(
     "each tenant behind %s pays its own bill",
     (name) => tenantsBehind(QUEUES[name], { cwd: project.path }),
   );
 
-  each(["undici's fetch", "undici's request", "a pool of one connection"])("%s is gated", (name) =>
-    staysUnderCeiling(OWN_UNDICI[name], { cwd: project.path }),
+  test.runIf(runsHere).each(["undici's fetch", "undici's request", "a pool of one connection"])(
+    "%s is gated",
+    (name) => staysUnderCeiling(OWN_UNDICI[name], { cwd: project.path }),
   );
 
   test.runIf(runsHere)("a response on ws is charged, and arrives as ws gives messages", async () => {

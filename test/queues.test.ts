@@ -33,8 +33,14 @@ describe("each tenant pays for its own job", () => {
 
   test("behind a queue of one's own, with bind", () => tenantsBehind(ownQueue("bind(job)")));
 
-  test("and without bind, the fix is named once", async () => {
-    const { stderr } = await tenantsBehind(ownQueue("job"), { judged: false });
+  test.each([
+    ["withRun", (queue, options) => tenantsBehind(queue, options)],
+    ["Express", (queue, options) => serveTenants({ queue }, options)],
+  ])("and without bind, under %s, the fix is named once", async (_, ask) => {
+    const queue = ownQueue("job");
+    // No job ends before all are queued.
+    const make = queue.make.replace("drain();\n", "setTimeout(drain, 1000);\n");
+    const { stderr } = await ask({ ...queue, make }, { judged: false });
     expect(stderr).toMatch(/^runledger: a finished run .* keeps receiving steps.* bind\(job\).*\n$/);
   });
 });
@@ -89,4 +95,22 @@ test("queues show their callers what they show without Runledger", async () => {
   const [hooked, plain] = [await runApp(code), await runApp(code, { preload: false })];
   expect(plain.stdout).toMatch(/Two 2.*\n1\n3\n$/s);
   expect([hooked.stdout, hooked.stderr]).toEqual([plain.stdout, ""]);
+});
+
+test("a handler that answers first, or that queues its own work, raises no warning", async () => {
+  const { stderr, provider } = await runApp(
+    asModule(`${start}
+      import express from "express";
+      import PQueue from "p-queue";
+      const queue = new PQueue({ concurrency: 1 });
+      const six = async (each) => { for (let n = 0; n < 6; n++) await each(n); };
+      const server = express()
+        .get("/later", (_, response) => { response.sendStatus(202); six((n) => ask("Later " + n)); })
+        .get("/queued", async (_, response) => { response.json(await ask("First")); six((n) => queue.add(() => ask("Queued " + n))); })
+        .listen(0, "127.0.0.1", async () => {
+          for (const path of ["/later", "/queued"]) await fetch("http://127.0.0.1:" + server.address().port + path);
+          server.close().closeAllConnections();
+        });`),
+  );
+  expect([stderr, provider.requests.length]).toEqual(["", 13]);
 });

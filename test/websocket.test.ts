@@ -144,3 +144,23 @@ test("Responses on a bundled ws, which cannot be gated, are counted as unpriced 
   expect(runs).toMatchObject([{ "run.unpriced_calls": 1 }]);
   expect(stderr).toContain("Set its client to use HTTP");
 });
+
+test("a response that the server starts by itself is handed on, and is an unpriced step", async () => {
+  const { stdout, stderr, runs } = await runApp(
+    asModule(`import { WebSocket, WebSocketServer } from "ws"; import { once } from "node:events"; import { withRun } from "runledger";
+      const server = new WebSocketServer({ host: "127.0.0.1", port: 0 });
+      server.on("connection", (peer) => peer.on("message", () => peer.send('{"type":"response.created"}')));
+      await once(server, "listening");
+      const socket = new WebSocket("ws://127.0.0.1:" + server.address().port + "/v1/responses");
+      await once(socket, "open");
+      await withRun({}, async () => {
+        socket.send('{"type":"response.steer"}');
+        console.log(String((await once(socket, "message"))[0]));
+      });
+      socket.close();
+      server.close();`),
+  );
+  expect(stdout).toBe('{"type":"response.created"}\n');
+  expect(runs).toMatchObject([{ "run.unpriced_calls": 1 }]);
+  expect(stderr).toContain("response.steer");
+});

@@ -11,7 +11,7 @@ import { acceptLines } from "./adapters/leases/line-over-http.ts";
 import { leasingFetch, readReceiptsInTrailers } from "./adapters/leases/over-fetch.ts";
 import { leaseOverHttp } from "./adapters/leases/over-http.ts";
 import { patchExports } from "./adapters/loading/patch-exports.ts";
-import { hookQueues } from "./adapters/queues/index.ts";
+import { hookQueues, noticeLateCalls } from "./adapters/queues/index.ts";
 import { watchServers } from "./adapters/servers/index.ts";
 import { whenNextResetsFetch } from "./adapters/servers/next.ts";
 import { gateWorkerFetch, type WorkerHandler } from "./adapters/servers/workers.ts";
@@ -59,6 +59,7 @@ export class Runledger {
     runtime.plugins.sharedBudget = (run) => this.pools.sharedBudget(run);
     this.gate = new Gate(runtime, {
       interceptors: [
+        noticeLateCalls(runtime),
         standInForSkippedAgents(runtime),
         keepAnswerTools(runtime),
         ...(exec ? [admitAtExec(runtime, exec)] : []),
@@ -161,6 +162,7 @@ export class Runledger {
     );
     countUngatedCalls(gate, {
       gatedLater: (path) => !isOn() || (exec?.serves(path) ?? false),
+      inNode: IN_NODE,
       gatesWs: () => sockets.hasWs,
     });
   }

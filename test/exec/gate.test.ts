@@ -160,3 +160,11 @@ test("a provider that is down or breaks off is an error to the client", async ()
   expect(usd + heldUsd).toBeGreaterThan(0.02);
   expect(usd + heldUsd).toBeLessThan(0.03);
 });
+
+test("with no USD ceiling, work that has no price is passed on and counted as unpriced", async () => {
+  const url = await plainServer((_, response) => response.end("{}"));
+  const gate = await openGate([], { OPENAI_BASE_URL: `${url}/v1` });
+  expect((await gate.post({}, {}, "/batches")).status).toBe(200);
+  expect((await gate.post({}, {}, "/files")).status).toBe(200);
+  expect(await gate.end()).toMatchObject({ unpricedCalls: 1 });
+});

@@ -68,7 +68,7 @@ export async function tenantsBehind({ imports, make }, { tenants = 12, judged = 
 }
 
 /** Twelve tenants at once ask an Express server that knows nothing of Runledger, for each of the queues. */
-export async function serveTenants(queues, { as, ...options }) {
+export async function serveTenants(queues, { as = asModule, judged = true, ...options } = {}) {
   const all = Object.values(queues);
   const code = `${[...new Set(all.map(({ imports }) => imports))].join("\n")}
     import express from "express";
@@ -84,5 +84,7 @@ export async function serveTenants(queues, { as, ...options }) {
       server.closeAllConnections();
     });`;
   const policy = { defaults: { tenant: { header: "x-tenant" } } };
-  expectOwnBills(await runApp(as(code), { script, policy, ...options }), 12 * all.length);
+  const ended = await runApp(as(code), { script, policy, ...options });
+  if (judged) expectOwnBills(ended, 12 * all.length);
+  return ended;
 }

@@ -54,10 +54,12 @@ interface Watching {
   gatedLater(path: string): boolean;
   /** Whether the sockets that `node:http` opens meet the gate. */
   gatesWs(): boolean;
+  /** Elsewhere `fetch` and `WebSocket` are watched where they are called, since only some releases tell a channel. */
+  inNode: boolean;
 }
 
 /** Watches for paid requests that have not met the gate, which no ceiling can hold. */
-export function countUngatedCalls(gate: Gate, { gatedLater, gatesWs }: Watching): void {
+export function countUngatedCalls(gate: Gate, { gatedLater, gatesWs, inNode }: Watching): void {
   const { runtime } = gate;
   const see = ({ method, origin, target, headers, socket }: Sent) => {
     if (method !== "POST" && !socket) return;
@@ -76,6 +78,7 @@ export function countUngatedCalls(gate: Gate, { gatedLater, gatesWs }: Watching)
     );
   };
   subscribe("undici:request:create", (message) => {
+    if (!inNode) return;
     const { request } = message as { request: UndiciRequest };
     see({
       method: request.method,
@@ -97,7 +100,7 @@ export function countUngatedCalls(gate: Gate, { gatedLater, gatesWs }: Watching)
   });
 }
 
-/** The same for a `fetch` that tells no channel of its requests, as in Bun and on Workers. */
+/** The same for a `fetch` that may tell no channel of its requests, as in Bun and on Workers. */
 export const countingUnpriced =
   (runtime: Runtime, inner: typeof fetch): typeof fetch =>
   (input, init) => {

@@ -1,6 +1,14 @@
-import { expectLateSteps } from "./late-steps.ts";
+import { type Context, createContextKey } from "@opentelemetry/api";
 import type { Runtime } from "./runtime.ts";
-import { scopeOf } from "./scope.ts";
+import { type Scope, scopeOf } from "./scope.ts";
+
+const BOUND_TO = createContextKey("runledger.bound-to");
+
+/** Whether this work was tied to that run or request on purpose, and so may well outlast it. */
+export function isBoundTo(context: Context, owner: object): boolean {
+  const bound = context.getValue(BOUND_TO) as Scope | undefined;
+  return bound?.run === owner || bound?.entry === owner;
+}
 
 /** Calls a function from the place in a run where this was made, which may be outside any run. */
 export type Resume = <T>(fn: () => T) => T;
@@ -9,7 +17,8 @@ export type Resume = <T>(fn: () => T) => T;
 export function resumeHere(runtime: Runtime): Resume {
   const context = runtime.telemetry.activeContext();
   const scope = scopeOf(context);
-  if (scope.run) return (fn) => runtime.telemetry.withContext(expectLateSteps(context), fn);
+  if (scope.run || scope.entry)
+    return (fn) => runtime.telemetry.withContext(context.setValue(BOUND_TO, scope), fn);
   return (fn) => (runtime.scope === scope ? fn() : runtime.telemetry.withContext(context, fn));
 }
 

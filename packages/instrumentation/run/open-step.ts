@@ -19,7 +19,6 @@ import {
   toUsd,
 } from "../../core/index.ts";
 import type { BudgetExceededError } from "./budget-error.ts";
-import { LateSteps } from "./late-steps.ts";
 import type { Run } from "./run.ts";
 
 export interface StepStart {
@@ -63,7 +62,6 @@ export class OpenStep {
     this.kind = start.kind;
     this.startedAt = run.now();
     this.#start = start;
-    if (!run.isOpen) run.feature(LateSteps).add(start.context);
   }
 
   /** The context for work done inside the step, whose spans become its children. */

@@ -4,6 +4,7 @@ import { asyncQueues } from "./async.ts";
 import { bottleneck } from "./bottleneck.ts";
 import { fastq } from "./fastq.ts";
 
+export { noticeLateCalls } from "./late-calls.ts";
 export { pQueue } from "./p-queue.ts";
 
 /** A queue starts a job in the context of the job before it. These hooks start it in the run that queued it. */
