@@ -1,7 +1,7 @@
 export { type Command, type Draw, type Drawn, grantFor, THIS_SERVER } from "./backend/index.ts";
 export { type Location, locatePool, openPool } from "./connection/open.ts";
-export type { Pool } from "./connection/pool.ts";
-export { type Action, actionsIn } from "./control/actions.ts";
+export { type Pool, PoolUnavailable } from "./connection/pool.ts";
+export { actionsIn } from "./control/actions.ts";
 export { findOpenRun, type OpenRun, openRunsIn, RunList } from "./control/open-runs.ts";
 export {
   grant,
@@ -20,6 +20,7 @@ export {
   countersFor,
   describeUse,
   figuresIn,
+  fullestFirst,
   type LimitUse,
   topUp,
   USE_FIELDS,

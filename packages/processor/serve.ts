@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import type { Policy } from "../core/index.ts";
 import { startAlerts } from "./alerts/index.ts";
+import { createControlApi, limitMetrics, SharedPool } from "./control/index.ts";
 import { refuseSelfForwarding, resolveDestinations } from "./forward/index.ts";
 import { log } from "./log.ts";
 import { createMetrics, METRICS_CONTENT_TYPE } from "./metrics/index.ts";
@@ -21,6 +22,7 @@ import {
   type WebOptions,
   withStatusRoutes,
 } from "./receive/index.ts";
+import { followPolicy } from "./reload.ts";
 import { keepExpiring } from "./retention.ts";
 import { Spool } from "./spool/index.ts";
 import { embeddedStore, journalOf, nameJournal, openPostgres, openStore } from "./store/index.ts";
@@ -38,6 +40,8 @@ export interface ServeOptions {
   /** Senders need the first. Readers need the second, or the first if there is no second. */
   token: string | undefined;
   readToken: string | undefined;
+  /** Lets the page stop runs, grant and top up. */
+  adminToken: string | undefined;
 }
 
 /** Together well inside the ten seconds that Docker allows between SIGTERM and SIGKILL. */
@@ -94,30 +98,47 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
   if (storeUrl) onClose(keepExpiring(store, policy.retention));
   let alerts: ReturnType<typeof startAlerts> | undefined;
   const openAlerts = () => alerts?.open() ?? [];
-  const metrics = createMetrics({ store: own, policy, openRuns, openAlerts });
+  let current = policy;
+  /** Gives a part the policy as it is each time that the part reads it. */
+  const withPolicy = <Sources extends object>(sources: Sources) =>
+    Object.defineProperty(sources, "policy", { get: () => current, enumerable: true }) as Sources & {
+      policy: Policy;
+    };
+  onClose(
+    followPolicy(policy, (changed) => {
+      current = changed;
+      pipeline.recorder.usePolicy(changed);
+    }),
+  );
+  const pool = new SharedPool(() => current, process.env);
+  onClose(() => pool.close());
+  const metrics = createMetrics(withPolicy({ store: own, openRuns, openAlerts }));
 
   const webOn = ({ host }: Address): WebOptions => ({
     token: readToken ?? token,
     tokenName: readToken === undefined ? "RUNLEDGER_TOKEN" : "RUNLEDGER_READ_TOKEN",
     host,
     obstacle: () => pipeline.intake.obstacle,
-    metrics(_, response) {
+    async metrics(_, response) {
+      const limits = await limitMetrics(pool);
       pipeline.recorder.catchUp();
       const text = metrics.render() + ownMetrics(receiver, pipeline, maxSpoolBytes) + publishing.metrics();
-      response.writeHead(200, { "content-type": METRICS_CONTENT_TYPE }).end(text);
+      response.writeHead(200, { "content-type": METRICS_CONTENT_TYPE }).end(text + limits);
     },
   });
-  const page = createPage({
-    location: storeUrl ? { url: storeUrl } : { folders: [dataDir] },
-    store,
-    policy,
-    openAlerts,
-    catchUp() {
-      pipeline.recorder.catchUp();
-      return publishing.catchUp();
-    },
-    intake: () => ({ http, grpc, needsToken: token !== undefined }),
-  });
+  const page = createPage(
+    withPolicy({
+      location: storeUrl ? { url: storeUrl } : { folders: [dataDir] },
+      store,
+      control: createControlApi(pool, options.adminToken),
+      openAlerts,
+      catchUp() {
+        pipeline.recorder.catchUp();
+        return publishing.catchUp();
+      },
+      intake: () => ({ http, grpc, needsToken: token !== undefined }),
+    }),
+  );
   onClose(() => page.close());
   const onOtlp = withStatusRoutes(webOn(options.http), (...exchange) => receiveHttp(receiver, ...exchange));
   const onWeb = withStatusRoutes(webOn(options.web), guardPage(webOn(options.web), page.serve));
@@ -136,7 +157,7 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
 
   pipeline.start();
   const pageUrl = `http://${web.replace(/^(0\.0\.0\.0|\[::\])/, hostname())}`;
-  alerts = startAlerts({ store, policy, pageUrl }, store.alertDesk(id));
+  alerts = startAlerts(withPolicy({ store, pageUrl }), store.alertDesk(id));
 
   log.info("listening", { http, grpc, web, data: dataDir, forward: destinations.map(({ name }) => name) });
   if (token === undefined && listeners.some(({ address }) => !isLoopback(address.host))) {

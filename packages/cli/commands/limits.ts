@@ -3,6 +3,7 @@ import { formatUsd, type Nanos, type Policy, toNanos } from "../../core/index.ts
 import {
   allCounters,
   countersFor,
+  fullestFirst,
   type LimitUse,
   type Subjects,
   topUp,
@@ -60,10 +61,7 @@ const show = (options: Options) =>
     const subjects = subjectsIn(options);
     const named = Object.values(subjects).some((name) => name !== undefined);
     const uses = await useOf(pool, named ? countersFor(policy, subjects) : await allCounters(pool, policy));
-    await printUses(
-      uses.sort((a, b) => b.spentUsd / b.usd - a.spentUsd / a.usd || 0),
-      options,
-    );
+    await printUses(uses.sort(fullestFirst), options);
   });
 
 const addTo = (options: Options & { usd: Nanos; window?: string }) =>

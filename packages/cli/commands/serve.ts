@@ -38,7 +38,8 @@ export function define(command: Command): void {
     .addHelpText(
       "after",
       "\nWith RUNLEDGER_TOKEN set, everything but /healthz and /readyz needs that bearer token.\n" +
-        "With RUNLEDGER_READ_TOKEN set too, the page and /metrics need that one in its place.",
+        "With RUNLEDGER_READ_TOKEN set too, the page and /metrics need that one in its place.\n" +
+        "With RUNLEDGER_ADMIN_TOKEN set, whoever has it can stop runs, grant and top up on the page.",
     )
     .action(run);
 }
@@ -62,6 +63,7 @@ async function run({ http, grpc, web, data, store, forward = [], config }: Flags
     policy,
     token,
     readToken,
+    adminToken: process.env.RUNLEDGER_ADMIN_TOKEN?.trim() || undefined,
   });
   log.info("draining", { signal: await signal });
   await drain();

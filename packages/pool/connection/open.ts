@@ -4,7 +4,7 @@ import { FileBackend } from "../local/file.ts";
 import { MemoryBackend } from "../local/memory.ts";
 import type { RedisSettings } from "../redis/messages.ts";
 import { RedisBackend } from "../redis/redis-backend.ts";
-import { Pool, type PoolEvents } from "./pool.ts";
+import { Pool, type PoolEvents, PoolUnavailable } from "./pool.ts";
 
 export type Location =
   { type: "memory" } | { type: "file"; path: string } | ({ type: "redis" } & RedisSettings);
@@ -29,6 +29,6 @@ export function openPool(location: Location, events: PoolEvents = {}): Pool {
     return new Pool(new FileBackend(location.path), { where: location.path, isLocal: true }, events);
   } catch (cause) {
     const [reason] = (cause as Error).message.split("\n");
-    throw new Error(`the pool (${location.path}) cannot be opened: ${reason}`, { cause });
+    throw new PoolUnavailable(`the pool (${location.path}) cannot be opened: ${reason}`, { cause });
   }
 }

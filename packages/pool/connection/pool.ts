@@ -6,6 +6,9 @@ interface Queued {
   reject(error: Error): void;
 }
 
+/** The pool cannot be opened, or did not answer. */
+export class PoolUnavailable extends Error {}
+
 /** What happens to a pool that its users may want to know. */
 export interface PoolEvents {
   /** A command failed. `first` if the one before it had not. */
@@ -70,7 +73,7 @@ export class Pool {
 
   #deliver(queued: Queued[], replies: (Reply | Error)[]): void {
     const described = (cause: Error) =>
-      new Error(`the pool (${this.where}) is unavailable: ${cause.message}`, { cause });
+      new PoolUnavailable(`the pool (${this.where}) is unavailable: ${cause.message}`, { cause });
     const failure = replies.find((reply) => reply instanceof Error);
     const wasDown = this.#down;
     this.#down = failure !== undefined;

@@ -3,8 +3,8 @@ import { type Limit, type Nanos, type Policy, toUsd } from "../../core/index.ts"
 import { type Fields, readOpenParts } from "../backend/index.ts";
 import type { Pool } from "../connection/pool.ts";
 import { record } from "../control/actions.ts";
-import { place } from "../control/orders.ts";
-import { type Counter, Counters, keepMsOf, type Subjects, titleOf, windowName } from "./counters.ts";
+import { place, targetInWords } from "../control/orders.ts";
+import { type Counter, Counters, keepMsOf, type Subjects, windowName } from "./counters.ts";
 
 /** How much of one limit is used in the current window. */
 export interface LimitUse {
@@ -54,6 +54,11 @@ export function describeUse(
   };
 }
 
+/** For sorting. A limit of nothing is full. */
+export const fullestFirst = (a: LimitUse, b: LimitUse): number => shareSpent(b) - shareSpent(a);
+
+const shareSpent = ({ usd, spentUsd }: LimitUse) => (usd > 0 ? spentUsd / usd : 1);
+
 export const useOf = (pool: Pool, counters: Counter[]): Promise<LimitUse[]> =>
   Promise.all(
     counters.map(async (counter) => {
@@ -95,5 +100,10 @@ export async function topUp(pool: Pool, counter: Counter, usd: Nanos, origin: st
   await pool.send({ type: "claim", key: counter.key, keepMs: keepMsOf(counter), ...claim });
   const target = { taskClass: counter.limit.taskClass, [counter.limit.per]: counter.name };
   await place(pool, { action: "top-up", target, usd, origin });
-  await record(pool, { action: "top-up", target: titleOf(counter, 0), usd: toUsd(usd), origin });
+  await record(pool, {
+    action: "top-up",
+    target: `${targetInWords(target)}, ${windowName(counter.limit)}`,
+    usd: toUsd(usd),
+    origin,
+  });
 }

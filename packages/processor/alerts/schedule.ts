@@ -20,8 +20,7 @@ export function startAlerts(
   desk: AlertDesk,
 ): { open(): Alert[]; stop(): Promise<void> } {
   const alerts = new Alerts(sources, desk);
-  const windows = allSettings(sources.policy).map(({ windowMs }) => windowMs);
-  const longestRest = Math.min(LONGEST_REST_MS, Math.min(...windows) / CHECKS_PER_WINDOW);
+  let checkedUnder = sources.policy;
   let nextCheck = 0;
   let tookBefore = 0;
   let checking: Promise<void> | undefined;
@@ -29,6 +28,9 @@ export function startAlerts(
 
   async function check(): Promise<void> {
     const started = performance.now();
+    checkedUnder = sources.policy;
+    const windows = allSettings(checkedUnder).map(({ windowMs }) => windowMs);
+    const longestRest = Math.min(LONGEST_REST_MS, Math.min(...windows) / CHECKS_PER_WINDOW);
     await alerts.check(Date.now()).catch(report);
     const took = performance.now() - started;
     // One slow check, as when an alert fires and is explained, says nothing of the next.
@@ -43,7 +45,7 @@ export function startAlerts(
     const judge = await alerts.attend().catch(report);
     attending = undefined;
     if (!judge) return;
-    if (performance.now() >= nextCheck) checking ??= check();
+    if (performance.now() >= nextCheck || sources.policy !== checkedUnder) checking ??= check();
     void alerts.deliver(Date.now());
   }
 

@@ -33,7 +33,7 @@ const RECALLED_ENTRIES = 2000;
  */
 export class Assembler {
   readonly #store: Store;
-  readonly #policy: Policy;
+  #policy: Policy;
   readonly #log: SpanLog;
   readonly #keeper: RunKeeper;
   readonly #inbox = new Inbox();
@@ -50,6 +50,12 @@ export class Assembler {
     this.#keeper = new RunKeeper(store, policy);
     this.#watchlist = new Watchlist(this.#log.openTraces());
     for (const span of this.#log.newestSpans(RECALLED_ENTRIES)) this.#inbox.replies.see(span);
+  }
+
+  /** For what is assembled from now on. */
+  usePolicy(policy: Policy): void {
+    this.#policy = policy;
+    this.#keeper.usePolicy(policy);
   }
 
   /** Takes a batch into memory. Giving the same spans again changes nothing. */

@@ -32,9 +32,9 @@ export function withoutSteps(run: RunRecord): RunSummary {
 /** Keeps the store's runs of a trace in step with its spans. */
 export class RunKeeper {
   readonly #store: Store;
-  readonly #policy: Policy;
+  #policy: Policy;
   readonly #baselineOf: ReturnType<typeof createBaselines>;
-  readonly #priceVersion: string;
+  #priceVersion: string;
   #finished: FinishedRun[] = [];
   #isHeldWithoutSteps: ReturnType<typeof heldWithoutSteps> | undefined;
 
@@ -44,6 +44,11 @@ export class RunKeeper {
     // This loads the catalogue, which would else hold up the first batch.
     this.#priceVersion = policy.prices.version;
     this.#baselineOf = createBaselines(store);
+  }
+
+  usePolicy(policy: Policy): void {
+    this.#policy = policy;
+    this.#priceVersion = policy.prices.version;
   }
 
   /** Stores the finished runs that differ from `stored`, removes those that are no more, and returns the changes. */

@@ -10,7 +10,7 @@ const MAX_LENGTH = 200;
 const IDLE_MS = 86_400_000;
 
 /** Names that would be written as the same bytes must be one series, or Prometheus drops the scrape. */
-const labelValue = (name: string) =>
+export const labelValue = (name: string) =>
   /[\ud800-\udfff]/.test(name) || name.length > MAX_LENGTH
     ? Buffer.from(name.slice(0, MAX_LENGTH)).toString()
     : name;

@@ -17,6 +17,7 @@ interface Saved {
 interface MetricsOptions {
   /** The runs that this replica recorded, even if it shares a store: Prometheus adds the replicas up. */
   store: Store;
+  /** Read at each scrape, since it can be reloaded. */
   policy: Policy;
   openRuns(): Iterable<OpenRun>;
   openAlerts(): Alert[];
@@ -27,15 +28,16 @@ interface MetricsOptions {
  * Each scrape counts what the store has gained and lost since the last one, and saves the counts beside
  * their place in the store's history. So storing a run costs nothing here, and a crash loses nothing.
  */
-export function createMetrics({ store, policy, openRuns, openAlerts, now = Date.now }: MetricsOptions) {
+export function createMetrics(options: MetricsOptions) {
+  const { store, openRuns, openAlerts, now = Date.now } = options;
   const saved = store.state<Saved>(STATE_KEY);
   let cursor = saved?.cursor ?? { run: 0, removal: 0 };
   const totals = (Object.keys(TOTALS) as (keyof typeof TOTALS)[]).map(
     (label, index) =>
       new Totals(label, {
         measures: TOTALS[label],
-        limit: policy.processor.maxLabelValues,
-        reserved: (name) => label === "taskClass" && policy.names(name),
+        limit: options.policy.processor.maxLabelValues,
+        reserved: (name) => label === "taskClass" && options.policy.names(name),
         saved: saved?.totals[index],
       }),
   );
@@ -57,6 +59,7 @@ export function createMetrics({ store, policy, openRuns, openAlerts, now = Date.
   return {
     /** The text for `/metrics`. */
     render(): string {
+      const { policy } = options;
       catchUp();
       return [
         ...totals.map((each) => each.render()),

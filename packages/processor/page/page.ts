@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
+import type { createControlApi } from "../control/index.ts";
 import type { Location } from "../store/index.ts";
 import { type Answer, asJson, failure, orUnavailable } from "./answer.ts";
 import { type LiveSources, liveView } from "./live.ts";
@@ -9,6 +10,8 @@ export interface PageSources extends LiveSources {
   location: Location;
   /** Stores the runs whose spans have only just come. */
   catchUp(): Promise<void>;
+  /** Answers the paths that are about the pool. */
+  control: ReturnType<typeof createControlApi>;
 }
 
 const ASSETS = new Map([
@@ -30,14 +33,17 @@ const HEADERS = {
   allow: "GET, HEAD",
 };
 
-/** The web page and the read-only API behind it. Whoever calls `serve` has checked the token. */
+/** The web page and the API behind it. Whoever calls `serve` has checked the token. */
 export function createPage(sources: PageSources) {
   const reader = new StoreReader(sources.location);
 
-  async function answer({ method, url = "/" }: IncomingMessage, wanted: () => boolean): Promise<Answer> {
-    if (method !== "GET" && method !== "HEAD") return failure(405, "The page is read-only.");
+  async function answer(request: IncomingMessage, wanted: () => boolean): Promise<Answer> {
+    const { method, url = "/" } = request;
     const [path = "/"] = url.split("?", 1);
     const search = url.slice(path.length);
+    const controlled = await sources.control(request, path, search);
+    if (controlled) return asJson(controlled.value, controlled.status);
+    if (method !== "GET" && method !== "HEAD") return failure(405, "This can only be read.");
 
     const asset = ASSETS.get(path);
     if (asset) {

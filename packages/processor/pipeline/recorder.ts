@@ -48,6 +48,11 @@ export class Recorder {
     return this.#assembler?.crowded ?? false;
   }
 
+  usePolicy(policy: Policy): void {
+    this.#options.policy = policy;
+    this.#assembler?.usePolicy(policy);
+  }
+
   openRuns(): Iterable<RunSummary> {
     return this.#assembler?.openRuns() ?? [];
   }

@@ -4,4 +4,5 @@ export { receiveGrpc } from "./otlp-grpc.ts";
 export { receiveHttp } from "./otlp-http.ts";
 export { Receiver } from "./receiver.ts";
 export { Refusal } from "./refusal.ts";
+export { tokenCheck } from "./token.ts";
 export { guardPage, type WebOptions, withStatusRoutes } from "./web.ts";

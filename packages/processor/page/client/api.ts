@@ -39,6 +39,11 @@ async function load(url: string, signal: AbortSignal): Promise<unknown> {
   return answer.data;
 }
 
+const CHANGED = "runledger-changed";
+
+/** After an action, every view asks again at once. */
+export const refreshViews = (): void => void dispatchEvent(new Event(CHANGED));
+
 /** One view of the API, kept fresh while the tab is visible. */
 export function useApi<View>(view: string, target: Target): Fetched<View> {
   const url = apiUrl(view, target);
@@ -61,9 +66,11 @@ export function useApi<View>(view: string, target: Target): Fetched<View> {
         frame = requestAnimationFrame(refresh);
       };
       const rest = Math.min(60_000, REST_FACTOR * (performance.now() - started));
+      clearTimeout(timer);
       timer = window.setTimeout(whenVisible, Math.max(REFRESH_MS, rest));
     }
     void refresh();
+    addEventListener(CHANGED, refresh, { signal: abort.signal });
     return () => {
       abort.abort();
       clearTimeout(timer);

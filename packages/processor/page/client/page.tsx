@@ -4,12 +4,14 @@ import { filtersOf, Link, useQuery } from "./location.tsx";
 import { Problem } from "./parts/loaded.tsx";
 import { ClassPage } from "./views/class.tsx";
 import { ClassesPage } from "./views/classes.tsx";
+import { ControlPage } from "./views/control.tsx";
 import { RunPage } from "./views/run.tsx";
 import { SpendPage } from "./views/spend.tsx";
 
 function viewOf(query: URLSearchParams) {
   if (query.has("trace")) return { View: RunPage, id: `run ${query.get("trace")} ${query.get("span")}` };
   if (query.get("view") === "spend") return { View: SpendPage, id: "spend" };
+  if (query.get("view") === "control") return { View: ControlPage, id: "control" };
   if (query.has("class")) return { View: ClassPage, id: `class ${query.get("class")}` };
   return { View: ClassesPage, id: "classes" };
 }
@@ -28,11 +30,14 @@ function Page() {
           Runledger
         </Link>
         <nav aria-label="Views">
-          <Link to={filters} current={id !== "spend"}>
+          <Link to={filters} current={id !== "spend" && id !== "control"}>
             Task classes
           </Link>
           <Link to={{ view: "spend", ...filters }} current={id === "spend"}>
             Spend
+          </Link>
+          <Link to={{ view: "control" }} current={id === "control"}>
+            Limits
           </Link>
         </nav>
       </header>

@@ -11,10 +11,12 @@ interface TableProps<Row> {
   rows: Row[];
   /** A column that is `false` is left out. */
   columns: (Column<Row> | false)[];
+  /** For rows that change places while a cell holds a form. */
+  rowKey?(row: Row): string;
   rowClass?(row: Row): string | undefined;
 }
 
-export function Table<Row>({ rows, columns, rowClass }: TableProps<Row>) {
+export function Table<Row>({ rows, columns, rowKey, rowClass }: TableProps<Row>) {
   const shown = columns.filter((column) => column !== false);
   return (
     <div class="scroll">
@@ -30,7 +32,7 @@ export function Table<Row>({ rows, columns, rowClass }: TableProps<Row>) {
         </thead>
         <tbody>
           {rows.map((row) => (
-            <tr class={rowClass?.(row)}>
+            <tr key={rowKey?.(row)} class={rowClass?.(row)}>
               {shown.map((column) => (
                 <td class={column.class}>{column.cell(row)}</td>
               ))}

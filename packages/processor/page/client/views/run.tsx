@@ -19,6 +19,7 @@ import {
 import { filtersOf, here, Link, pick, type ViewProps } from "../location.tsx";
 import { Badge, Bar, Card, Choice, Name, Tile, Tiles, Title } from "../parts/layout.tsx";
 import { Loaded } from "../parts/loaded.tsx";
+import { RunControl } from "../parts/run-control.tsx";
 import { Status, UnknownCost, Unpriced } from "../parts/runs.tsx";
 import { kindShares, numberSteps, workerTree } from "../trajectory.ts";
 import { ALL_STEPS, Steps } from "./steps.tsx";
@@ -48,6 +49,7 @@ export function RunPage({ query }: ViewProps) {
       <Title text={`Run ${(run?.spanId ?? "").slice(0, 8)}`} above={above}>
         {run && <TraceLink {...run} />}
       </Title>
+      {run?.status === "open" && <RunControl runId={run.spanId} />}
       <Loaded from={view}>{(data) => <Run run={data} query={query} />}</Loaded>
     </>
   );
