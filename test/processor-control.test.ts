@@ -35,7 +35,10 @@ test("metrics show a limit's use, and follow a changed policy", async () => {
 test("the processor takes up a changed policy's prices and alerts, and keeps it through a bad edit", async () => {
   const { processor, file } = await processorOver({});
   const logged = (pattern) => eventually(() => expect(JSON.stringify(processor.logs())).toMatch(pattern));
-  writeFileSync(file, "{ models: { gpt-4o: { input: 1e6, output: 1e6 } }, alerts: { spendPerHour: 100 } }");
+  writeFileSync(
+    file,
+    "{ models: { gpt-4o: { input: 1e6, output: 1e6 } }, alerts: { spendPerHour: 100, minRuns: 1 } }",
+  );
   await logged(/has changed/);
   writeFileSync(file, "classes: [");
   await logged(/last good policy stays/);
