@@ -59,6 +59,13 @@ export const ATTR = {
   toolLatencyMs: "runledger.tool.latency_ms",
   argsFingerprint: "runledger.fingerprint.args",
   resultFingerprint: "runledger.fingerprint.result",
+  argsGist: "runledger.gist.args",
+  resultGist: "runledger.gist.result",
+  /** One of `SIGNS`. */
+  gistSign: "runledger.gist.sign",
+  cacheLossUsd: "runledger.cache_miss.loss_usd",
+  /** One of `CACHE_MISS_CAUSES`. */
+  cacheMissCause: "runledger.cache_miss.cause",
 
   // On a lease. It has a cost of its own only if it never came back.
   leaseSpentUsd: "runledger.lease.spent_usd",

@@ -21,6 +21,32 @@ export interface PriceFacts extends Omit<Usage, "tokens"> {
   stated?: true;
 }
 
+/** What a step's text shows. Spans are logged and runs stored with a sign's place here, so a new one goes last. */
+export const SIGNS = ["failure", "acknowledgement", "summary", "repetition"] as const;
+
+/** What the loop detectors know of a step's text: fingerprints that leave out its noise, and a sign. */
+export interface Gist<Fingerprint = string> {
+  /** Of a tool's arguments, or of what is new in a model's prompt. */
+  args: Fingerprint;
+  /** Of a tool's result, or of a reply that calls no tool. */
+  result: Fingerprint;
+  /**
+   * A result reads as a `failure` or as a bare `acknowledgement`. A prompt asks for a `summary`. A reply has
+   * fallen into `repetition`.
+   */
+  sign: (typeof SIGNS)[number] | undefined;
+}
+
+/** As with `SIGNS`, a new one goes last. */
+export const CACHE_MISS_CAUSES = ["tools", "system", "message", "model", "expired"] as const;
+
+/** A model call paid again for input that its run had cached. */
+export interface CacheMiss {
+  loss: Nanos;
+  /** What changed since the turn before, if that is known. */
+  cause: (typeof CACHE_MISS_CAUSES)[number] | undefined;
+}
+
 /** One attempt at a model call or a tool call, or a lease that no worker's spans account for. */
 export interface Step {
   type: "model" | "tool" | "lease";
@@ -49,6 +75,10 @@ export interface Step {
   /** Fingerprints of what went in and came out; "" when not known. Comparable only within one run. */
   args: string;
   result: string;
+  /** Absent when its text is not known. */
+  gist?: Gist | undefined;
+  /** The store keeps it only as a finding. */
+  cacheMiss?: CacheMiss | undefined;
 }
 
 /** A child run or sub-agent. */
@@ -60,6 +90,7 @@ export interface Worker {
   durationMs: number;
 }
 
+/** The store keeps a bit for each by its place here, so a new kind goes last. */
 export const PATHOLOGY_KINDS = [
   "retry_storm",
   "repeated_call",
@@ -71,6 +102,10 @@ export const PATHOLOGY_KINDS = [
   "context_growth",
   "step_outlier",
   "verification_starved",
+  "repeated_reply",
+  "stalled_compaction",
+  "runaway_reply",
+  "cache_miss",
 ] as const;
 export type PathologyKind = (typeof PATHOLOGY_KINDS)[number];
 

@@ -57,6 +57,11 @@ export function currentRung(ledger: Ledger, now: number): Rung | undefined {
   return RUNGS.findLast((rung) => reached(ledger, rung, pressure));
 }
 
+/** Whether the loop breaker wants the final answer of this run, or of one that it is a part of. */
+export const mustLeaveLoop = (ledger: Ledger, of = ledger): boolean =>
+  ((of.enforced || !ledger.enforced) && of.outcome.has("loop")) ||
+  (of.parent !== undefined && mustLeaveLoop(ledger, of.parent));
+
 /** Under a reserved tail the ladder never touches verification. */
 export const onLadder = (ledger: Ledger, place: Place): boolean =>
   place.kind !== VERIFICATION || !reserves(ledger);

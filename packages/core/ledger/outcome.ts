@@ -6,6 +6,7 @@ import type { Rung } from "./rungs.ts";
 export type Reason =
   | Rung
   | "exhausted"
+  | "loop"
   | "step_refused"
   | "output_cut"
   | "child_exhausted"

@@ -5,6 +5,7 @@ import { earliestDeadline, fit } from "./fit.ts";
 import { historyOf, type Needs, needsOf } from "./keep-back.ts";
 import {
   cheaperCall,
+  mustLeaveLoop,
   onLadder,
   type Pressure,
   pressureOn,
@@ -93,11 +94,13 @@ export function planModel(
 
   const outOfTime =
     timed !== undefined && policy.keepBack && CALLS_TO_ANSWER * history.slowestMs >= timed.timeLeft(now);
+  const looping = climbing !== undefined && mustLeaveLoop(ledger);
   const answers =
+    looping ||
     (policy.ladder.finalAnswer !== Infinity && (last || outOfTime || mustAnswer)) ||
     (climbing !== undefined && reached(ledger, "final_answer", climbing));
   // With no time for a second request, the first has to do.
-  const sent = outOfTime || mustAnswer ? { ...call, insists: true } : call;
+  const sent = outOfTime || mustAnswer || looping ? { ...call, insists: true } : call;
   const tools = planToolUse(standing, sent, { needs, outputTokens, now, pressure, mustAnswer: answers });
   const rungs: Rung[] = [];
   if (tools.dropTools.length > 0) rungs.push("drop_tools");

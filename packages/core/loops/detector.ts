@@ -1,7 +1,8 @@
 import { formatUsd } from "../money.ts";
 import type { Finding, PathologyKind, RunRecord, Step } from "../trajectory.ts";
 import type { Baseline } from "./baseline.ts";
-import type { Call, Lane } from "./call.ts";
+import type { Call } from "./call.ts";
+import type { Lane } from "./lane.ts";
 
 /** Calls that belong to a loop. Sightings of one kind and subject add up to one finding. */
 export interface Sighting {

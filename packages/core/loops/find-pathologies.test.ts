@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { canonicalText } from "../canonical-text.ts";
 import { noTokens } from "../usage.ts";
-import { fanOutOf, findPathologies, LoopWatch } from "./index.ts";
+import { fanOutOf, findPathologies } from "./index.ts";
+import { LoopWatch } from "./loop-watch.ts";
 
 const model = (more = {}) => ({ type: "model", name: "gpt-4o", cost: 1e7, ...more });
 const tool = (name, args = "a", result = "r", more = {}) => ({ type: "tool", name, args, result, ...more });
@@ -78,16 +79,16 @@ describe("repeated_call and cycle", () => {
     expect(kinds(times(3, round))).toEqual(["cycle"]);
     const [finding, ...others] = find(times(20, round));
     expect(others).toEqual([]);
-    expect(finding.message).toMatch(/^57 calls of edit, read, test /);
+    expect(finding.message).toMatch(/^55 calls of edit, read, test /);
   });
 
-  it("takes two calls that alternate for a cycle alone, and one call among fresh ones for a repeat", () => {
+  it("takes two calls that alternate for a cycle alone, and one call among fresh ones for a check", () => {
     expect(kinds(times(12, () => [tool("open"), tool("close")]))).toEqual(["cycle"]);
-    expect(kinds(times(12, (n) => [tool("open"), tool("read", `${n}`)]))).toEqual(["repeated_call"]);
+    expect(kinds(times(12, (n) => [tool("open"), tool("read", `${n}`)]))).toEqual([]);
   });
 
   it("finds a long cycle", () => {
-    expect(kinds(times(40, (n) => tool("open", `${n % 20}`)))).toEqual(["cycle"]);
+    expect(kinds(times(60, (n) => tool("open", `${n % 20}`)))).toEqual(["cycle"]);
   });
 
   it.each([

@@ -1,5 +1,6 @@
 import type { Finding, Step } from "../trajectory.ts";
 import { type Baseline, MIN_BASELINE_RUNS } from "./baseline.ts";
+import { cacheMiss } from "./cache-miss.ts";
 import { contextGrowth } from "./context-growth.ts";
 import type { RunShape, ShapeDetector } from "./detector.ts";
 import { duplicateWork } from "./duplicate-work.ts";
@@ -16,6 +17,7 @@ const SHAPE_DETECTORS: ShapeDetector[] = [
   contextGrowth,
   stepOutlier,
   verificationStarved,
+  cacheMiss,
 ];
 
 /** Finds every pathology of a run, open or finished. Those that compare with the class need its baseline. */

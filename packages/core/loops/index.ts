@@ -1,5 +1,8 @@
 export type { Baseline } from "./baseline.ts";
+export { missOf } from "./cache-miss.ts";
 export { endOf } from "./call.ts";
 export { fanOutOf } from "./fan-out.ts";
 export { findPathologies } from "./find-pathologies.ts";
-export { LoopWatch } from "./loop-watch.ts";
+export { LoopBreaker, stopsLoops } from "./loop-breaker.ts";
+export { asksForSummary, gistOfReply, gistOfTool, MAX_GIST_LENGTH } from "./text/gist.ts";
+export { isRepeating, RepetitionWatch } from "./text/repetition.ts";

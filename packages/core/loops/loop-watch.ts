@@ -1,16 +1,23 @@
 import type { Finding, Step } from "../trajectory.ts";
-import { type Call, isCall, Lane } from "./call.ts";
-import { Cycle } from "./cycle.ts";
+import { type Call, isCall } from "./call.ts";
 import { type LoopDetector, type Sighting, withCost } from "./detector.ts";
+import { Lane } from "./lane.ts";
+import { NO_PROGRESS, NoProgress, type NoProgressLimits } from "./no-progress.ts";
 import { ReflectionLoop } from "./reflection-loop.ts";
 import { RepeatedCall } from "./repeated-call.ts";
+import { RepeatedReply } from "./repeated-reply.ts";
 import { RetryStorm } from "./retry-storm.ts";
+import { RunawayReply } from "./runaway-reply.ts";
+import { StalledCompaction } from "./stalled-compaction.ts";
 
-const loopDetectors = (): LoopDetector[] => [
+const loopDetectors = (limits: NoProgressLimits): LoopDetector[] => [
   new RetryStorm(),
   new RepeatedCall(),
-  new Cycle(),
+  new NoProgress(limits),
   new ReflectionLoop(),
+  new RepeatedReply(),
+  new StalledCompaction(),
+  new RunawayReply(),
 ];
 
 /** Everything sighted of one loop. Each step counts once, however often it is sighted. */
@@ -49,13 +56,20 @@ class Evidence {
 
 /** Watches one run for loops, a step at a time, at a constant cost per step. */
 export class LoopWatch {
-  readonly #detectors = loopDetectors();
+  /** Whether the latest step was part of a loop. */
+  looping = false;
+  readonly #detectors: LoopDetector[];
   readonly #ownLane = new Lane();
   #workerLanes: Map<number, Lane> | undefined;
   #evidence: Map<string, Evidence> | undefined;
 
+  constructor(limits = NO_PROGRESS) {
+    this.#detectors = loopDetectors(limits);
+  }
+
   /** Takes a settled step and its place in the trajectory. Returns a finding when it first fires. */
   see(step: Step, index: number): Finding | undefined {
+    this.looping = false;
     if (!isCall(step)) return undefined;
     const lane = step.worker < 0 ? this.#ownLane : this.#laneOf(step.worker);
     const call = lane.add(step, index);
@@ -64,6 +78,7 @@ export class LoopWatch {
       const sighting = detector.see(call, lane);
       const finding = sighting && this.#record(sighting);
       fired ??= finding;
+      this.looping ||= sighting !== undefined;
     }
     return fired;
   }

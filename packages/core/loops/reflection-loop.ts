@@ -1,6 +1,7 @@
 import type { Step } from "../trajectory.ts";
-import { type Call, endOf, type Lane } from "./call.ts";
+import { type Call, endOf } from "./call.ts";
 import type { LoopDetector, Sighting } from "./detector.ts";
+import type { Lane } from "./lane.ts";
 
 const PASSES = 5;
 const THE_RUN_ITSELF = -1;
@@ -25,7 +26,7 @@ export class ReflectionLoop implements LoopDetector {
     let streak = this.#streaks?.get(owner);
 
     if (step.kind !== "reflection") {
-      if (step.type === "tool" && !call.stale) this.#streaks?.delete(owner);
+      if (step.type === "tool" && call.verdict !== "stale") this.#streaks?.delete(owner);
       else if (streak) streak.last = step;
       return undefined;
     }

@@ -1,6 +1,7 @@
 import type { Step } from "../trajectory.ts";
-import { type Call, endOf } from "./call.ts";
+import { argsOf, type Call, follows, isSameResult } from "./call.ts";
 import type { LoopDetector, Sighting } from "./detector.ts";
+import type { Lane } from "./lane.ts";
 
 /** Above the three or four attempts that SDKs make by default. */
 const SAME_CALL_FAILURES = 5;
@@ -19,25 +20,19 @@ class Tries {
   readonly unreported: Call[] = [];
 
   get lastFailed(): boolean {
-    return this.#last?.outcome === "error";
+    return this.#recent.at(-1) === true;
   }
 
   /** Returns how many of the recent tries failed. */
-  add(call: Call): number {
+  add(call: Call, failed: boolean): number {
     const { step } = call;
     if (!this.#last || follows(step, this.#last)) {
       this.#last = step;
-      if (this.#recent.push(step.outcome === "error") > RECENT_TRIES) this.#recent.shift();
+      if (this.#recent.push(failed) > RECENT_TRIES) this.#recent.shift();
     }
-    if (step.outcome === "error") this.unreported.push(call);
+    if (failed) this.unreported.push(call);
     return this.#recent.filter(Boolean).length;
   }
-}
-
-function follows(step: Step, last: Step): boolean {
-  // Some clocks give a start in whole milliseconds, so a quick retry can seem to overlap.
-  if (step.args === last.args && step.attempt > last.attempt) return step.startMs + 1 >= endOf(last);
-  return step.startMs >= endOf(last) && (step.startMs > last.startMs || step.args === last.args);
 }
 
 /** One tool or model fails and is tried again and again, with the same arguments or new ones. */
@@ -45,27 +40,29 @@ export class RetryStorm implements LoopDetector {
   /** Only what has failed lately is followed, so a healthy run allocates nothing. */
   #failing: { targets: Map<string, Tries>; calls: Map<string, Tries> } | undefined;
 
-  see(call: Call): Sighting | undefined {
+  see(call: Call, lane: Lane): Sighting | undefined {
     const { step } = call;
-    if (step.outcome === "ok" && !this.#failing?.targets.size) return undefined;
+    const failed = step.outcome === "error" || readsAsSameError(call, lane);
+    if (!failed && !this.#failing?.targets.size) return undefined;
     this.#failing ??= { targets: new Map(), calls: new Map() };
     const { targets, calls } = this.#failing;
     const targetKey = `${step.worker} ${step.type} ${step.name}`;
-    const callKey = `${step.args} ${targetKey}`;
+    const callKey = `${step.type === "tool" ? argsOf(step) : ""} ${targetKey}`;
 
-    if (step.outcome === "ok") {
+    if (!failed) {
       calls.delete(callKey);
-      if (targets.get(targetKey)?.add(call) === 0) targets.delete(targetKey);
+      if (targets.get(targetKey)?.add(call, false) === 0) targets.delete(targetKey);
       if (targets.size === 0) calls.clear();
       return undefined;
     }
 
+    // A test that still fails after an edit is not a retry, and nor is one that fails in a new way.
+    if (call.verdict === "check") targets.delete(targetKey);
     const ofTarget = triesOf(targets, targetKey);
-    // A test that fails in a new way after a command that worked is progress, not a retry.
-    if (!call.stale && !ofTarget.lastFailed) calls.delete(callKey);
+    if (call.verdict !== "stale" && !ofTarget.lastFailed) calls.delete(callKey);
     const ofCall = triesOf(calls, callKey);
-    const anyFailures = ofTarget.add(call);
-    const sameFailures = ofCall.add(call);
+    const anyFailures = ofTarget.add(call, true);
+    const sameFailures = ofCall.add(call, true);
     if (anyFailures < ANY_CALL_FAILURES && sameFailures < SAME_CALL_FAILURES) return undefined;
     return {
       kind: "retry_storm",
@@ -75,6 +72,13 @@ export class RetryStorm implements LoopDetector {
     };
   }
 }
+
+/** Words of failure may be only what a tool has read, so they count when they are the same each time. */
+const readsAsSameError = ({ step, index }: Call, lane: Lane): boolean =>
+  step.gist?.sign === "failure" &&
+  lane.tools.some(
+    (each) => each.index < index && each.step.name === step.name && isSameResult(each.step, step),
+  );
 
 function triesOf(all: Map<string, Tries>, key: string): Tries {
   const tries = all.get(key) ?? new Tries();

@@ -59,7 +59,7 @@ export interface ClassPolicy {
   ladder: LadderPolicy;
   /** The confidence gate escalates under `threshold`, or when the top candidates are within `margin`. */
   confidence: { cheap: string | undefined; strong: string | undefined; threshold: number; margin: number };
-  loops: "flag" | "stop" | "off";
+  loops: "flag" | "answer" | "stop" | "off";
   /** `ask`: a run that would be made to answer for want of money waits up to `askForMs` for a grant. */
   atCeiling: "answer" | "ask";
   askForMs: number;

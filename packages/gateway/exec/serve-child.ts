@@ -77,7 +77,7 @@ async function serveCall(
   const admitted = call && (await gate.admit({ ...call, signed, keepModel, insists, countInput }));
   if (admitted?.type !== "admitted") return admitted && channel.send(admitted);
 
-  const { edits, needsCap, checksTools, mostToolCalls, signal } = admitted;
+  const { edits, needsCap, checksTools, mostToolCalls, cutsRepetition, signal } = admitted;
   // The next turn's estimate depends on how this one went out, which a request learns by being rewritten.
   if (edits.model || edits.final || edits.dropTools) call?.request.rewrite(edits);
   signal?.addEventListener("abort", () =>
@@ -85,7 +85,7 @@ async function serveCall(
   );
   channel.send({
     type: "go",
-    plan: { edits, needsCap, checksTools, mostToolCalls },
+    plan: { edits, needsCap, checksTools, mostToolCalls, cutsRepetition },
     finalAnswer: edits.final && toolsAreOff(run),
   });
   for (let next = await channel.next(); next; next = await channel.next()) {
@@ -110,13 +110,14 @@ function settle(admitted: AdmittedCall, ending: CallEnding, awaited: Awaited): P
 }
 
 /** What a model wrote stays in the child. */
-function endingIn({ ending, seen }: Extract<Message, { type: "settle" }>): CallEnding {
+function endingIn({ ending, seen, gist }: Extract<Message, { type: "settle" }>): CallEnding {
   if (ending.type === "status" || !ending.reply) return ending;
   return {
     ...ending,
     reply: {
       ...ending.reply,
       seen: () => seen ?? { input: undefined, outputTokens: 0 },
+      gist,
       text: () => "",
       logprobs: () => undefined,
     },
@@ -124,13 +125,19 @@ function endingIn({ ending, seen }: Extract<Message, { type: "settle" }>): CallE
 }
 
 async function serveTool({ gate, run }: Serving, channel: Channel, { tool }: ToolMessage): Promise<void> {
-  let failed = false;
-  const described = { ...tool, args: tool.args || undefined, seenBy: "exec", failed: () => failed };
+  let report: Extract<Message, { type: "result" }> | undefined;
+  const described = {
+    ...tool,
+    args: tool.args || undefined,
+    seenBy: "exec",
+    failed: () => report?.failed === true,
+    gist: () => report?.gist,
+  };
   await runTool(gate.runtime, run, described, async () => {
     channel.send({ type: "go" });
     const message = await channel.next();
     if (message?.type !== "result") throw new Error("The child has left the step.");
-    failed = message.failed;
+    report = message;
     return message.result;
   });
 }

@@ -7,6 +7,7 @@ import {
   noTokens,
   refusal,
   type Step,
+  stopsLoops,
   USD,
   worstCase,
 } from "../../core/index.ts";
@@ -29,6 +30,7 @@ export class CallInFlight implements AdmittedCall {
   readonly needsCap: boolean;
   readonly checksTools: boolean;
   readonly mostToolCalls: number | undefined;
+  readonly cutsRepetition: boolean;
   readonly signal: AbortSignal | undefined;
   readonly #step: ModelStep;
   readonly #admission: ModelAdmission;
@@ -57,6 +59,7 @@ export class CallInFlight implements AdmittedCall {
       logprobs: start.listener?.logprobs,
     };
     this.mostToolCalls = admission.mostToolCalls;
+    this.cutsRepetition = stopsLoops(run.ledger);
     this.needsCap = outputTokens < fullOutput(call);
     this.checksTools =
       start.request.tools.length > 0 &&
@@ -121,6 +124,10 @@ export class CallInFlight implements AdmittedCall {
     // A call that we moved to another model is sent again as it was written.
     const changed = this.edits.model !== undefined;
     this.#land(failed, ending.type === "status" ? changed || isRetried(ending.status) : !seen || !!refused);
+    const { run } = this.#step;
+    const { ended } = run.ledger;
+    if (ending.type === "failed" && reply?.repeats && ended)
+      return this.#step.forCaller(run.refuse(ended, "the rest of a reply"));
     const error = ending.type === "status" && ending.ofCap ? this.#refuseUncapped(ending.status) : refused;
     return error && this.#step.forCaller(error);
   }

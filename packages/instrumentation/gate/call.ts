@@ -79,6 +79,8 @@ export interface CallPlan {
   checksTools: boolean;
   /** A reply with more tool calls is discarded, and the call is made again as one that `insists`. */
   mostToolCalls?: number | undefined;
+  /** A stream that falls into repetition is cut off. */
+  cutsRepetition?: boolean | undefined;
 }
 
 /** A model call whose worst case is held, from sending until it has settled. */

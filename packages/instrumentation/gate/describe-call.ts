@@ -1,6 +1,7 @@
 import { CallHistory, familyPriceNotice, type ModelCall, type UsualReplies } from "../../core/index.ts";
 import { type ModelRequest, outputLimit, safeCap } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
+import { CACHE_LIFETIME_MS } from "./cached-prompts.ts";
 import { extraWorkOf } from "./extra-work.ts";
 import type { Turn } from "./turns.ts";
 
@@ -90,12 +91,10 @@ function inputOf({ request, run, before }: CallFacts, counted: number | undefine
   return { inputTokens, countedTokens, unseenInput: unseen !== undefined };
 }
 
-const LIFETIME_MS = { "5m": 300_000, "1h": 3_600_000, "12h": 43_200_000 };
-
 /** Whether the cache that the request asks for has lain unused for longer than it lasts. */
 function hasExpired({ request, run }: CallFacts, history: CallHistory): boolean {
   const lifetime = request.exposure.cacheWrite;
-  return lifetime !== undefined && run.now() - history.latestAt > LIFETIME_MS[lifetime];
+  return lifetime !== undefined && run.now() - history.latestAt > CACHE_LIFETIME_MS[lifetime];
 }
 
 /** One maker's endpoint cannot serve another's model. A gateway's names, with a prefix or from the policy, can. */

@@ -17,12 +17,14 @@ import {
 import type { ModelRequest, Reply } from "../formats/index.ts";
 import { Attempts } from "../run/attempts.ts";
 import type { BudgetExceededError } from "../run/budget-error.ts";
-import { OpenStep } from "../run/open-step.ts";
+import { OpenStep, type StepEnd } from "../run/open-step.ts";
 import type { Run } from "../run/run.ts";
 import type { Scope } from "../run/scope.ts";
+import { CachedPrompts } from "./cached-prompts.ts";
 import { chargeFor, type ModelCharge, type ModelEnding } from "./charge.ts";
 import { noteAddedInput } from "./describe-call.ts";
 import type { JoinedCall } from "./joining/joiner.ts";
+import { gistOfTurn } from "./reply-gist.ts";
 import type { Turn, Turns } from "./turns.ts";
 
 interface ModelStart {
@@ -93,7 +95,28 @@ export class ModelStep extends OpenStep {
     if (reply) this.#keepText(reply);
     if (answered) listener?.hear(answered);
     this.#remember(admission, ending);
-    this.end({ cost, basis, tokens, error }, time);
+    const signs = run.services.warnings.guarded("reading a reply", () =>
+      this.#signs(admission, ending, time),
+    );
+    this.end({ cost, basis, tokens, error, ...signs }, time);
+  }
+
+  /** What the detectors of pathologies need to know of its text. */
+  #signs(
+    admission: ModelAdmission,
+    ending: ModelEnding,
+    endedAt: number,
+  ): Pick<StepEnd, "gist" | "cacheMiss"> {
+    const { run, startedAt: sentAt } = this;
+    const { request, before, toolsAreSteps } = this.start;
+    const asked = { request, toolsAreSteps, continues: before?.measured !== undefined };
+    const gist = ending.reply && gistOfTurn(run.fingerprints, asked, ending.reply);
+    if (ending.type !== "replied") return { gist };
+    const { usage } = ending;
+    return {
+      gist,
+      cacheMiss: run.feature(CachedPrompts).see({ request, admission, before, usage, sentAt, endedAt }),
+    };
   }
 
   /** Books a count that has come after the step ended. Its span is sent by now, and keeps the estimate. */

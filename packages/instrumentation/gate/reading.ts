@@ -27,6 +27,10 @@ export class Reading {
     return this.#reader?.usageDue ?? false;
   }
 
+  get repeats(): boolean {
+    return this.#reader?.repeats ?? false;
+  }
+
   get toolCalls(): readonly ToolCall[] {
     return this.#reader?.toolCalls ?? [];
   }

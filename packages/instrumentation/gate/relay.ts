@@ -11,7 +11,14 @@ export interface Relayed {
   request: Pick<ModelRequest, "stream" | "readReply">;
   admitted: Pick<
     AdmittedCall,
-    "signal" | "checksTools" | "mostToolCalls" | "holdTools" | "stalled" | "left" | "settle"
+    | "signal"
+    | "checksTools"
+    | "mostToolCalls"
+    | "cutsRepetition"
+    | "holdTools"
+    | "stalled"
+    | "left"
+    | "settle"
   >;
   /** The caller's own. */
   signal: AbortSignal | undefined;
@@ -84,12 +91,21 @@ export function relay(relayed: Relayed): { body: Body; withheld: boolean } {
     caller.write(read?.rest);
   }
 
+  async function cutOff(): Promise<void> {
+    const hangUp = new DOMException("The reply keeps repeating itself.", "AbortError");
+    signal?.removeEventListener("abort", abort);
+    source.cancel(hangUp);
+    const refused = await book({ type: "failed", error: "repetition", reply: reading.end() });
+    caller.end({ error: refused ?? hangUp });
+  }
+
   async function pump(): Promise<void> {
     let toolsHeld = 0;
     let mayBeWhole = false;
     for (let chunk = await source.read(); chunk; chunk = await source.read()) {
       const bytes = reading.push(chunk);
       if (left && !reading.usageDue) return fail(left.error);
+      if (reading.repeats && admitted.cutsRepetition && !reading.complete) return cutOff();
       if (reading.toolCalls.length > toolsHeld && mostToolCalls === undefined) {
         toolsHeld = reading.toolCalls.length;
         const refused = await admitted.holdTools(reading.toolCalls);

@@ -1,6 +1,7 @@
 import type { Context } from "@opentelemetry/api";
 import type { ToolCall } from "../formats/index.ts";
 import type { BudgetExceededError } from "../run/budget-error.ts";
+import { textForGist } from "../run/fingerprint.ts";
 import type { Run } from "../run/run.ts";
 import { type AskedTool, WireTools } from "../run/wire-tools.ts";
 
@@ -27,6 +28,7 @@ export class ReplyTools {
     this.#note(calls);
     for (const [index, asked] of this.#asked.entries()) {
       asked.args = this.#run.fingerprints.of(calls[index]?.args);
+      asked.argsText = textForGist(calls[index]?.args);
       asked.at = this.#run.now();
     }
     return this.#hold(true);

@@ -1,5 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
-import { canonicalText } from "../../core/index.ts";
+import { canonicalText, type Gist, gistOfTool, MAX_GIST_LENGTH } from "../../core/index.ts";
 
 /** Fingerprints values under a key that never leaves the process, so none can be guessed from its span. */
 export class Fingerprints {
@@ -14,6 +14,22 @@ export class Fingerprints {
     } catch {
       return "";
     }
+  }
+
+  /** @param args From `textForGist`, taken before the tool could change them. */
+  gistOf(args: string | undefined, result: unknown, failed: boolean): Gist {
+    return gistOfTool({ args, result: textForGist(result), failed }, (text) => this.of(text), "");
+  }
+}
+
+/** Undefined for a value that has no gist. */
+export function textForGist(value: unknown): string | undefined {
+  if (isOpaque(value) || ArrayBuffer.isView(value)) return undefined;
+  try {
+    const text = typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+    return text.length > MAX_GIST_LENGTH ? undefined : text;
+  } catch {
+    return undefined;
   }
 }
 

@@ -9,7 +9,9 @@ import {
 import { ATTR_ERROR_TYPE } from "@opentelemetry/semantic-conventions";
 import {
   ATTR,
+  type CacheMiss,
   type CostBasis,
+  type Gist,
   type Nanos,
   noTokens,
   type Receipt,
@@ -40,6 +42,8 @@ export interface StepEnd {
   error?: string | undefined;
   args?: string | undefined;
   result?: string | undefined;
+  gist?: Gist | undefined;
+  cacheMiss?: CacheMiss | undefined;
   /** For a lease that came back. The worker's own spans and metrics carry its cost. */
   receipt?: Receipt | undefined;
 }
@@ -114,6 +118,8 @@ export class OpenStep {
       worker,
       args,
       result,
+      gist: end.gist,
+      cacheMiss: end.cacheMiss,
     };
   }
 
@@ -121,7 +127,7 @@ export class OpenStep {
     const { attributes } = this;
     const { error } = end;
     const step = this.asStep(outcome, end, time);
-    const { kind, attempt, cost, basis, held, args, result } = step;
+    const { kind, attempt, cost, basis, held, args, result, gist, cacheMiss } = step;
     attributes[ATTR.stepKind] = kind;
     attributes[ATTR.stepAttempt] = attempt;
     attributes[end.receipt ? ATTR.leaseSpentUsd : ATTR.costUsd] = toUsd(cost);
@@ -129,6 +135,11 @@ export class OpenStep {
     if (basis !== "measured") attributes[ATTR.costBasis] = basis;
     if (args) attributes[ATTR.argsFingerprint] = args;
     if (result) attributes[ATTR.resultFingerprint] = result;
+    if (gist?.args) attributes[ATTR.argsGist] = gist.args;
+    if (gist?.result) attributes[ATTR.resultGist] = gist.result;
+    if (gist?.sign) attributes[ATTR.gistSign] = gist.sign;
+    if (cacheMiss) attributes[ATTR.cacheLossUsd] = toUsd(cacheMiss.loss);
+    if (cacheMiss?.cause) attributes[ATTR.cacheMissCause] = cacheMiss.cause;
     if (error !== undefined) attributes[ATTR_ERROR_TYPE] = error;
 
     const span = (this.#span ?? this.#startSpan()).setAttributes(attributes);

@@ -105,7 +105,7 @@ export class RunSpan {
 function outcomeAttributes({ ledger, trajectory, exceeded, failure, success }: RunEnd): Attributes {
   const { outcome, enforced, policy } = ledger;
   const reasons = outcome.events.length > 0 ? outcome.reasons : undefined;
-  const loops = [...new Set(trajectory.loops.map(({ kind }) => kind))];
+  const { pathologies } = trajectory;
   return {
     [ATTR.mode]: policy.mode,
     [ATTR.status]: exceeded ? "exhausted" : failure ? "error" : enforced ? outcome.status : "ok",
@@ -114,7 +114,7 @@ function outcomeAttributes({ ledger, trajectory, exceeded, failure, success }: R
     [ATTR.exceeded]: exceeded?.ceiling,
     [ATTR.success]: success,
     [ATTR.verified]: policy.reserve > 0 ? outcome.verified : undefined,
-    [ATTR.pathologies]: loops.length > 0 ? loops : undefined,
+    [ATTR.pathologies]: pathologies.length > 0 ? pathologies : undefined,
     [ATTR_ERROR_TYPE]: exceeded ? "budget_exceeded" : failure && errorType(failure.error),
   };
 }

@@ -2,6 +2,7 @@ import { ATTR, type Hold, toolKind } from "../../core/index.ts";
 import { admit } from "./admission.ts";
 import { nextTurn } from "./clock.ts";
 import { byDeadline } from "./deadline.ts";
+import { textForGist } from "./fingerprint.ts";
 import type { Run } from "./run.ts";
 import { errorType } from "./run-span.ts";
 import type { Runtime } from "./runtime.ts";
@@ -45,6 +46,7 @@ export async function runTool<T>(
     name,
     callId: tool.callId ?? asked?.id ?? "",
     args,
+    argsText: textForGist(tool.args),
     place,
     attempt,
     context,
@@ -99,7 +101,8 @@ export async function runTool<T>(
   };
   try {
     const result = await byDeadline(run, place.kind, name, runtime.inScope(inside, admitted, step.context));
-    if (hold) step.settle(hold, { result, error: tool.failed?.(result) ? "tool_error" : undefined });
+    const error = hold && tool.failed?.(result) ? "tool_error" : undefined;
+    if (hold) step.settle(hold, { result, error, gist: tool.gist?.() });
     return result;
   } catch (error) {
     if (hold)

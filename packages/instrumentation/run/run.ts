@@ -8,7 +8,6 @@ import {
   type Policy,
   type Receipt,
   type Refusal,
-  refusal,
   type Step,
   USD,
 } from "../../core/index.ts";
@@ -94,7 +93,7 @@ export class Run {
       { boundary, labels, key, agent, remoteParent },
       { parent: parent?.span, context, startTime: now },
     );
-    this.trajectory = new Trajectory(classPolicy.loops !== "off");
+    this.trajectory = new Trajectory(this.ledger);
     this.fingerprints = parent?.fingerprints ?? new Fingerprints();
     this.inFlight = new CallsInFlight(parent?.inFlight);
     this.stopped = new Stop(parent?.stopped);
@@ -169,10 +168,8 @@ export class Run {
 
   /** Adds a step that has ended to this run and its ancestors, and lets their loop breakers see it. */
   record(step: Step, receipt?: Receipt): void {
-    const loop = this.trajectory.add(step, receipt);
-    if (loop && this.ledger.policy.loops === "stop") {
-      this.stop(refusal("ends", `loops.${loop.kind}`, `it is in a loop: ${loop.message}`));
-    }
+    const loop = this.trajectory.add(step, receipt, this.now());
+    if (loop) this.stop(loop);
     this.parent?.record(step, receipt);
   }
 

@@ -1,4 +1,4 @@
-import type { Nanos } from "../../core/index.ts";
+import type { Gist, Nanos } from "../../core/index.ts";
 
 /** The `seenBy` of `meteredTool`, which knows a call's name and price better than any hook around it. */
 export const METERED = "meteredTool";
@@ -16,4 +16,6 @@ export interface ToolRun<T> {
   kind?: string | undefined;
   /** For a tool that returns its failure rather than throwing it. */
   failed?: ((result: T) => boolean) | undefined;
+  /** For a call whose text stays in another process. It is asked for when the call has returned. */
+  gist?: (() => Gist | undefined) | undefined;
 }

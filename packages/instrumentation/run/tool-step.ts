@@ -4,6 +4,7 @@ import {
   add,
   admitTool,
   GEN_AI,
+  type Gist,
   type Held,
   type Hold,
   harmToTool,
@@ -26,6 +27,8 @@ interface ToolStart {
   callId: string;
   /** A fingerprint. */
   args: string;
+  /** From `textForGist`. */
+  argsText: string | undefined;
   place: Place;
   attempt: number;
   context: Context;
@@ -73,9 +76,9 @@ export class ToolStep extends OpenStep {
   }
 
   /** A call costs its price even when it fails. Without `ending`, nobody saw whether it ran. */
-  settle(hold: Hold, ending?: { result: unknown; error: string | undefined }): void {
+  settle(hold: Hold, ending?: { result: unknown; error: string | undefined; gist?: Gist | undefined }): void {
     const { run, attributes, name, place } = this;
-    const { args, attempt } = this.#start;
+    const { args, argsText, attempt } = this.#start;
     const time = run.now();
     const cost = hold.amount[USD];
     hold.settle(hold.amount);
@@ -90,6 +93,7 @@ export class ToolStep extends OpenStep {
     if (error === undefined) run.services.latencies.observe(name, time - this.startedAt);
     else run.feature(Attempts).failed(attemptKey(this.#start.name, args), attempt);
     if (error === undefined && place.kind === VERIFICATION) run.ledger.verify();
-    this.end({ cost, error, args, result: run.fingerprints.of(ending.result) }, time);
+    const gist = ending.gist ?? run.fingerprints.gistOf(argsText, ending.result, error !== undefined);
+    this.end({ cost, error, args, gist, result: run.fingerprints.of(ending.result) }, time);
   }
 }

@@ -1,4 +1,12 @@
-import { type Finding, LoopWatch, type Receipt, type Step, type Worker } from "../../core/index.ts";
+import {
+  type Ledger,
+  LoopBreaker,
+  type PathologyKind,
+  type Receipt,
+  type Refusal,
+  type Step,
+  type Worker,
+} from "../../core/index.ts";
 import { Totals } from "./totals.ts";
 
 /** Past this many, steps and workers still count in the totals but are left out of the lists. */
@@ -11,29 +19,30 @@ export class Trajectory {
   readonly totals = new Totals();
   /** The child runs at all levels. Only the outermost run lists any. */
   readonly workers: Worker[] = [];
-  readonly #watchesLoops: boolean;
-  /** Made at the second step, since many runs never take one. */
-  #loops: LoopWatch | undefined;
+  readonly #ledger: Ledger;
+  /** Made at the first step, since many runs never take one. */
+  #breaker: LoopBreaker | undefined;
+  #missedCache = false;
 
-  constructor(watchesLoops: boolean) {
-    this.#watchesLoops = watchesLoops;
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
   }
 
-  get loops(): Finding[] {
-    return this.#loops?.findings() ?? [];
+  get pathologies(): PathologyKind[] {
+    const kinds = new Set(this.#breaker?.findings().map(({ kind }) => kind));
+    if (this.#missedCache && this.#ledger.policy.loops !== "off") kinds.add("cache_miss");
+    return [...kinds];
   }
 
-  /** Adds a step that has ended. Gives the loop that it shows the run to be in, if it does. */
-  add(step: Step, receipt: Receipt | undefined): Finding | undefined {
+  /** Adds a step that has ended. Gives the refusal that must end the run, if it is in a loop. */
+  add(step: Step, receipt: Receipt | undefined, now: number): Refusal | undefined {
     const { steps, totals } = this;
     if (receipt) totals.addReceipt(receipt);
     else totals.add(step);
     if (steps.length < MAX_LISTED) steps.push(step);
-    if (this.#watchesLoops && steps.length === 2) {
-      this.#loops = new LoopWatch();
-      this.#loops.see(steps[0] as Step, 0);
-    }
-    return this.#loops?.see(step, steps.length - 1);
+    if (step.cacheMiss) this.#missedCache = true;
+    this.#breaker ??= new LoopBreaker(this.#ledger);
+    return this.#breaker.see(step, steps.length - 1, now);
   }
 
   /** Gives the worker's index, or its parent's if the list is full. */

@@ -18,6 +18,7 @@ export interface AskedTool {
   readonly context: Context;
   /** A fingerprint, known when the reply has ended. */
   args: string;
+  argsText?: string | undefined;
   at: number;
   hold: Hold | undefined;
 }
@@ -130,8 +131,8 @@ export class WireTools {
     this.#step(asked, attempt).settle(bookTool(run.ledger, place, { name, retry: attempt > 1 }), ending);
   }
 
-  #step({ id, name, args, place, context, at }: AskedTool, attempt: number): ToolStep {
-    const step = new ToolStep(this.#run, { name, callId: id, args, place, attempt, context });
+  #step({ id, name, args, argsText, place, context, at }: AskedTool, attempt: number): ToolStep {
+    const step = new ToolStep(this.#run, { name, callId: id, args, argsText, place, attempt, context });
     step.startedAt = at;
     return step;
   }

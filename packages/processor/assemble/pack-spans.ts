@@ -1,4 +1,4 @@
-import { TOKEN_CLASSES } from "../../core/index.ts";
+import { CACHE_MISS_CAUSES, SIGNS, TOKEN_CLASSES } from "../../core/index.ts";
 import { putSpanId, type SpanId, Writer } from "../binary/index.ts";
 import {
   type Call,
@@ -13,7 +13,7 @@ import { BASES, OUTCOMES } from "../store/index.ts";
 import * as format from "./packed-spans.ts";
 
 /** More than the numbers and ids of any span take. */
-const ROOM = 128;
+const ROOM = 192;
 
 const out = new Writer();
 
@@ -77,7 +77,7 @@ function writeSpan(span: Span, last: Span, given: number): void {
 
 /** Returns the flags of the parts that it wrote. */
 function writeCall(call: Call, last: Call): number {
-  const { tokens, basis } = call;
+  const { tokens, basis, gist, cacheMiss } = call;
   const view = out.dataView;
   let at = out.pos;
   let head = format.CALL;
@@ -121,6 +121,19 @@ function writeCall(call: Call, last: Call): number {
     view.setInt32(at, call.hourCacheWriteTokens, true);
     view.setInt32(at + 4, call.webSearches, true);
     at += 8;
+  }
+  if (gist) {
+    head |= format.GIST;
+    view.setFloat64(at, gist.args, true);
+    view.setFloat64(at + 8, gist.result, true);
+    view.setInt8(at + 16, gist.sign ? SIGNS.indexOf(gist.sign) : -1);
+    at += 17;
+  }
+  if (cacheMiss) {
+    head |= format.CACHE_MISS;
+    view.setFloat64(at, cacheMiss.loss, true);
+    view.setInt8(at + 8, cacheMiss.cause ? CACHE_MISS_CAUSES.indexOf(cacheMiss.cause) : -1);
+    at += 9;
   }
   if (call.regional) head |= format.REGIONAL;
   out.pos = at;

@@ -42,6 +42,8 @@ export const EXTRAS = 1 << 24;
 export const REPORT = 1 << 25;
 export const SURCHARGES = 1 << 26;
 export const REGIONAL = 1 << 27;
+export const GIST = 1 << 28;
+export const CACHE_MISS = 1 << 29;
 
 /** What stands before a span's labels: how many of them follow. */
 export const LABEL_SETS = { none: 0, withoutModel: 1, all: 2 };
@@ -66,6 +68,8 @@ export const BLANK_CALL: Call = {
   attempt: 0,
   args: 0,
   result: 0,
+  gist: undefined,
+  cacheMiss: undefined,
 };
 
 const BLANK_SPAN: Span = {

@@ -23,7 +23,7 @@ export function priceStep(
   return { cost, basis: price.match === "loose" ? "loose" : "measured" };
 }
 
-function findPrice(step: ModelStep, prices: PriceBook, at: number): ModelPrice | undefined {
+export function findPrice(step: ModelStep, prices: PriceBook, at: number): ModelPrice | undefined {
   const { name, provider = "", priceFacts } = step;
   const answered = prices.find({ model: name, provider, at });
   if (!priceFacts?.requestModel || (answered && answered.match !== "loose")) return answered;

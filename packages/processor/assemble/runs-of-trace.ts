@@ -12,6 +12,7 @@ import {
 } from "../../core/index.ts";
 import { hexOf } from "../binary/index.ts";
 import { isOurs, type RunReport, type Span, type Totals } from "../dialects/index.ts";
+import { markCacheMisses } from "./cache-misses.ts";
 import type { Group } from "./group.ts";
 import { groupRuns } from "./group-runs.ts";
 import { nameRun } from "./name-run.ts";
@@ -57,6 +58,7 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
     if (node.span.call) all.push(stepOf(node, children.of(node)?.index ?? -1, context));
   }
   numberAttempts(all);
+  if (!ours) markCacheMisses(all, policy.prices, start);
   const totals = reconcile(group, children, all);
   const steps = all.some(isReturnedLease) ? all.filter((step) => !isReturnedLease(step)) : all;
   const workers: Worker[] = [];

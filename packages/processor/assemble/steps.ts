@@ -28,6 +28,7 @@ export function stepOf(node: Node, worker: number, { prices, rules, origin }: St
   const { span } = node;
   const call = span.call as Call;
   const type = span.role === "tool" || span.role === "lease" ? span.role : "model";
+  const { gist } = call;
   const refused = span.outcome === "refused";
   const step: Step = {
     type,
@@ -46,6 +47,12 @@ export function stepOf(node: Node, worker: number, { prices, rules, origin }: St
     worker,
     args: spellFingerprint(call.args),
     result: spellFingerprint(call.result),
+    gist: gist && {
+      args: spellFingerprint(gist.args),
+      result: spellFingerprint(gist.result),
+      sign: gist.sign,
+    },
+    cacheMiss: call.cacheMiss,
   };
   if (refused) return step;
   if (type === "model") addPrice(step, span, prices);

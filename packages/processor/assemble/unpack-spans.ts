@@ -1,4 +1,4 @@
-import type { CostBasis, RunEvent } from "../../core/index.ts";
+import { CACHE_MISS_CAUSES, type CostBasis, type RunEvent, SIGNS } from "../../core/index.ts";
 import { NO_SPAN, type SpanId, spanIdAt } from "../binary/index.ts";
 import {
   type Call,
@@ -73,7 +73,9 @@ function readCall(head: number, last: Call): Call {
   const bookingAt = printsAt + (head & format.FINGERPRINTS ? 16 : 0);
   const extrasAt = bookingAt + (head & format.BOOKING ? 20 : 0);
   const surchargesAt = extrasAt + (head & format.EXTRAS ? 16 : 0);
-  wire.pos = surchargesAt + (head & format.SURCHARGES ? 8 : 0);
+  const gistAt = surchargesAt + (head & format.SURCHARGES ? 8 : 0);
+  const missAt = gistAt + (head & format.GIST ? 17 : 0);
+  wire.pos = missAt + (head & format.CACHE_MISS ? 9 : 0);
   const named = (head & format.CALL_NAMES) !== 0;
   return {
     callId: head & format.CALL_ID ? view.getFloat64(idAt, true) : 0,
@@ -104,6 +106,18 @@ function readCall(head: number, last: Call): Call {
     attempt: head & format.BOOKING ? view.getInt32(bookingAt + 16, true) : 0,
     args: head & format.FINGERPRINTS ? view.getFloat64(printsAt, true) : 0,
     result: head & format.FINGERPRINTS ? view.getFloat64(printsAt + 8, true) : 0,
+    gist:
+      head & format.GIST
+        ? {
+            args: view.getFloat64(gistAt, true),
+            result: view.getFloat64(gistAt + 8, true),
+            sign: SIGNS[view.getInt8(gistAt + 16)],
+          }
+        : undefined,
+    cacheMiss:
+      head & format.CACHE_MISS
+        ? { loss: view.getFloat64(missAt, true), cause: CACHE_MISS_CAUSES[view.getInt8(missAt + 8)] }
+        : undefined,
   };
 }
 

@@ -7,7 +7,7 @@ const ROLE_SLOT = SLOTS;
 /** Room for every key's rank twice, since a zero ranks below any other number. */
 const RANKS = 2 ** 16;
 
-/** Text, its bytes, or a way to decode it. Most content is a prompt, which is never looked at. */
+/** Text, its bytes, or a way to decode it. Most content is a prompt, which is seldom looked at. */
 export type Content = string | Bytes | (() => string | Bytes);
 
 export function textOf(content: Content): string {

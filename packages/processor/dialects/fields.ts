@@ -32,6 +32,10 @@ export const TYPES = {
   toolCallId: "digest",
   args: "content",
   result: "content",
+  /** A model call's, where its dialect does not put them where it puts a tool's. */
+  messages: "content",
+  reply: "content",
+  replyToolCalls: "content",
   inputTokens: "number",
   outputTokens: "number",
   cacheReadTokens: "number",
@@ -96,6 +100,11 @@ export const TYPES = {
   priceMatch: "name",
   argsFingerprint: "digest",
   resultFingerprint: "digest",
+  argsGist: "digest",
+  resultGist: "digest",
+  gistSign: "name",
+  cacheLossUsd: "number",
+  cacheMissCause: "name",
 
   status: "name",
   exceeded: "name",

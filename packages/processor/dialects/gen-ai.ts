@@ -47,6 +47,8 @@ export const genAi: Dialect = {
       "gcp.vertex.agent.tool_response",
       "tool_response",
     ],
+    messages: ["gen_ai.input.messages", "gen_ai.prompt"],
+    reply: ["gen_ai.output.messages", "gen_ai.completion"],
     inputTokens: [GEN_AI.inputTokens, ...usage("prompt_tokens"), "gen_ai.response.prompt_tokens"],
     outputTokens: [GEN_AI.outputTokens, ...usage("completion_tokens"), "gen_ai.response.completion_tokens"],
     cacheReadTokens: [

@@ -1,4 +1,4 @@
-import { allTokens, type CostBasis, type Nanos, toNanos } from "../../core/index.ts";
+import { allTokens, CACHE_MISS_CAUSES, type CostBasis, type Nanos, toNanos } from "../../core/index.ts";
 import type { Attributes } from "./attributes.ts";
 import { FIELD, type Field, MAX_NAME_LENGTH } from "./fields.ts";
 import { fingerprint } from "./fingerprint.ts";
@@ -39,8 +39,14 @@ function modelInParameters(attributes: Attributes): string {
   return typeof model === "string" && model.length <= MAX_NAME_LENGTH ? model : "";
 }
 
-/** `toolIn` is the trace id for a tool's span, and "" for any other, whose content is never looked at. */
-export function readCall(attributes: Attributes, toolIn: string, scope: string): Call {
+function readCacheMiss(attributes: Attributes): Call["cacheMiss"] {
+  const loss = readMoney(attributes, FIELD.cacheLossUsd);
+  if (loss <= 0) return undefined;
+  return { loss, cause: CACHE_MISS_CAUSES.find((each) => each === attributes.text(FIELD.cacheMissCause)) };
+}
+
+/** `toolIn` is the trace id for a tool's span, and "" for any other. */
+export function readCall(attributes: Attributes, toolIn: string, scope: string, gist: Call["gist"]): Call {
   const responseModel = attributes.text(FIELD.responseModel);
   const requestModel =
     attributes.text(FIELD.requestModel) || (responseModel ? "" : modelInParameters(attributes));
@@ -75,5 +81,7 @@ export function readCall(attributes: Attributes, toolIn: string, scope: string):
     result:
       attributes.number(FIELD.resultFingerprint) ||
       (toolIn ? fingerprintOf(attributes, FIELD.result, FIELD.args, toolIn) : 0),
+    gist,
+    cacheMiss: readCacheMiss(attributes),
   };
 }

@@ -4,9 +4,10 @@ import { Attributes } from "./attributes.ts";
 import { FIELD } from "./fields.ts";
 import { DIALECTS } from "./keys.ts";
 import { readCall } from "./read-call.ts";
+import { gistOfModelSpan, gistOfToolSpan, statedGist } from "./read-gist.ts";
 import { readReport } from "./read-report.ts";
 import { hasUsage } from "./read-tokens.ts";
-import { type Labels, NO_LABELS, type Origin, type Role, type Span } from "./span.ts";
+import { type Call, type Labels, NO_LABELS, type Origin, type Role, type Span } from "./span.ts";
 
 /** As many as an OpenTelemetry SDK keeps on a span by default. */
 const MAX_EVENTS = 128;
@@ -84,7 +85,7 @@ export class SpanDraft extends Attributes {
       rootId: this.spanId(FIELD.rootId),
       call:
         isStep || repeatsUsage
-          ? readCall(this, role === "tool" ? this.traceId : "", origin.scope)
+          ? readCall(this, role === "tool" ? this.traceId : "", origin.scope, this.gistAs(role, failed))
           : undefined,
       report: reports ? readReport(this, this.events ?? []) : undefined,
     };
@@ -111,6 +112,13 @@ export class SpanDraft extends Attributes {
       return "tool";
     if (this.has(FIELD.costUsd)) return "chain";
     return this.kind === SERVER || this.kind === CONSUMER ? "request" : "plain";
+  }
+
+  private gistAs(role: Role, failed: boolean): Call["gist"] {
+    if (this.dialect === 0) return statedGist(this);
+    if (role === "tool") return gistOfToolSpan(this, this.traceId, failed);
+    const answered = role === "model" && this.role !== "embedding" && !failed;
+    return answered ? gistOfModelSpan(this, this.traceId) : undefined;
   }
 
   private hasSpend(): boolean {

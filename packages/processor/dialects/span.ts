@@ -1,4 +1,13 @@
-import type { CostBasis, Nanos, RunEvent, RunSummary, Step, Tokens } from "../../core/index.ts";
+import type {
+  CacheMiss,
+  CostBasis,
+  Gist,
+  Nanos,
+  RunEvent,
+  RunSummary,
+  Step,
+  Tokens,
+} from "../../core/index.ts";
 import type { SpanId } from "../binary/index.ts";
 
 /**
@@ -83,6 +92,8 @@ export interface Call {
   /** Digests of what went in and came out; 0 when not known. */
   args: number;
   result: number;
+  gist: Gist<number> | undefined;
+  cacheMiss: CacheMiss | undefined;
 }
 
 /** What a run adds up. */

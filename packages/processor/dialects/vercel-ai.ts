@@ -50,6 +50,8 @@ export const vercelAi: Dialect = {
     partsIncluded: ["noCacheTokens", "cacheReadTokens", "cacheWriteTokens"].map(
       (name) => `ai.usage.inputTokenDetails.${name}`,
     ),
+    reply: ["ai.response.text"],
+    replyToolCalls: ["ai.response.toolCalls"],
     prompt: ["ai.prompt.messages"],
     providerMetadata: ["ai.response.providerMetadata"],
   },

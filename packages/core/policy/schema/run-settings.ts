@@ -134,7 +134,7 @@ export const runSettings = {
       margin: about("Escalate when the top candidates are this close.", share),
     })),
   ),
-  loops: about("What the loop breaker does with a loop.", oneOf("flag", "stop", "off")),
+  loops: about("What the loop breaker does with a loop.", oneOf("flag", "answer", "stop", "off")),
   keepBack: about("Whether a run keeps back room for a final answer.", flag),
   minOutputTokens: about(
     "A call that cannot be given this many output tokens is refused.",

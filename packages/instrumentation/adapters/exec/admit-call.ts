@@ -1,3 +1,4 @@
+import { gistOfReply } from "../../../core/index.ts";
 import type { Edits } from "../../formats/index.ts";
 import type { AdmittedCall, CallPlan, Interceptor, ReadCall } from "../../gate/call.ts";
 import { failureOf } from "../../gate/failure.ts";
@@ -81,6 +82,7 @@ function admittedByBoth(
     edits: bothEdits(here.edits, there.edits),
     needsCap: here.needsCap || there.needsCap,
     checksTools: here.checksTools || there.checksTools,
+    cutsRepetition: here.cutsRepetition || there.cutsRepetition,
     mostToolCalls: most === Infinity ? undefined : most,
     signal: here.signal ? AbortSignal.any([here.signal, cutOff.signal]) : cutOff.signal,
     async holdTools(calls) {
@@ -98,7 +100,8 @@ function admittedByBoth(
       const step = awaited ? reopen(awaited) : channel;
       settling = true;
       awaited = reply?.pending?.id;
-      step.send({ type: "settle", ending, seen: reply?.usage ? undefined : reply?.seen() });
+      const gist = reply && run.fingerprints.of(gistOfReply(reply.text()));
+      step.send({ type: "settle", ending, seen: reply?.usage ? undefined : reply?.seen(), gist });
       const [ours, theirs] = await Promise.all([here.settle(ending), step.ended]);
       return theirs?.refusal ? refusedByExec(run, theirs.refusal) : ours;
     },

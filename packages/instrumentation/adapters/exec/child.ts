@@ -1,5 +1,6 @@
 import { ROOT_CONTEXT } from "@opentelemetry/api";
 import { definePolicy } from "../../../core/index.ts";
+import { textForGist } from "../../run/fingerprint.ts";
 import type { RunPlugins, Runtime } from "../../run/runtime.ts";
 import type { Pools } from "../../sharing/pools/pools.ts";
 import { type ExecParent, refusedByExec } from "./parent.ts";
@@ -36,10 +37,12 @@ const admitToolsAtExec =
     const { name, callId, price, kind } = tool;
     return async () => {
       const described = { name, callId, price, kind, args: run.fingerprints.of(tool.args) };
+      const argsText = textForGist(tool.args);
       const channel = parent.ask(scope, { type: "tool", tool: described });
       if (!(await channel.next())) throw refusedByExec(run, (await channel.ended)?.refusal);
       const report = (result: unknown, failed: boolean) => {
-        channel.send({ type: "result", result: run.fingerprints.of(result), failed });
+        const gist = run.fingerprints.gistOf(argsText, result, failed);
+        channel.send({ type: "result", result: run.fingerprints.of(result), failed, gist });
         return channel.ended;
       };
       try {

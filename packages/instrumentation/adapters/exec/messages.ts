@@ -1,4 +1,4 @@
-import type { Nanos, Refusal } from "../../../core/index.ts";
+import type { Gist, Nanos, Refusal } from "../../../core/index.ts";
 import type { SeenUsage, ToolCall } from "../../formats/index.ts";
 import type { CallEnding, CallPlan, ReadCall } from "../../gate/call.ts";
 import type { BudgetFacts } from "../../run/budget-error.ts";
@@ -51,7 +51,7 @@ export type Message =
   | { type: "tools"; calls: readonly ToolCall[] }
   | { type: "held"; refusal?: SentRefusal | undefined }
   | { type: "stalled" }
-  /** A reply arrives without its functions, so what it showed of its cost comes beside it. */
-  | { type: "settle"; ending: CallEnding; seen: SeenUsage | undefined }
-  | { type: "result"; result: string; failed: boolean }
+  /** A reply arrives without its functions, so what it showed of its cost and the gist of its text come beside it. */
+  | { type: "settle"; ending: CallEnding; seen: SeenUsage | undefined; gist: string | undefined }
+  | { type: "result"; result: string; failed: boolean; gist: Gist }
   | { type: "done"; refusal?: SentRefusal | undefined };

@@ -32,6 +32,10 @@ export interface Transcript {
   /** Of tool calls and of a reply's items, and signatures of reasoning. Latest first. */
   ids(): Iterable<string>;
   after(turns: number): Position;
+  /** Digests of what a provider puts before the turns. */
+  head(): { tools: number; system: number };
+  /** The text of its last turn. */
+  lastText(): string;
   /** The text of its turns, without any system prompt. */
   dialogue(): string[];
   /** All the text that the model is given. */

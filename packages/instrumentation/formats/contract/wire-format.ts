@@ -175,6 +175,8 @@ export interface ReplyReader {
    * Some APIs mark only the end of each block: this turns false again if another block starts.
    */
   readonly usageDue: boolean;
+  /** Its text or its reasoning has fallen into saying the same things over and over. */
+  readonly repeats: boolean;
   /** The tool calls seen so far. Each is here once the event that names it is whole; a plain reply's, after `end`. */
   readonly toolCalls: readonly ToolCall[];
   /** What the model has written by now. */
@@ -227,6 +229,10 @@ export interface Reply {
   earlyErrorStatus: number | undefined;
   /** The model wrote to its end, so `seen` lacks only reasoning that the provider hides. */
   finished: boolean;
+  /** As `ReplyReader.repeats`. */
+  repeats: boolean;
+  /** Stands for the gist of its text, where the text has stayed in another process. */
+  gist?: string | undefined;
   /** For a reply with no `usage`. */
   seen(): SeenUsage;
   /** Set while a background reply is queued or running, also when its stream was left. It has no usage yet. */

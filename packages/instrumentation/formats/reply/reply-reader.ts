@@ -1,4 +1,4 @@
-import { allOutput } from "../../../core/index.ts";
+import { allOutput, RepetitionWatch } from "../../../core/index.ts";
 import type {
   Reply,
   ReplyContent,
@@ -26,6 +26,8 @@ const isObject = (value: unknown): boolean => typeof value === "object" && value
 /** Joins a format's events to the framing that the reply came in. */
 export class EventReader<Event> implements ReplyReader, Listener {
   readonly shown: RegExp | undefined;
+  repeats = false;
+  private readonly repetition = { text: new RepetitionWatch(), aside: new RepetitionWatch() };
   private readonly events: ReplyEvents<Event>;
   private readonly framing: Framing;
   private readonly countTokens: Asked["countTokens"];
@@ -71,6 +73,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
     try {
       events.read(value as Event);
       this.text += events.text(value as Event) ?? "";
+      this.repeats ||= this.repetition.text.finds(this.text) || this.repetition.aside.finds(events.aside);
       for (const candidates of events.logprobs(value as Event) ?? []) this.logprobs.push(candidates);
       return events.unasked?.is(value as Event) ?? false;
     } catch {
@@ -103,6 +106,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
       error,
       earlyErrorStatus: wrote || usage ? undefined : events.errorStatus,
       finished: events.finished && !error,
+      repeats: this.repeats,
       seen: () => this.seen(text),
       pending: readLater && id ? { id, readReply: readLater } : undefined,
       toolCalls,

@@ -1,3 +1,4 @@
+import { crc32 } from "node:zlib";
 import type { CarriedReply, Position, Transcript } from "../contract/transcript.ts";
 import type { Json } from "../json/scan.ts";
 import type { History } from "./history.ts";
@@ -79,6 +80,16 @@ export class JsonTranscript implements Transcript {
 
   after(count: number): Position {
     return { history: this.#history.key(count), lastTurn: this.#history.turnKey(count - 1) };
+  }
+
+  head(): ReturnType<Transcript["head"]> {
+    // A cache goes by the tools as they are written, so their order counts.
+    const tools = this.#body.get("tools") ?? this.#body.get("toolConfig");
+    return { tools: crc32(tools?.raw ?? ""), system: this.#history.systemDigest };
+  }
+
+  lastText(): string {
+    return answerIn(this.#history.turns.at(-1));
   }
 
   dialogue(): string[] {

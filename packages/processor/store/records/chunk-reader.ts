@@ -2,9 +2,11 @@ import { PbfReader } from "pbf";
 import {
   allTokens,
   type Finding,
+  type Gist,
   noTokens,
   type PriceFacts,
   type RunSummary,
+  SIGNS,
   type Step,
   type Tokens,
 } from "../../../core/index.ts";
@@ -18,7 +20,7 @@ export interface Chunk {
 }
 
 /** The bits of a step's first number, above its type, outcome and basis. */
-export const HAS = { tokens: 1 << 6, provider: 1 << 7, priceFacts: 1 << 8 };
+export const HAS = { tokens: 1 << 6, provider: 1 << 7, priceFacts: 1 << 8, gist: 1 << 9 };
 
 const STEP_TYPES = ["model", "tool", "lease"] as const;
 export const OUTCOMES = ["ok", "error", "refused"] as const;
@@ -129,9 +131,14 @@ export class ChunkReader {
       result: this.#in.readString(),
       provider: flags & HAS.provider ? this.#name() : undefined,
       priceFacts: flags & HAS.priceFacts ? this.#facts() : undefined,
+      gist: flags & HAS.gist ? this.#gist() : undefined,
     };
     if (this.#isFormat1 && step.type === "model") step.priceFacts = presumedFacts(step);
     return step;
+  }
+
+  #gist(): Gist {
+    return { args: this.#in.readString(), result: this.#in.readString(), sign: SIGNS[this.#number() - 1] };
   }
 
   #facts(): PriceFacts {

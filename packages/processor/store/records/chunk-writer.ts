@@ -1,4 +1,11 @@
-import { allTokens, type RunSummary, type Step, TOKEN_CLASSES, type Tokens } from "../../../core/index.ts";
+import {
+  allTokens,
+  type RunSummary,
+  SIGNS,
+  type Step,
+  TOKEN_CLASSES,
+  type Tokens,
+} from "../../../core/index.ts";
 import { Writer } from "../../binary/index.ts";
 import { BASES, type Chunk, HAS } from "./chunk-reader.ts";
 import { Dictionary } from "./dictionary.ts";
@@ -106,11 +113,12 @@ export class ChunkWriter {
     const type = step.type === "model" ? 0 : step.type === "tool" ? 1 : 2;
     const outcome = step.outcome === "ok" ? 0 : step.outcome === "error" ? 1 : 2;
     const basis = step.basis === "measured" ? 0 : BASES.indexOf(step.basis);
-    const { provider, priceFacts } = step;
+    const { provider, priceFacts, gist } = step;
     const has =
       (allTokens(step.tokens) === 0 ? 0 : HAS.tokens) |
       (provider === undefined ? 0 : HAS.provider) |
-      (priceFacts ? HAS.priceFacts : 0);
+      (priceFacts ? HAS.priceFacts : 0) |
+      (gist ? HAS.gist : 0);
     const out = this.#out;
     const view = out.room(MAX_NUMBERS_IN_STEP * MAX_NUMBER_BYTES);
     let at = putNumber(view, out.pos, type | (outcome << 2) | (basis << 4) | has);
@@ -127,6 +135,10 @@ export class ChunkWriter {
     out.text(step.result);
     if (provider !== undefined) this.#name(provider);
     if (priceFacts) this.#name(JSON.stringify(priceFacts));
+    if (!gist) return;
+    out.text(gist.args);
+    out.text(gist.result);
+    this.#number(gist.sign ? SIGNS.indexOf(gist.sign) + 1 : 0);
   }
 
   #share(share: ModelShare): void {

@@ -1,14 +1,13 @@
 import {
   type Account,
   type ClassPolicy,
-  LoopWatch,
+  LoopBreaker,
   type ModelMoment,
   type Nanos,
   type Place,
   pastDeadline,
   type Reason,
   type RunStatus,
-  refusal,
   USD,
 } from "../../../core/index.ts";
 import { type Booking, bookStep, recordedCost } from "./book-step.ts";
@@ -53,7 +52,7 @@ class Simulation {
   readonly #recording: Recording;
   readonly #cast: Cast;
   readonly #timeline: Timeline;
-  readonly #loops: LoopWatch | undefined;
+  readonly #loops: LoopBreaker | undefined;
   /** The next to end comes last. */
   readonly #inFlight: { attempt: Attempt; booking: Booking; endsAt: number; aborted: boolean }[] = [];
   /** Most runs never wait. */
@@ -66,7 +65,8 @@ class Simulation {
     this.#recording = recording;
     this.#cast = new Cast(policy, recording);
     this.#timeline = new Timeline(recording);
-    this.#loops = policy.loops === "stop" ? new LoopWatch() : undefined;
+    const acts = policy.loops === "stop" || policy.loops === "answer";
+    this.#loops = acts ? new LoopBreaker(this.#cast.lead.ledger) : undefined;
   }
 
   run(): Replay {
@@ -131,8 +131,8 @@ class Simulation {
     this.#timeline.ended(index, now);
     const timed = flight.aborted && actor.ledger.deadlineFor(place.kind);
     if (timed) outcome.refused(pastDeadline(timed, now, 0), now);
-    const loop = this.#loops?.see(step, index);
-    if (loop) outcome.end(refusal("ends", `loops.${loop.kind}`, loop.message), now);
+    const loop = this.#loops?.see(step, index, now);
+    if (loop) outcome.end(loop, now);
     this.#waiting?.drain(now);
   }
 

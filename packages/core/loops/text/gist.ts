@@ -1,0 +1,51 @@
+import type { Gist } from "../../trajectory.ts";
+import { flatten } from "./flatten.ts";
+import { withoutEchoes, withoutNoise, withoutWording } from "./noise.ts";
+import { verdictOn } from "./verdict.ts";
+
+/** Longer text is compared only as it stands, so that a step's cost has a bound. */
+export const MAX_GIST_LENGTH = 32_768;
+
+/** Fingerprints a text, under the key of its run or trace. */
+type Fingerprint<T> = (text: string) => T;
+
+/** A tool call as text. A side is undefined if it is not known. */
+export interface ToolText {
+  args: string | undefined;
+  result: string | undefined;
+  /** It was reported as an error. */
+  failed: boolean;
+}
+
+const membersOf = (text: string | undefined) =>
+  text === undefined || text.length > MAX_GIST_LENGTH ? undefined : flatten(text);
+
+/** @param none Stands for a side that has no gist. */
+export function gistOfTool<T>(call: ToolText, fingerprint: Fingerprint<T>, none: T): Gist<T> {
+  const args = membersOf(call.args);
+  const result = membersOf(call.result);
+  const sign = call.failed ? "failure" : result && verdictOn(result);
+  const said = result && withoutNoise(result);
+  // A result that is all noise, such as a new id or the time, is what was asked for.
+  const meant = said === "#" ? call.result : said;
+  return {
+    args: args ? fingerprint(`(${withoutWording(args, sign === "acknowledgement")}`) : none,
+    result:
+      meant === undefined
+        ? none
+        : fingerprint(`)${sign === "failure" ? withoutEchoes(meant, args ?? []) : meant}`),
+    sign,
+  };
+}
+
+/** A reply's text without its noise, to be fingerprinted. */
+export const gistOfReply = (text: string): string =>
+  text.length > MAX_GIST_LENGTH ? text : `)${withoutNoise(flatten(text))}`;
+
+/** An instruction stands at one end of its message. */
+const INSTRUCTION = 600;
+
+export const asksForSummary = (message: string): boolean =>
+  /\b(summar(y|i[sz])|compact|condense)/i.test(
+    `${message.slice(0, INSTRUCTION)} ${message.slice(-INSTRUCTION)}`,
+  );

@@ -1,0 +1,78 @@
+import {
+  asksForSummary,
+  type Gist,
+  gistOfReply,
+  gistOfTool,
+  isRepeating,
+  MAX_GIST_LENGTH,
+  SIGNS,
+} from "../../core/index.ts";
+import { type Attributes, type Content, textOf } from "./attributes.ts";
+import { FIELD, type Field } from "./fields.ts";
+import { fingerprint } from "./fingerprint.ts";
+
+/** What one of our spans says of its text. */
+export function statedGist(span: Attributes): Gist<number> | undefined {
+  const args = span.number(FIELD.argsGist);
+  const result = span.number(FIELD.resultGist);
+  const sign = SIGNS.find((each) => each === span.text(FIELD.gistSign));
+  return args || result || sign ? { args, result, sign } : undefined;
+}
+
+/** The same from the text on another instrumentation's tool span. */
+export function gistOfToolSpan(span: Attributes, traceId: string, failed: boolean): Gist<number> | undefined {
+  // An instrumentation that hides content may leave both sides empty.
+  if (span.content(FIELD.args) === "" && span.content(FIELD.result) === "") return undefined;
+  const call = { args: shortText(span, FIELD.args), result: shortText(span, FIELD.result), failed };
+  return gistOfTool(call, (text) => fingerprint(text, traceId), 0);
+}
+
+const ASKS_FOR_TOOLS =
+  /"(tool_?calls|function_?call)"\s*:\s*(\[\s*)?\{|"(tool[_-](call|use)|function_call|tool_calls)"\s*[,}]/i;
+/** What instrumentations write in place of text that they hide. */
+const HIDDEN = /^\W*(redacted|hidden|masked)\W*$/i;
+
+/** And on its model span. The prompt is looked at only if the reply is in words alone. */
+export function gistOfModelSpan(span: Attributes, traceId: string): Gist<number> | undefined {
+  const reply = textOf(span.content(FIELD.reply) || span.content(FIELD.result));
+  if (reply === "" || span.has(FIELD.replyToolCalls) || ASKS_FOR_TOOLS.test(reply)) return undefined;
+  if (HIDDEN.test(reply.replaceAll("_", ""))) return undefined;
+  if (isRepeating(reply.slice(0, -ENVELOPE))) return { args: 0, result: 0, sign: "repetition" };
+  const prompt = resolved(
+    span.content(FIELD.messages) || span.content(FIELD.prompt) || span.content(FIELD.args),
+  );
+  const summary = asksForSummary(tailOf(prompt)) ? requestForSummary(textOf(prompt)) : undefined;
+  return {
+    args: fingerprint(summary ?? prompt, traceId),
+    result: fingerprint(gistOfReply(reply), traceId),
+    sign: summary === undefined ? undefined : "summary",
+  };
+}
+
+/** Room for what follows the last message's text in its JSON, such as the usage or the model's name. */
+const ENVELOPE = 1000;
+
+const resolved = (content: Content) => (typeof content === "function" ? content() : content);
+
+function shortText(span: Attributes, field: Field): string | undefined {
+  if (!span.has(field)) return undefined;
+  const content = resolved(span.content(field));
+  const length = typeof content === "string" ? content.length : content.end - content.start;
+  return length > MAX_GIST_LENGTH ? undefined : textOf(content);
+}
+
+const tailOf = (content: ReturnType<typeof resolved>): string =>
+  typeof content === "string"
+    ? content.slice(-ENVELOPE)
+    : textOf({ ...content, start: Math.max(content.start, content.end - ENVELOPE) });
+
+/** The prompt's last message, if that asks for a summary. */
+function requestForSummary(prompt: string): string | undefined {
+  try {
+    const value = JSON.parse(prompt);
+    const last = JSON.stringify((value.messages ?? value.contents ?? value).at(-1));
+    return asksForSummary(last) ? last : undefined;
+  } catch {
+    return prompt;
+  }
+}
