@@ -58,7 +58,11 @@ const isGuess = ({ match }: ModelPrice): boolean => match === "loose" || match =
  * The model that answered is the one that is billed, unless the policy prices the one that was asked for. A
  * gateway or a deployment may answer under a name that only resembles a model's, and then the request says more.
  */
-function billedPrice(prices: PriceBook, { provider, at, requestModel }: BilledReply, answered: string) {
+export function billedPrice(
+  prices: PriceBook,
+  { provider, at, requestModel }: Pick<BilledReply, "provider" | "at" | "requestModel">,
+  answered: string,
+) {
   const priceOf = (model: string) => (model ? prices.find({ model, provider, at }) : undefined);
   const asked = priceOf(requestModel);
   if (asked?.match === "override") return asked;

@@ -41,6 +41,26 @@ test.each([
   expect(priceStep(stepOf(attributes), prices, T0)).toBeUndefined(),
 );
 
+test.each([
+  [
+    "a gateway's own figure",
+    { "gen_ai.provider.name": "openrouter", "gen_ai.usage.cost": 0.25 },
+    25e7,
+    "measured",
+  ],
+  ["the catalogue, over a tool's figure", { "gen_ai.usage.cost": 0.25 }, 280_000, "measured"],
+  [
+    "the policy's price of what was asked for",
+    { ...HOUSE, "gen_ai.response.model": "gpt-4.1" },
+    120_000,
+    "measured",
+  ],
+  ["its family's price", { "gen_ai.request.model": "gpt-9-nano" }, expect.any(Number), "estimated"],
+])("a span is charged %s", (_what, attributes, cost, basis) => {
+  const step = stepOf(chat(100, 10, { "gen_ai.request.model": "gpt-4.1", ...attributes }));
+  expect(priceStep(step, prices, T0)).toEqual({ cost, basis });
+});
+
 test("a run has an unknown cost when another instrumentation shows none of its model calls", () => {
   const crew = [span("a", [0, 9], agent("crew")), span("a/t", [1, 2], tool("search"))];
   expect(runOf(crew).costUnknown).toBe(true);

@@ -1,6 +1,9 @@
-import type { ModelPrice, PriceBook, Step } from "../../core/index.ts";
+import { billedPrice, chargeReply, type PriceBook, type Step } from "../../core/index.ts";
 
 type ModelStep = Pick<Step, "type" | "outcome" | "name" | "provider" | "tokens" | "priceFacts">;
+
+/** These state what they charged. On any other provider's span, a cost is the instrumentation's own arithmetic. */
+const GATEWAY = /^(openrouter|vercel|gateway|litellm)/i;
 
 /**
  * What a model call cost at the prices of `at`, in epoch milliseconds. Undefined when these prices say nothing
@@ -12,22 +15,26 @@ export function priceStep(
   at: number,
 ): Pick<Step, "cost" | "basis"> | undefined {
   if (step.type !== "model" || step.outcome === "refused") return undefined;
-  const { tokens, priceFacts: facts = {} } = step;
-  const price = facts.tokens === "unknown" ? undefined : findPrice(step, prices, at);
-  if (!price) {
-    return facts.reportedCost && !facts.stated ? { cost: facts.reportedCost, basis: "measured" } : undefined;
+  const { name: model, provider = "", tokens, priceFacts: facts = {} } = step;
+  const { requestModel = "", details, serviceTier, regional } = facts;
+  const reported = facts.stated ? undefined : facts.reportedCost;
+  if (facts.tokens !== "unknown") {
+    const reportedCost = GATEWAY.test(provider) ? reported : undefined;
+    const { cost, basis, match } = chargeReply(prices, {
+      provider,
+      at,
+      requestModel,
+      model,
+      usage: { tokens, details, serviceTier, regional },
+      estimated: facts.tokens === "estimated" && reportedCost === undefined,
+      reportedCost,
+    });
+    // A family's price is a guess, and a figure on the span is a better one.
+    const known = basis !== "unpriced" && !(match === "family" && reported);
+    if (known) return { cost, basis: match === "loose" && basis === "measured" ? "loose" : basis };
   }
-  const { details, serviceTier, regional } = facts;
-  const cost = price.cost({ tokens, details, serviceTier, regional }).total;
-  if (facts.tokens === "estimated") return { cost, basis: "estimated" };
-  return { cost, basis: price.match === "loose" ? "loose" : "measured" };
+  return reported ? { cost: reported, basis: "measured" } : undefined;
 }
 
-export function findPrice(step: ModelStep, prices: PriceBook, at: number): ModelPrice | undefined {
-  const { name, provider = "", priceFacts } = step;
-  const answered = prices.find({ model: name, provider, at });
-  if (!priceFacts?.requestModel || (answered && answered.match !== "loose")) return answered;
-  // A gateway or a deployment may answer under a name that only resembles a model's.
-  const asked = prices.find({ model: priceFacts.requestModel, provider, at });
-  return asked && (!answered || asked.match !== "loose") ? asked : answered;
-}
+export const findPrice = ({ name, provider = "", priceFacts }: ModelStep, prices: PriceBook, at: number) =>
+  billedPrice(prices, { provider, at, requestModel: priceFacts?.requestModel ?? "" }, name);
