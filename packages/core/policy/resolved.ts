@@ -22,7 +22,7 @@ export interface ToolPolicy {
 }
 
 /** Each rung is the share of the tightest ceiling at which it starts; `Infinity` switches it off. */
-export interface LadderPolicy {
+interface LadderPolicy {
   dropTools: number;
   skipReflection: number;
   cheaperModel: number;

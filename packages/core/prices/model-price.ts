@@ -45,7 +45,7 @@ export interface ModelPrice {
   worstRates(inputTokens: number, exposure: Exposure): WorstRates;
 }
 
-export interface PriceQuery {
+interface PriceQuery {
   model: string;
   /** A `gen_ai.provider.name`, a catalogue id, or "". Only a hint: the model may be another maker's. */
   provider: string;

@@ -1,2 +1,2 @@
-export { allocate, type Bid } from "./allocate.ts";
+export { allocate } from "./allocate.ts";
 export * from "./lease-format.ts";
