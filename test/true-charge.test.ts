@@ -80,7 +80,7 @@ describe("a reply whose usage never comes", () => {
     ],
     ["messages", "a short prompt", messages],
   ])("100 stops of %s with %s cost a tenant about what is billed", async (api, prompt, messages) => {
-    register({ limits: [{ per: "tenant", usd: 20, window: "1d" }] });
+    register({ limits: [{ per: "tenant", usd: 20, window: "1d" }], pool: "memory" });
     const lengths = [300, 2500, 900, 4200, 1400];
     const { provider, streams } = await connect(({ index }) => ({
       outputTokens: lengths[index % 5],

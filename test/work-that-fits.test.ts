@@ -178,7 +178,7 @@ describe("the provider is asked to count", () => {
 });
 
 test("100 reasoning runs at once under one limit all get their whole reply", async () => {
-  register({ limits: [{ per: "tenant", usd: 20, window: "1d" }] });
+  register({ limits: [{ per: "tenant", usd: 20, window: "1d" }], pool: "memory" });
   const provider = await testProvider(() => ({ outputTokens: 12_000, reasoningTokens: 11_000, delayMs: 30 }));
   const openai = new OpenAI({ baseURL: `${provider.url}/v1`, apiKey });
   const ask = (n) => openai.responses.create({ model: "gpt-5", input: `Question ${n}` });
