@@ -144,7 +144,7 @@ describe("recorded runs sent as GenAI spans", () => {
     }
   });
 
-  test("the loop detectors flag at least 33% of failed runs and at most 1% of successful ones", () => {
+  test("the loop detectors flag at least 40% of failed runs and at most 1% of successful ones", () => {
     const loops = ["retry_storm", "repeated_call", "cycle", "reflection_loop"];
     const all = assembled();
     const flagged = (runs, success) => {
@@ -164,7 +164,7 @@ describe("recorded runs sent as GenAI spans", () => {
     });
     console.table(rows);
     const share = ([some, of]) => some / of;
-    expect(share(flagged(all, false))).toBeGreaterThanOrEqual(0.33);
+    expect(share(flagged(all, false))).toBeGreaterThanOrEqual(0.4);
     expect(share(flagged(all, true))).toBeLessThanOrEqual(0.01);
   });
 });

@@ -24,7 +24,7 @@ export interface PriceFacts extends Omit<Usage, "tokens"> {
 /** What a step's text shows. Spans are logged and runs stored with a sign's place here, so a new one goes last. */
 export const SIGNS = ["failure", "acknowledgement", "summary", "repetition"] as const;
 
-/** What the loop detectors know of a step's text: fingerprints that leave out its noise, and a sign. */
+/** What the loop detectors know of a step's text: fingerprints that leave out its noise, if any, and a sign. */
 export interface Gist<Fingerprint = string> {
   /** Of a tool's arguments, or of what is new in a model's prompt. */
   args: Fingerprint;

@@ -122,6 +122,16 @@ export class Attributes {
     return this.texts[field] as Content;
   }
 
+  /** For content that is looked at more than once, which is then decoded only once. */
+  decoded(field: Field): string | Bytes {
+    const content = this.content(field);
+    if (typeof content !== "function") return content;
+    const value = content();
+    // Bytes may lie in a buffer that the next value reuses.
+    if (typeof value === "string") this.texts[field] = value;
+    return value;
+  }
+
   /** 0 when absent. */
   number(field: Field): number {
     return this.numbers[field] as number;

@@ -24,7 +24,8 @@ export function gistOfToolSpan(span: Attributes, traceId: string, failed: boolea
   // An instrumentation that hides content may leave both sides empty.
   if (span.content(FIELD.args) === "" && span.content(FIELD.result) === "") return undefined;
   const call = { args: shortText(span, FIELD.args), result: shortText(span, FIELD.result), failed };
-  return gistOfTool(call, (text) => fingerprint(text, traceId), 0);
+  const gist = gistOfTool(call, (text) => fingerprint(text, traceId), 0);
+  return gist.args || gist.result || gist.sign ? gist : undefined;
 }
 
 const ASKS_FOR_TOOLS =
@@ -56,7 +57,7 @@ const resolved = (content: Content) => (typeof content === "function" ? content(
 
 function shortText(span: Attributes, field: Field): string | undefined {
   if (!span.has(field)) return undefined;
-  const content = resolved(span.content(field));
+  const content = span.decoded(field);
   const length = typeof content === "string" ? content.length : content.end - content.start;
   return length > MAX_GIST_LENGTH ? undefined : textOf(content);
 }

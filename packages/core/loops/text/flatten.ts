@@ -7,9 +7,11 @@ export interface Member {
 
 /** A document that is nested deeper is taken as plain text. */
 const MAX_DEPTH = 32;
+const OPENS_JSON = /^\s*[[{]/;
 
 /** Lists the values in a text, by the order of their keys. JSON inside a string, as MCP sends it, is opened too. */
 export function flatten(text: string): Member[] {
+  if (!OPENS_JSON.test(text)) return [{ key: "", text }];
   const members: Member[] = [];
   let tooDeep = false;
   const visit = (key: string, given: unknown, depth: number): void => {
@@ -34,7 +36,7 @@ export function flatten(text: string): Member[] {
 }
 
 function parsed(text: string): unknown {
-  if (!/^\s*[[{]/.test(text)) return text;
+  if (!OPENS_JSON.test(text)) return text;
   try {
     return JSON.parse(text);
   } catch {
@@ -42,5 +44,8 @@ function parsed(text: string): unknown {
   }
 }
 
-export const spell = (members: readonly Member[]): string =>
-  members.map(({ key, text }) => (key ? `${key}: ${text}` : text)).join("\n");
+export function spell(members: readonly Member[]): string {
+  let all = "";
+  for (const { key, text } of members) all += `${all && "\n"}${key && `${key}: `}${text}`;
+  return all;
+}

@@ -1,5 +1,5 @@
 import type { Gist } from "../../trajectory.ts";
-import { flatten } from "./flatten.ts";
+import { flatten, spell } from "./flatten.ts";
 import { withoutEchoes, withoutNoise, withoutWording } from "./noise.ts";
 import { verdictOn } from "./verdict.ts";
 
@@ -20,20 +20,18 @@ export interface ToolText {
 const membersOf = (text: string | undefined) =>
   text === undefined || text.length > MAX_GIST_LENGTH ? undefined : flatten(text);
 
-/** @param none Stands for a side that has no gist. */
+/** @param none Stands for a side that is compared as it stands: it has no noise, or is unknown or too long. */
 export function gistOfTool<T>(call: ToolText, fingerprint: Fingerprint<T>, none: T): Gist<T> {
   const args = membersOf(call.args);
   const result = membersOf(call.result);
   const sign = call.failed ? "failure" : result && verdictOn(result);
-  const said = result && withoutNoise(result);
-  // A result that is all noise, such as a new id or the time, is what was asked for.
-  const meant = said === "#" ? call.result : said;
+  const asked = args && withoutWording(args, sign === "acknowledgement");
+  const quiet = result && withoutNoise(result);
+  const said = quiet && sign === "failure" ? withoutEchoes(quiet, args ?? []) : quiet;
   return {
-    args: args ? fingerprint(`(${withoutWording(args, sign === "acknowledgement")}`) : none,
-    result:
-      meant === undefined
-        ? none
-        : fingerprint(`)${sign === "failure" ? withoutEchoes(meant, args ?? []) : meant}`),
+    args: args && asked !== spell(args) ? fingerprint(`(${asked}`) : none,
+    // A result that is all noise, such as a new id or the time, is what was asked for.
+    result: result && quiet !== "#" && said !== spell(result) ? fingerprint(`)${said}`) : none,
     sign,
   };
 }

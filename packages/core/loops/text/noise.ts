@@ -62,6 +62,7 @@ export function withoutWording(args: readonly Member[], writes: boolean): string
 
 function plain(key: string, text: string): string {
   if (QUERY.test(key)) {
+    if (!/\W/.test(text)) return text.toLowerCase();
     const words = text.toLowerCase().split(/[\s"'?!,;]+/);
     return [...new Set(words.filter((word) => word && !FILLER.test(word)))].sort().join(" ");
   }

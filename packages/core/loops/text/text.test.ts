@@ -13,14 +13,16 @@ test("any JSON has one gist, however it is spaced", () => {
   fc.assert(property, { seed: 1 });
 });
 
-test("any text has a gist, and so do deep and long ones", () => {
+test("any text keeps its gist when its noise changes, and deep and long ones do no harm", () => {
   const property = fc.property(fc.string({ unit: "binary" }), fc.string(), (args, result) => {
-    expect(gist(args, result).result).not.toBe("");
+    const [one, other] = [1, 2].map((pid) => gist(args, `Job (pid ${pid}) said: ${result}`));
+    expect(one.result).not.toBe("");
+    expect(one).toEqual(other);
   });
   fc.assert(property, { seed: 2 });
-  const deep = (leaf) => `${"[".repeat(5000)}${leaf}${"]".repeat(5000)}`;
+  const deep = (leaf) => `${"[".repeat(5000)}"pid 1", ${leaf}${"]".repeat(5000)}`;
   expect(gist("", deep(1)).result).not.toBe(gist("", deep(2)).result);
-  expect(gist("", "x".repeat(MAX_GIST_LENGTH + 1)).result).toBe("");
+  expect(gist("", "pid 1 ".repeat(MAX_GIST_LENGTH)).result).toBe("");
 });
 
 test.each([

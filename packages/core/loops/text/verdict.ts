@@ -4,10 +4,10 @@ import type { Member } from "./flatten.ts";
 const EDGE = 300;
 
 /** Whole words that are not part of a path or a name, such as `src/error.ts`. */
-const words = (pattern: string): RegExp => new RegExp(`(?<![\\w/.-])(?:${pattern})(?![\\w/-]|\\.\\w)`, "i");
+const words = (pattern: string): RegExp => new RegExp(`(?:^|[^\\w/.-])(?:${pattern})(?![\\w/-]|\\.\\w)`, "i");
 
 const FAILURE = words(
-  "\\w{0,40}(?:error|exception)|errors|err|traceback|fatal|panic|fail(?:s|ed|ure)?|denied|refused|rejected|forbidden|" +
+  "errors?|exception|err|traceback|fatal|panic|fail(?:s|ed|ure)?|denied|refused|rejected|forbidden|" +
     "unauthori[sz]ed|invalid|illegal|malformed|unknown|unrecogni[sz]ed|unsupported|unavailable|unreachable|unable to|" +
     "cannot|can't|could(?: not|n't)|does(?: not|n't) (?:exist|match)|no such|timed out|timeout|exceeded|expired|" +
     "not (?:found|allowed|permitted|supported|recogni[sz]ed|authori[sz]ed|installed|available|valid|a valid)|" +
@@ -15,7 +15,8 @@ const FAILURE = words(
     "ENOENT|EACCES|EPERM|ECONN[A-Z]+|ETIMEDOUT|(?:http|status)[ :/\\d.]{0,6} [45]\\d\\d|" +
     "(?:exit(?:ed with)?|return) ?(?:code|status)[ :=>]{1,3}-?[1-9]\\d*|fehler|erreur|erro|ошибка",
 );
-const FAILURE_WITHOUT_SPACES = /错误|失败|エラー|失敗|오류/;
+/** A class of error such as `KeyError`, and languages that put no spaces between words. */
+const FAILURE_IN_A_WORD = /(?:Error|Exception)(?![\w/-]|\.\w)|错误|失败|エラー|失敗|오류/;
 const NONE =
   /\b(?:0|no|zero|without) (?:\w+ )?(?:errors?|fail\w*)|\b(?:errors?|fail\w*)[:=] ?(?:0|none|null|false)\b/gi;
 const SUCCESS = words(
@@ -36,23 +37,34 @@ function stated({ key, text }: Member): boolean | undefined {
 }
 
 const saysFailure = (text: string): boolean =>
-  FAILURE.test(text.replace(NONE, "")) || FAILURE_WITHOUT_SPACES.test(text);
+  (FAILURE.test(text) && FAILURE.test(text.replace(NONE, ""))) || FAILURE_IN_A_WORD.test(text);
 
 const PROSE = /^(|text|content|message|detail|output|result|value|stdout|stderr)$/;
 
 /** Whether a result reads as an error, as a bare word that the call was done, or as neither. */
 export function verdictOn(result: readonly Member[]): "failure" | "acknowledgement" | undefined {
-  const statements = result.map(stated);
-  if (statements.includes(true)) return "failure";
-  const prose = result
-    .flatMap(({ key, text }) => (PROSE.test(key) ? text : []))
-    .join("\n")
-    .trim();
+  let succeeded = false;
+  let prose = "";
+  for (const member of result) {
+    const failed = member.key ? stated(member) : undefined;
+    if (failed) return "failure";
+    succeeded ||= failed === false;
+    if (PROSE.test(member.key)) prose += prose ? `\n${member.text}` : member.text;
+  }
+  prose = prose.trim();
   const head = prose.slice(0, EDGE);
-  const [firstLine = ""] = head.split("\n", 1);
-  const succeeded = statements.includes(false) || (SUCCESS.test(firstLine) && !saysFailure(firstLine));
-  const lastLine = prose.slice(prose.lastIndexOf("\n") + 1).slice(-EDGE);
-  if (!succeeded && (saysFailure(head) || saysFailure(lastLine))) return "failure";
-  const isBare = prose.length <= EDGE && (succeeded || !/[\p{L}\d]/u.test(prose));
-  return isBare ? "acknowledgement" : undefined;
+  const isShort = prose.length <= EDGE;
+  const mayHaveFailed = saysFailure(head) || (!isShort && saysFailure(lastLineOf(prose.slice(-EDGE))));
+  if (mayHaveFailed && !succeeded && !opensWithSuccess(head)) return "failure";
+  return isShort && (succeeded || opensWithSuccess(head) || !/[\p{L}\d]/u.test(prose))
+    ? "acknowledgement"
+    : undefined;
+}
+
+const lastLineOf = (text: string): string => text.slice(text.lastIndexOf("\n") + 1);
+
+function opensWithSuccess(text: string): boolean {
+  const end = text.indexOf("\n");
+  const line = end < 0 ? text : text.slice(0, end);
+  return SUCCESS.test(line) && !saysFailure(line);
 }
