@@ -22,6 +22,7 @@ const ERRORS = {
   "a text with a request id and a time": (n) =>
     `[${clock(n)}] HTTP 502 from upstream (request id: ${hex(n, 16)})`,
   "a text that quotes the flag": (n) => `ssh: unknown option '--mode-${n}'`,
+  "a dropped line": () => "Connection closed by 10.0.0.7 port 22",
   "another language": () => "错误：没有权限",
 };
 
@@ -209,6 +210,7 @@ export const HEALTHY = [
     "49 writes whose answer mentions errors",
     times(49, (n) => edit(n, "Updated src/error.ts with no errors")),
   ],
+  ["49 claims that are all turned down", times(49, (n) => call("reject", { claim: n }, "Claim rejected"))],
   ["49 searches that find nothing", times(49, (n) => call("grep", { pattern: `old${n}` }, "No matches"))],
   [
     "49 logs, each with its own error",

@@ -7,11 +7,14 @@ const EDGE = 300;
 const words = (pattern: string): RegExp => new RegExp(`(?:^|[^\\w/.-])(?:${pattern})(?![\\w/-]|\\.\\w)`, "i");
 
 const FAILURE = words(
-  "errors?|exception|err|traceback|fatal|panic|fail(?:s|ed|ure)?|denied|refused|rejected|forbidden|" +
-    "unauthori[sz]ed|invalid|illegal|malformed|unknown|unrecogni[sz]ed|unsupported|unavailable|unreachable|unable to|" +
+  "errors?|exception|err|traceback|fatal|panic|fail(?:s|ed|ure)?|denied|refused|forbidden|" +
+    "unauthori[sz]ed|illegal|malformed|unrecogni[sz]ed|unsupported|unavailable|unreachable|unable to|" +
     "cannot|can't|could(?: not|n't)|does(?: not|n't) (?:exist|match)|no such|timed out|timeout|exceeded|expired|" +
     "not (?:found|allowed|permitted|supported|recogni[sz]ed|authori[sz]ed|installed|available|valid|a valid)|" +
-    "missing|is required|went wrong|try again|too many requests|bad (?:request|gateway|option)|rate limit(?:ed)?|usage:|" +
+    // Alone or at the end, these are as often an answer, as in "Application rejected".
+    "(?:invalid|unknown|missing|rejected|blocked|unexpected|incorrect|insufficient) [\\w'\"-]+|" +
+    "no (?:route|space left)|connection (?:reset|closed|lost)|out of memory|segmentation fault|must be|" +
+    "is required|went wrong|try again|too many requests|bad (?:request|gateway|option)|rate limit(?:ed)?|usage:|" +
     "ENOENT|EACCES|EPERM|ECONN[A-Z]+|ETIMEDOUT|(?:http|status)[ :/\\d.]{0,6} [45]\\d\\d|" +
     "(?:exit(?:ed with)?|return) ?(?:code|status)[ :=>]{1,3}-?[1-9]\\d*|fehler|erreur|erro|ошибка",
 );
