@@ -83,4 +83,6 @@ for (const [work, runs, steps, tenants] of [
   });
   printRow({ work: `Other writes per batch: ${work}`, ours: counts.writes / counts.batches, unit: "writes" });
 }
+// The list of open runs is emptied within a second, which must come before the server is stopped.
+await sleep(1500);
 process.exit();

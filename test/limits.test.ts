@@ -3,6 +3,7 @@ import { join } from "node:path";
 import OpenAI from "openai";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { meteredTool, register, remainingFor, withRun } from "../packages/instrumentation/index.ts";
+import { processRunledger } from "../packages/instrumentation/register.ts";
 import { tenantLimit, testAgents } from "./support/agents.ts";
 import { limitCases } from "./support/limit-cases.ts";
 import { testProvider } from "./support/provider.ts";
@@ -131,4 +132,17 @@ test("a top-up names its limit where there are several", async () => {
     stderr: expect.stringContaining("--window day, --window month"),
   });
   expect(await json(...add, "--window", "month")).toMatchObject([{ window: "month", usd: 3 }]);
+});
+
+test("only a tenant's first step waits for the pool, until its allowance has expired", async () => {
+  register({ pool: "memory", ...tenantLimit(200) });
+  const { pools, runtime } = processRunledger();
+  const send = vi.spyOn(pools.of(runtime.policy).pool, "send");
+  const waits = () => send.mock.calls.filter(([{ key, want }]) => key.endsWith(":steady") && want > 0).length;
+  onTestFinished(() => void vi.useRealTimers());
+  for (let n = 0; n < 200; n++) await attempt({ tenant: "steady" }, 0.01);
+  expect(waits()).toBe(1);
+  vi.setSystemTime(Date.now() + 15_000);
+  await attempt({ tenant: "steady" }, 0.01);
+  expect(waits()).toBe(2);
 });

@@ -147,3 +147,13 @@ test("a job that gave up is still listed, and its next attempt uses the grant", 
   await ended.grant(1);
   expect([(await second).status, provider.requests.length]).toEqual(["ok", 12]);
 });
+
+test("the attempts at a conversation's first call join one pause", async () => {
+  register({ pool: "memory", defaults: { ceilings: { usd: 0.001 }, atCeiling: "ask" } });
+  const { loop } = await testLoop({ timeout: 300, maxRetries: 0 });
+  await expect(loop()).rejects.toThrow("timed out");
+  await expect(loop()).rejects.toThrow("timed out");
+  await sleep(1000);
+  await (await pausedRun()).grant(1);
+  await expect.poll(() => loop().catch(String), patiently).toBe("Done.");
+});

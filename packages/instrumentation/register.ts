@@ -88,7 +88,7 @@ export class Runledger {
       readReceiptsInTrailers(leases);
     }
     if (!this.#hooked) this.#hook();
-    this.pools.prepare(runtime.policy);
+    if (!this.exec) this.pools.prepare(runtime.policy);
   }
 
   /** Prepares export, and has open runs ended when the process does. A gateway needs no more, and hooks nothing. */

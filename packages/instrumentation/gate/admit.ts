@@ -9,6 +9,7 @@ import {
 } from "../../core/index.ts";
 import type { ModelRequest } from "../formats/index.ts";
 import { nextTurn } from "../run/clock.ts";
+import { pausedUntil } from "../run/pause.ts";
 import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { attemptOf, placeOf, scopeOf } from "../run/scope.ts";
@@ -44,7 +45,8 @@ export function admitModelCalls(runtime: Runtime): Admit {
     try {
       admission = await verdictOn(priced, read);
     } catch (error) {
-      conversation?.callEnded(true);
+      // An SDK that stopped waiting sends the same request again, which must join the same pause.
+      conversation?.callEnded(true, pausedUntil(step.run) !== undefined);
       throw error;
     }
     if (admission.type === "refuse") return refuse(step, admission);

@@ -52,7 +52,9 @@ export class Control {
       this.#obey(watched, run, false);
       return watched.refresh()?.cover();
     };
-    run.root.feature(ExtraFunding).sources.add({ cover });
+    const [{ sources }, source] = [run.root.feature(ExtraFunding), { cover }];
+    sources.add(source);
+    if (parent) run.onEnd(() => sources.delete(source));
   }
 
   /** Makes a run wait at its ceiling, and has `listener` called when it does. */

@@ -14,6 +14,8 @@ const STEPS_AHEAD = 3;
 
 /** A worker's end of the line to its supervisor. It moves the `usd` ceiling of the lease's ledger. */
 export class AskingForMore extends Account implements FundingSource {
+  /** Is called when no line is to be expected any more. */
+  onGone: (() => void) | undefined;
   readonly #ledger: Ledger;
   readonly #clock: Clock;
   #line: Line | undefined;
@@ -96,6 +98,7 @@ export class AskingForMore extends Account implements FundingSource {
     const giveUp = () => {
       if (this.#line || this.#clock.now() < this.#expectedUntil) return;
       this.#ledger.asks = false;
+      this.onGone?.();
       this.onSettle?.();
     };
     this.#clock.at(this.#expectedUntil, giveUp, { keepAlive: false });

@@ -49,7 +49,7 @@ export class Leases {
     const received = new ReceivedLease(this.runtime, this.#pools, lease, this.#take(lease));
     if (lease && received.asking) {
       this.#asking.set(lease.id, received.asking);
-      received.onSettled = () => this.#asking.delete(lease.id);
+      received.asking.onGone = () => this.#asking.delete(lease.id);
     }
     return received;
   }

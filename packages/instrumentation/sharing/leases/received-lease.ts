@@ -31,7 +31,6 @@ export class ReceivedLease implements RemoteParent {
   readonly drawn: DrawnAccount | undefined;
   /** Set when its supervisor can top it up. */
   readonly asking: AskingForMore | undefined;
-  onSettled: (() => void) | undefined;
   readonly #runtime: Runtime;
   readonly #taken: boolean;
   #receipt: string | undefined;
@@ -98,7 +97,6 @@ export class ReceivedLease implements RemoteParent {
     const exhausted =
       run !== undefined && (run.exceeded !== undefined || run.ledger.outcome.has("child_exhausted"));
     ledger.outcome.end(refusal("ends", "lease", "its lease has been given back"), this.#runtime.clock.now());
-    this.onSettled?.();
     void drawn?.close();
     const usedOf = (from: typeof account) =>
       amountOf((each) => from.spent[each] + from.inFlight[each] + from.lent[each] - from.unconfirmed[each]);

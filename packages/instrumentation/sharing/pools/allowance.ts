@@ -28,9 +28,9 @@ export class AllowanceSize {
     return Math.ceil(Math.max(many, Math.min(this.usualCost * 1.25, free * SHARE.nextStep)));
   }
 
-  /** The most to keep between steps. */
-  standing(free: number): number {
-    const forStep = this.#worstCase <= free * SHARE.worstCase ? this.#worstCase : 0;
+  /** The most to keep for later steps. What calls in flight hold will mostly come back for them. */
+  standing(free: number, inFlight: number): number {
+    const forStep = this.#worstCase <= free * SHARE.worstCase ? Math.max(0, this.#worstCase - inFlight) : 0;
     return Math.ceil(Math.max(forStep + this.spare(free), free * SHARE.fanOut));
   }
 }

@@ -91,7 +91,8 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
     if (holding.hasExpired || holding.allowance < 0) holding.allowance = 0;
 
     const wanted = worstCase * contenders;
-    if (this.#state === "down" && this.allowsWhenDown) holding.allowance = wanted;
+    if (this.allowsWhenDown && (this.#state === "down" || this.#options.supplier.isDown()))
+      holding.allowance = wanted;
     if (holding.allowance >= wanted) return this.#refill(holding.allowance - wanted);
     const enough = holding.allowance >= needed;
     if (now < this.#answeredAt + SHORT_MS && this.#makesDo(enough)) return undefined;
@@ -130,7 +131,10 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
     const { holding } = this;
     const [quiet, unwritten] = [now - this.#usedAt, now - this.#writtenAt];
     const roomy = this.#state === "roomy";
-    const most = quiet > (roomy ? IDLE_MS : SHORT_MS) ? 0 : this.#size.standing(holding.free);
+    const most =
+      quiet > (roomy ? IDLE_MS : SHORT_MS)
+        ? 0
+        : this.#size.standing(holding.free, this.inFlight[this.#options.dimension]);
     const trims =
       !this.#closed && holding.allowance > most * 1.25 && (quiet > SHORT_MS || unwritten > REPORT_MS);
     if (trims) holding.allowance = most;

@@ -2,11 +2,12 @@ import { randomUUID } from "node:crypto";
 import type { Account, Dimension } from "../../../core/index.ts";
 import type { Draw, Drawn } from "../../../pool/index.ts";
 
-/** Where money is drawn from: a counter in the pool, or a supervisor. */
+/** Where money is drawn from: a counter in the pool. */
 export interface Supplier {
   draw(draw: Draw): Promise<Drawn>;
   /** All that has been drawn, less top-ups, where that can be read at once. */
   peek?(): number | undefined;
+  isDown(): boolean;
 }
 
 export type Asked = Pick<Draw, "need" | "want" | "spare">;

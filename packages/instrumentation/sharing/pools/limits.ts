@@ -54,7 +54,8 @@ export class Limits {
   #drawn(policy: Policy, counter: Counter): Account {
     const accounts = this.#accountsOf(policy);
     let made: LimitAlerts | undefined;
-    const account = accounts.shared(counter.key, counter.usd, policy.pool.whenDown === "allow", () => {
+    const allowsWhenDown = policy.pool.whenDown === "allow" || counter.usd === Infinity;
+    const account = accounts.shared(counter.key, counter.usd, allowsWhenDown, () => {
       const alerts = new LimitAlerts(accounts.pool, this.#notices, policy, counter);
       made = alerts;
       return {

@@ -57,7 +57,7 @@ export class PoolAccounts {
     };
     const draw = (given: Draw) => pool.send({ type: "draw", key, keepMs, ...given });
     const account = new DrawnAccount(
-      { ...options, supplier: { draw, ...(pool.isLocal && { peek }) } },
+      { ...options, supplier: { draw, isDown: () => pool.isDown, ...(pool.isLocal && { peek }) } },
       this.#upkeep,
     );
     this.#counters.set(account, { key, keepMs });

@@ -105,7 +105,9 @@ export class Pools {
       warnings.say(`limits are per process, since ${(error as Error).message}. ${remedy}`);
       return this.#at(MEMORY);
     }
-    if (location.type === "file") warnings.say(`the pool is ${location.path}`);
+    // `exec` has said it for all the processes that it starts.
+    if (location.type === "file" && !this.#runtime.env.RUNLEDGER_EXEC)
+      warnings.say(`the pool is ${location.path}`);
     if (location.type !== "memory") this.#giveBackAtExit();
     return accounts;
   }
