@@ -1,4 +1,4 @@
-import type { RunRecord, Tokens } from "../../core/index.ts";
+import type { RunRecord, Step, Tokens } from "../../core/index.ts";
 import { Digest } from "../dialects/index.ts";
 
 const digest = new Digest();
@@ -14,19 +14,28 @@ export function versionOf(run: RunRecord): number {
   addAll([run.modelCalls, run.toolCalls, run.retries, run.reflections, run.refusals]);
   addAll([ceilings.usd ?? -1, ceilings.tokens ?? -1, ceilings.toolCalls ?? -1, ceilings.wallClockMs ?? -1]);
   addTokens(run.tokens);
-  for (const step of run.steps) {
-    addAll([step.startMs * 1000, step.durationMs * 1000, step.cost, step.held, step.worker, step.attempt]);
-    addTexts([step.type, step.name, step.kind, step.outcome, step.basis, step.args, step.result]);
-    if (step.type !== "model") continue;
-    digest.addText(step.provider ?? "");
-    addTokens(step.tokens);
-  }
+  for (const step of run.steps) addStep(step);
   for (const { name, parent, startMs, durationMs } of run.workers) {
     digest.addText(name);
     addAll([parent, startMs * 1000, durationMs * 1000]);
   }
   for (const { name, atMs } of run.events) digest.addText(name).add((atMs * 1000) | 0);
   return digest.toNumber();
+}
+
+function addStep(step: Step): void {
+  // The values of each of these three begin with different letters.
+  digest.add((step.type.charCodeAt(0) << 16) | (step.outcome.charCodeAt(0) << 8) | step.basis.charCodeAt(0));
+  digest.add((step.startMs * 1000) | 0).add((step.durationMs * 1000) | 0);
+  digest
+    .add(step.cost | 0)
+    .add(step.held | 0)
+    .add(step.worker)
+    .add(step.attempt);
+  digest.addText(step.name).addText(step.kind).addText(step.args).addText(step.result);
+  if (step.type !== "model") return;
+  digest.addText(step.provider ?? "");
+  addTokens(step.tokens);
 }
 
 function addAll(numbers: number[]): void {
