@@ -52,10 +52,12 @@ export async function timeUsualViews(timeView, { size, run: { traceId, spanId } 
     "filters?class=research&since=7d",
     "live",
   );
+  await timeView("  a class with a fortieth", "class?class=class-3", "filters?class=class-3", "live");
   await timeView("  one run", `run?trace=${traceId}&span=${spanId}`, "live");
   for (const by of ["tenant", "user", "model", "provider", "tenant,day"]) {
     await timeView(`  spend by ${by}`, `spend?by=${by}`, "filters");
   }
+  await timeView("  spend by user over 30 days", "spend?by=user&since=30d", "filters?since=30d");
   await timeView("  one tenant's spend by user", "spend?by=user&tenant=tenant-1", "filters");
   await timeView("  the CSV of spend by tenant,model", "spend.csv?by=tenant,model");
 }

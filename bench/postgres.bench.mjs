@@ -1,10 +1,11 @@
 // Times the page and `report` on ten million runs in Postgres, and a replica that publishes to it.
 // Usage: RUNLEDGER_STORE=postgres://... node bench/postgres.bench.mjs [queries] [replica]
 // The server must be on this machine, under Linux, since its CPU time is counted too. Filling an empty database takes
-// a quarter of an hour and 20 GB. `replica` needs an empty database in RUNLEDGER_SCRATCH_STORE.
+// a quarter of an hour or more, and 16 GB. `replica` needs an empty database in RUNLEDGER_SCRATCH_STORE.
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
+import { hashId } from "../dist/processor/store/records/index.js";
 import { commandCpu } from "./command.mjs";
 import { interleave, printRow } from "./measure.mjs";
 import { timeUsualViews, withPage } from "./page-views.mjs";
@@ -46,8 +47,14 @@ async function connect(url) {
 async function queries(url) {
   await fill(url, RUNS);
   const { ask, serverCpuMs } = await connect(url);
-  const run = await ask('SELECT trace_id AS "traceId", span_id AS "spanId" FROM runledger.runs LIMIT 1');
-  const size = Number((await ask("SELECT count(*) FROM runledger.runs")).count).toLocaleString("en-US");
+  const run = await ask(`SELECT trace_id AS "traceId", span_id AS "spanId", trace_hash AS hash
+    FROM runledger_data.runs ORDER BY started_at DESC LIMIT 1`);
+  // SQL gave each run a random hash. The one that is looked up needs the true one.
+  for (const table of ["runs", "steps"])
+    await ask(
+      `UPDATE runledger_data.${table} SET trace_hash = ${hashId(run.traceId)} WHERE trace_hash = ${run.hash}`,
+    );
+  const size = RUNS.toLocaleString("en-US");
   await withPage({ url }, (timeView) => timeUsualViews(timeView, { size, run }), serverCpuMs);
   for (const by of ["class", "tenant,day", "user", "model"]) {
     function sample() {

@@ -241,7 +241,7 @@ export function storeContract(open: (own) => Promise<unknown>): void {
       expect(await costs({ classLike: "e_en" })).toEqual([]);
       expect(await costs({ pathology: "fan_out", cost: { least: 9e9, most: 27e9 } })).toEqual([27, 18, 9]);
       expect(await costs({ traceId: runs[17].traceId, spanId: runs[17].spanId })).toEqual([17]);
-      expect(await totals({ taskClass: "even", latest: 2 }, { by: [] })).toEqual([[2, 74]]);
+      expect(await totals({ taskClass: "even", latest: 4 }, { by: [] })).toEqual([[2, 74]]);
     });
 
     it("samples the same runs each time, from all over the period", async () => {

@@ -1,12 +1,5 @@
 import { PATHOLOGY_KINDS } from "../../core/index.ts";
-import {
-  commonestValues,
-  countRuns,
-  explain,
-  summaryOf,
-  tailAgainstMedian,
-  timeline,
-} from "../analyse/index.ts";
+import { commonestValues, explain, summaryOf, tailAgainstMedian, timeline } from "../analyse/index.ts";
 import {
   asCsv,
   missingBefore,
@@ -132,7 +125,9 @@ async function filtersView(runs: Runs, query: URLSearchParams) {
     return { values, more: commonest.length > FILTER_VALUES || among !== all };
   };
   // Tenants and users can be so many that reading every run's would take longer than the view itself.
-  const latest = (await countRuns(runs, all)) > LATEST_RUNS ? { ...all, latest: LATEST_RUNS } : all;
+  const [total] = (await runs.totals(all, { by: [] })).groups;
+  const latest =
+    total && total.runs > LATEST_RUNS ? { ...all, until: total.lastAt + 1, latest: LATEST_RUNS } : all;
   return {
     keptFrom: missingBefore(runs, all),
     tenant: await choices("tenant", latest),

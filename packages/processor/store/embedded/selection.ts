@@ -28,9 +28,12 @@ export class Selection implements Rows {
   }
 
   where(filter: Filter): Selection {
-    const passed = new Selection(this.parts.map((part) => ({ ...part, rows: matching(part, filter) })));
-    const { latest = Infinity } = filter;
-    return latest < passed.size ? passed.pick(allRows(passed.size).subarray(-latest)) : passed;
+    const { latest, ...rest } = filter;
+    if (latest === undefined)
+      return new Selection(this.parts.map((part) => ({ ...part, rows: matching(part, filter) })));
+    const { since, until, clock = "startedAt" } = filter;
+    const period = this.where({ since, until, clock });
+    return period.pick(allRows(period.size).subarray(-latest)).where(rest);
   }
 
   /** The runs at these positions, still oldest first. */

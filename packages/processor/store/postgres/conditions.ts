@@ -48,10 +48,11 @@ export const needsRuns = (filter: Filter): boolean =>
 
 const CLOCKS = { startedAt: "started_at", endedAt: "ended_at", storedAt: "stored_at" };
 
-/** The rows of `runs` that pass a filter, as a subquery. */
-export function runsWhere(filter: Filter, values: Values, { stepsKeptFrom }: State): string {
+/** The rows of `runs`, or of one of its partitions, that pass a filter, as a subquery. */
+export function runsWhere(filter: Filter, values: Values, { stepsKeptFrom }: State, table = "runs"): string {
   const { clock = "startedAt", since, until, cost, pathology, traceId, spanId } = filter;
-  const conditions = [...onLabels(filter, values), ...during(CLOCKS[clock], since, until)];
+  const period = during(CLOCKS[clock], since, until);
+  const conditions = [...onLabels(filter, values), ...period];
   // No run is stored before it ends, and that column picks the partitions.
   if (clock === "endedAt") conditions.push(...during("stored_at", since));
   if (filter.stepsKept) conditions.push("has_steps", ...during("stored_at", stepsKeptFrom));
@@ -64,7 +65,7 @@ export function runsWhere(filter: Filter, values: Values, { stepsKeptFrom }: Sta
     );
   if (traceId !== undefined) conditions.push(`trace_hash = ${values.add(hashId(traceId))}`);
   if (spanId !== undefined) conditions.push(`span_id = ${values.add(asText(spanId))}`);
-  const latest =
-    filter.latest === undefined ? "" : `ORDER BY started_at DESC LIMIT ${values.add(filter.latest)}`;
-  return `(SELECT * FROM runs WHERE ${allOf(conditions)} ${latest})`;
+  const latest = (count: number) =>
+    `(SELECT * FROM ${table} WHERE ${allOf(period)} ORDER BY started_at DESC LIMIT ${values.add(count)}) AS latest`;
+  return `(SELECT * FROM ${filter.latest === undefined ? table : latest(filter.latest)} WHERE ${allOf(conditions)})`;
 }

@@ -1,6 +1,7 @@
 import type { Filter, Runs } from "../questions/index.ts";
 import { runsWhere, Values } from "./conditions.ts";
 import type { Sql } from "./database.ts";
+import { partitionsOf } from "./partitions.ts";
 import { type RunRow, SUMMARY, summaryOf } from "./rows.ts";
 import { type RecordRow, recordOf, withSteps } from "./run-table.ts";
 import type { State } from "./state.ts";
@@ -10,10 +11,25 @@ const PAGE_RUNS = 1000;
 
 /** Answers questions within one transaction. */
 export function snapshotOf(sql: Sql, state: State): Runs {
-  const select = <Row>(filter: Filter, statement: (runs: string, values: Values) => string) => {
+  /**
+   * Each partition is asked on its own. Given the whole table, Postgres would walk the index of `order` through every
+   * partition, to the very end of those that have no run of the period.
+   */
+  async function firstBy<Row>(
+    order: string,
+    { filter, limit }: { filter: Filter; limit: number },
+    statement: (runs: string) => string,
+  ) {
     const values = new Values();
-    return sql<Row>(statement(runsWhere(filter, values, state), values), values.list);
-  };
+    const first = `ORDER BY ${order} LIMIT ${values.add(limit)}`;
+    const tables =
+      filter.latest === undefined ? (await partitionsOf(sql, "runs")).map(({ name }) => name) : ["runs"];
+    if (tables.length === 0) return [];
+    const each = tables.map(
+      (table) => `(SELECT * FROM ${runsWhere(filter, values, state, table)} r ${first})`,
+    );
+    return sql<Row>(statement(`(SELECT * FROM (${each.join(" UNION ALL ")}) r ${first})`), values.list);
+  }
 
   let cursors = 0;
   async function* pages<Row, Run>(
@@ -22,7 +38,11 @@ export function snapshotOf(sql: Sql, state: State): Runs {
     read: (row: Row) => Run,
   ) {
     const cursor = `runs_${cursors++}`;
-    await select(filter, (runs) => `DECLARE ${cursor} NO SCROLL CURSOR FOR ${statement(runs)}`);
+    const values = new Values();
+    await sql(
+      `DECLARE ${cursor} NO SCROLL CURSOR FOR ${statement(runsWhere(filter, values, state))}`,
+      values.list,
+    );
     for (;;) {
       const rows = await sql<Row>(`FETCH ${PAGE_RUNS} FROM ${cursor}`);
       if (rows.length > 0) yield rows.map(read);
@@ -35,19 +55,16 @@ export function snapshotOf(sql: Sql, state: State): Runs {
     countOpen: async () =>
       (await sql<{ count: number }>("SELECT count(*)::int FROM live_runs"))[0]?.count ?? 0,
     ...summariesIn(sql, state),
-    async dearest(filter, limit) {
-      const rows = await select<RunRow>(
-        filter,
-        (runs, values) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY cost DESC LIMIT ${values.add(limit)}`,
-      );
-      return rows.map(summaryOf);
-    },
-    async sample(filter, size) {
-      const rows = await select<RecordRow>(filter, (runs, values) =>
-        withSteps(`(SELECT * FROM ${runs} r ORDER BY trace_hash LIMIT ${values.add(size)})`),
-      );
-      return rows.map(recordOf);
-    },
+    dearest: async (filter, limit) =>
+      (
+        await firstBy<RunRow>(
+          "cost DESC",
+          { filter, limit },
+          (runs) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY cost DESC`,
+        )
+      ).map(summaryOf),
+    sample: async (filter, limit) =>
+      (await firstBy<RecordRow>("trace_hash", { filter, limit }, withSteps)).map(recordOf),
     records: (filter) => pages(filter, withSteps, recordOf),
     summaries: (filter) => pages(filter, (runs) => `SELECT ${SUMMARY} FROM ${runs} r`, summaryOf),
   };

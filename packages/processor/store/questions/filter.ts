@@ -38,6 +38,6 @@ export interface Filter extends LabelFilter {
   stepsKept?: true;
   traceId?: string | undefined;
   spanId?: string | undefined;
-  /** Of the runs that pass the rest, only so many of the latest. */
+  /** Only so many of the latest runs of the period are tested against the rest. */
   latest?: number;
 }
