@@ -22,12 +22,12 @@ const PEEK_MS = 250;
 export class Holding {
   /** The counter's limit; undefined where the supplier knows it. */
   amount: number | undefined;
-  /** The part of the account's limit that other processes drew and then handed on. */
+  /** The part of the account's limit that the counter has under other names. */
   handedOn = 0;
   readonly #account: Account;
   readonly #dimension: Dimension;
   readonly #supplier: Supplier;
-  readonly #holder = randomUUID();
+  #holder = randomUUID();
   /** What the supplier has on record, as far as is known. */
   #stated = { part: 0, unspent: 0 };
   /** What is free to others and this part together, less `amount`. Unknown until the supplier has answered. */
@@ -85,6 +85,15 @@ export class Holding {
   freeze(): void {
     this.allowance = 0;
     this.#final ??= { part: this.#now().part, unspent: 0 };
+  }
+
+  /** Leaves its part in the counter's total for good, and starts afresh under another name. Gives the old one. */
+  handOver(): string {
+    const holder = this.#holder;
+    this.#holder = randomUUID();
+    this.handedOn += this.#stated.part;
+    this.forgetStated();
+    return holder;
   }
 
   /** For when the supplier may have lost its record. */

@@ -3,7 +3,7 @@ import { DrawnAccount, type DrawnOptions } from "./drawn-account.ts";
 import type { Upkeep } from "./upkeep.ts";
 
 /** Past this many accounts, those that have written all they know are forgotten, oldest first. */
-const MAX_ACCOUNTS = 20_000;
+const MAX_ACCOUNTS = 10_000;
 
 /** A counter in the pool, and how long it is kept after its last use. */
 export interface CounterKey {
@@ -111,9 +111,16 @@ export class PoolAccounts {
       if (this.#shared.size < MAX_ACCOUNTS) return;
       // One that is in use stays, but not in the way of the next search.
       this.#shared.delete(key);
-      if (!this.#upkeep.tended.has(account)) continue;
-      this.#shared.set(key, account);
-      return;
+      if (this.#upkeep.tended.has(account) || account.holding.isAhead) {
+        this.#upkeep.tend(account);
+        this.#shared.set(key, account);
+        return;
+      }
+      // Or a counter would gain a field each time that its account is made again.
+      const fields = { [`holder:${account.holding.handOver()}`]: null };
+      this.pool
+        .send({ type: "write", ...(this.#counters.get(account) as CounterKey), fields })
+        .catch(() => {});
     }
   }
 }
