@@ -12,6 +12,7 @@ import {
 } from "./hosts/example-app.ts";
 import { freePort } from "./support/free-port.ts";
 import { installedProject, pinned } from "./support/installed-project.ts";
+import { testProvider } from "./support/provider.ts";
 import { startNode } from "./support/run-node.ts";
 
 const example = exampleFiles("cloudflare-worker");
@@ -29,6 +30,11 @@ const files = {
       await flush();
       return new Response(exceeded);
     } };`,
+  "ai-sdk.mjs": `import { createOpenAI } from "@ai-sdk/openai"; import { streamText } from "ai"; import { gateWorker } from "runledger";
+    const makeGarbage = () => { for (let n = 0; n < 20; n++) globalThis.garbage = new Array(1e6).fill(n); };
+    export default gateWorker({
+      fetch: () => streamText({ model: createOpenAI()("gpt-4.1"), prompt: "Hello", onChunk: makeGarbage }).toTextStreamResponse(),
+    });`,
   "kinds.mjs": `import OpenAI from "openai"; import { gzipSync } from "node:zlib"; import { gateWorker, register } from "runledger"; ${ASK}
     register(${BY_TENANT});
     export default gateWorker({ async fetch(request, env, context) {
@@ -43,7 +49,10 @@ const files = {
 
 let project;
 beforeAll(async () => {
-  project = await installedProject({ packages: ["wrangler@4", pinned("openai")], files });
+  project = await installedProject({
+    packages: ["wrangler@4", ...["openai", "ai", "@ai-sdk/openai"].map(pinned)],
+    files,
+  });
 });
 afterAll(() => project?.remove());
 
@@ -116,4 +125,14 @@ test("a limit holds within the isolate, which says that it has no pool", async (
   expect(complaints()).toEqual(
     ["limits are per process", "is reached"].map((said) => expect.stringContaining(said)),
   );
+});
+
+test("a reply that the AI SDK is streaming outlives a garbage collection", async () => {
+  const provider = await testProvider(() => ({ text: "A whole answer.", chunkDelayMs: 200 }));
+  const vars = { ...provider.env, OTEL_TRACES_EXPORTER: "none" };
+  const { url, complaints } = await wranglerDev(["ai-sdk.mjs", "--compatibility-date", "2026-04-01"], vars);
+  const ask = async () => (await fetch(url, { signal: AbortSignal.timeout(30_000) })).text();
+  for (let round = 0; round < 3; round++)
+    expect(await Promise.all([ask(), ask()])).toEqual(Array(2).fill("A whole answer."));
+  expect(complaints()).toBeNull();
 });

@@ -2,6 +2,7 @@ import { Readable } from "node:stream";
 import { type Body, bodyOfReadable, bodyOfStream, readableOf } from "../../gate/body.ts";
 import type { HttpReply, Outcome } from "../../gate/call.ts";
 import { withBody } from "../../run/with-body.ts";
+import { inWorkerd } from "../../telemetry/index.ts";
 
 export interface FetchReply extends HttpReply {
   response: Response;
@@ -21,9 +22,11 @@ export const replyOf = (response: Response): FetchReply => ({
 
 /** Turns what the gate gives into the `Response` that the caller expects. */
 export class Responses {
-  /** As `fetch` does, it frees the connection of a reply that the caller has dropped unread. */
-  readonly #dropped =
-    globalThis.FinalizationRegistry && new FinalizationRegistry<Body>((body) => body.cancel());
+  /**
+   * As `fetch` does, it frees the connection of a reply that the caller has dropped unread. workerd collects
+   * a stream's object while the stream is still being piped, and frees connections when a request ends.
+   */
+  readonly #dropped = inWorkerd() ? undefined : new FinalizationRegistry<Body>((body) => body.cancel());
 
   from(outcome: Outcome<FetchReply>): Response {
     if (outcome.type === "answer")
