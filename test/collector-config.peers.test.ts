@@ -123,7 +123,17 @@ test("the dashboard's queries parse, and read only rules that exist", async () =
 test.for(["jaeger", "tempo"])(
   "the compose files with %s resolve, and publish on loopback",
   async (backend) => {
-    const args = ["-f", "compose.yaml", "-f", `compose.${backend}.yaml`, "--profile", "gate", "config", "--format", "json"];
+    const args = [
+      "-f",
+      "compose.yaml",
+      "-f",
+      `compose.${backend}.yaml`,
+      "--profile",
+      "gate",
+      "config",
+      "--format",
+      "json",
+    ];
     const { services } = JSON.parse(await succeeds("docker-compose", args, { RUNLEDGER_TOKEN: "secret" }));
     const all = (key) => Object.values(services).flatMap((service) => service[key] ?? []);
 

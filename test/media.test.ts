@@ -147,16 +147,26 @@ test.each([
 
 test("a picture that a tool draws costs the tool's price, once", async () => {
   const { openai } = await answering(drawn);
-  const draw = meteredTool("draw", () => openai.images.generate({ model: "gpt-image-1", prompt: "A ledger" }), { usd: 0.2 });
+  const draw = meteredTool(
+    "draw",
+    () => openai.images.generate({ model: "gpt-image-1", prompt: "A ledger" }),
+    { usd: 0.2 },
+  );
   expect(await under(1, () => draw())).toMatchObject({ spent: { usd: 0.2 }, reasons: [] });
 });
 
 test("through exec's gate, sound arrives whole and is priced, or is refused if it has no price", async () => {
   const { url, bodies } = await answering({ text: "", usage: { input_tokens: 400, output_tokens: 100 } });
-  const exec = startExec(["--usd", "1"], ["sh", "-c", 'echo "$OPENAI_BASE_URL"; exec sleep 100'], { env: { OPENAI_BASE_URL: `${url}/v1` } });
+  const exec = startExec(["--usd", "1"], ["sh", "-c", 'echo "$OPENAI_BASE_URL"; exec sleep 100'], {
+    env: { OPENAI_BASE_URL: `${url}/v1` },
+  });
   onTestFinished(() => exec.stop());
   const [, baseURL] = await exec.waitFor(/^(http\S+)\n/);
-  const ask = async (model) => new OpenAI({ apiKey, baseURL }).audio.transcriptions.create({ model, file: await toFile(sound, "a.mp3") });
+  const ask = async (model) =>
+    new OpenAI({ apiKey, baseURL }).audio.transcriptions.create({
+      model,
+      file: await toFile(sound, "a.mp3"),
+    });
   await ask("gpt-4o-transcribe");
   await expect(ask("whisper-1")).rejects.toMatchObject({ status: 402 });
   expect(bodies.map((body) => body.includes(sound))).toEqual([true]);
