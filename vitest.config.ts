@@ -4,6 +4,7 @@ import { configDefaults, defineConfig } from "vitest/config";
 /** Suites that need more than Node, or minutes. `name.SUITE.test.ts` runs under `npm run test:SUITE`. */
 const suites = ["corpus", "redis", "postgres", "peers", "browser", "install", "soak"];
 const files = (suffix: string) => [`{packages,test}/**/*${suffix}.test.ts`];
+const others = [...configDefaults.exclude, ...suites.flatMap((name) => files(`.${name}`))];
 
 export default defineConfig({
   test: {
@@ -16,9 +17,20 @@ export default defineConfig({
         test: {
           name: "default",
           include: files(""),
-          exclude: [...configDefaults.exclude, ...suites.flatMap((name) => files(`.${name}`))],
+          exclude: others,
           testTimeout: 60_000,
           hookTimeout: 60_000,
+        },
+      },
+      {
+        // The part of the default suite that starts no other process.
+        extends: true,
+        test: {
+          name: "quick",
+          include: ["packages/**/*.test.ts"],
+          exclude: [...others, "packages/cli/**"],
+          isolate: false,
+          testTimeout: 60_000,
         },
       },
       ...suites.map((name) => ({

@@ -36,11 +36,7 @@ process.on("exit", () => rmSync(folder, { recursive: true }));
 
 async function start(script, args, port, path, headers) {
   const child = fork(here(script), args, {
-    execArgv: [
-      "--import",
-      here("processor/usage-probe.mjs"),
-      ...(process.env.PROFILE && port !== 8787 ? ["--cpu-prof"] : []),
-    ],
+    execArgv: ["--import", here("processor/usage-probe.mjs")],
     env: { ...process.env, OTEL_EXPORTER_OTLP_ENDPOINT: upstream, OTEL_TRACES_EXPORTER: "otlp" },
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });

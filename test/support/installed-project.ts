@@ -10,7 +10,7 @@ async function npm(args: string[], cwd: string) {
 }
 
 /** Packs the built checkout into `folder` and returns the tarball's path. */
-export async function pack(folder: string) {
+async function pack(folder: string) {
   // No rebuild: other test files are running from dist/.
   const printed = await npm(
     ["pack", "--ignore-scripts", "--silent", "--pack-destination", folder],

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
-export const usage = { prompt_tokens: 10, completion_tokens: 20, total_tokens: 30 };
+const usage = { prompt_tokens: 10, completion_tokens: 20, total_tokens: 30 };
 
 export const event = (value) => `data: ${JSON.stringify(value)}\n\n`;
 

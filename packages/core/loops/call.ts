@@ -27,7 +27,7 @@ export const isCall = (step: Step): boolean => step.type !== "lease" && step.out
 
 export const argsOf = (step: Step): string => step.gist?.args || step.args;
 
-export const resultOf = (step: Step): string => step.gist?.result || step.result;
+const resultOf = (step: Step): string => step.gist?.result || step.result;
 
 /** It was reported as an error, or its result reads as one. */
 export const hasFailed = (step: Step): boolean => step.outcome === "error" || step.gist?.sign === "failure";

@@ -20,7 +20,7 @@ export interface LoopDetector {
 
 export type RunShape = Pick<RunRecord, "steps" | "workers" | "status">;
 
-export interface ClassNorms {
+interface ClassNorms {
   baseline: Baseline | undefined;
   /** Whether the class calls for verification. */
   verification: boolean;

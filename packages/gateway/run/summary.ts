@@ -10,7 +10,7 @@ import {
 } from "../../core/index.ts";
 import type { Run } from "../../instrumentation/internal.ts";
 
-export interface Share {
+interface Share {
   name: string;
   calls: number;
   tokens: number;

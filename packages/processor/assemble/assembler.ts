@@ -42,8 +42,6 @@ export class Assembler {
   #expiredAt = Number.NEGATIVE_INFINITY;
 
   constructor({ store, policy }: { store: Store; policy: Policy }) {
-    // The spool lets go of a batch once `flush` has stored it, so that commit too must survive a power cut.
-    store.db.exec("PRAGMA synchronous = FULL");
     this.#store = store;
     this.#policy = policy;
     this.#log = new SpanLog(store);

@@ -1,6 +1,6 @@
 import type { ExportReply, Payload } from "../otlp/index.ts";
 import { readBatch, type SpanBatch, TooManySpansError } from "../read/index.ts";
-import { Refusal } from "../receive/index.ts";
+import { RejectedBatch } from "../receive/index.ts";
 import { diskRoom, type Spool, type Spooled } from "../spool/index.ts";
 
 /** After a refusal for want of room, the processor calls itself not ready for this long. */
@@ -21,7 +21,7 @@ export interface IntakeOptions {
 interface Waiting {
   payload: Payload;
   spans: SpanBatch;
-  settle(refusal?: Refusal): void;
+  settle(refusal?: RejectedBatch): void;
 }
 
 /** Reads each batch, and acknowledges it once it is on the disk. Batches that come together share a sync. */
@@ -35,15 +35,15 @@ export class Intake {
   #senders = 1;
   #gathering: NodeJS.Timeout | undefined;
   #disk = { room: 0, at: Number.NEGATIVE_INFINITY };
-  #obstacle: { refusal: Refusal; until: number } | undefined;
-  #stopping: Refusal | undefined;
+  #obstacle: { refusal: RejectedBatch; until: number } | undefined;
+  #stopping: RejectedBatch | undefined;
 
   constructor(options: IntakeOptions) {
     this.#options = options;
   }
 
   /** Why a batch sent now would probably be refused. */
-  get obstacle(): Refusal | undefined {
+  get obstacle(): RejectedBatch | undefined {
     if (this.#obstacle && performance.now() > this.#obstacle.until) this.#obstacle = undefined;
     return this.#stopping ?? this.#obstacle?.refusal;
   }
@@ -55,7 +55,7 @@ export class Intake {
     try {
       spans = readBatch(body, encoding);
     } catch (error) {
-      throw new Refusal(
+      throw new RejectedBatch(
         error instanceof TooManySpansError ? "too_large" : "malformed",
         (error as Error).message,
       );
@@ -63,7 +63,7 @@ export class Intake {
     if (spans.spanCount > spans.rejected) {
       this.#claimRoom(body.length);
       await new Promise<void>((resolve, reject) => {
-        const settle = (refusal?: Refusal) => (refusal ? reject(refusal) : resolve());
+        const settle = (refusal?: RejectedBatch) => (refusal ? reject(refusal) : resolve());
         this.#waiting.push({ payload, spans, settle });
         this.#gather();
       });
@@ -79,7 +79,7 @@ export class Intake {
 
   /** Refuses the batches that wait for a commit, and whatever comes later. */
   close(): void {
-    this.#stopping = new Refusal("stopping", "The processor is shutting down. Try again shortly.");
+    this.#stopping = new RejectedBatch("stopping", "The processor is shutting down. Try again shortly.");
     clearTimeout(this.#gathering);
     for (const { settle } of this.#waiting.splice(0)) settle(this.#stopping);
   }
@@ -145,8 +145,8 @@ export class Intake {
     for (const { settle } of group) settle(refusal);
   }
 
-  #obstruct(reason: "spool_full" | "storage_failed", message: string): Refusal {
-    const refusal = new Refusal(reason, message);
+  #obstruct(reason: "spool_full" | "storage_failed", message: string): RejectedBatch {
+    const refusal = new RejectedBatch(reason, message);
     this.#obstacle = { refusal, until: performance.now() + UNREADY_MS };
     return refusal;
   }

@@ -1,7 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { CONTENT_TYPES, encodeReply, encodeStatus, HTTP_PATH, type Payload } from "../otlp/index.ts";
 import { isGzip, type Receiver } from "./receiver.ts";
-import { Refusal, type RefusalReason } from "./refusal.ts";
+import { type RefusalReason, RejectedBatch } from "./rejected-batch.ts";
 
 const ENCODINGS = new Map<string, Payload["encoding"]>([
   [CONTENT_TYPES.protobuf, "protobuf"],
@@ -25,22 +25,25 @@ export async function receiveHttp(receiver: Receiver, request: IncomingMessage, 
   const encoding = ENCODINGS.get(contentType.replace(/\s*;.*/, "").toLowerCase());
   const result = await receiver.receive(request, request.headers, () => {
     if (pathOf(request) !== HTTP_PATH) {
-      throw new Refusal(
+      throw new RejectedBatch(
         "not_found",
         `Nothing is at ${pathOf(request)}. Only traces are taken, at ${HTTP_PATH}.`,
       );
     }
-    if (request.method !== "POST") throw new Refusal("wrong_method", `${HTTP_PATH} takes only POST.`);
+    if (request.method !== "POST") throw new RejectedBatch("wrong_method", `${HTTP_PATH} takes only POST.`);
     if (!encoding) {
       const known = Object.values(CONTENT_TYPES).join(" or ");
-      throw new Refusal("unsupported", `The Content-Type "${contentType}" is not supported. Use ${known}.`);
+      throw new RejectedBatch(
+        "unsupported",
+        `The Content-Type "${contentType}" is not supported. Use ${known}.`,
+      );
     }
     const compressed = isGzip(request.headers["content-encoding"]);
     return { encoding, unwrap: (message) => ({ message, compressed }) };
   });
 
   const answerIn = encoding ?? "json";
-  const refused = result instanceof Refusal;
+  const refused = result instanceof RejectedBatch;
   const body = refused ? encodeStatus(result.status, answerIn) : encodeReply(result, answerIn);
   const headers: OutgoingHttpHeaders = {
     "content-type": CONTENT_TYPES[answerIn],

@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { log } from "../log.ts";
 import { type ExportReply, type Payload, VIA_HEADER } from "../otlp/index.ts";
 import { Bodies } from "./bodies.ts";
-import { REFUSAL_REASONS, Refusal } from "./refusal.ts";
+import { REFUSAL_REASONS, RejectedBatch } from "./rejected-batch.ts";
 import { tokenCheck } from "./token.ts";
 
 export interface ReceiverOptions {
@@ -11,7 +11,7 @@ export interface ReceiverOptions {
   id: string;
   token: string | undefined;
   maxBatchBytes: number;
-  /** Resolves once the batch is safe, or fails with a `Refusal`. */
+  /** Resolves once the batch is safe, or fails with a `RejectedBatch`. */
   accept(payload: Payload): Promise<ExportReply>;
 }
 
@@ -37,23 +37,23 @@ export class Receiver {
     this.#hasToken = tokenCheck(options.token);
   }
 
-  /** `frame` checks the protocol's own headers, and may throw a `Refusal`. */
+  /** `frame` checks the protocol's own headers, and may throw a `RejectedBatch`. */
   async receive(
     stream: Readable,
     headers: IncomingHttpHeaders,
     frame: () => Framing,
-  ): Promise<ExportReply | Refusal> {
+  ): Promise<ExportReply | RejectedBatch> {
     const claim = { bytes: 0 };
     try {
       const via = VIA.exec(`${headers[VIA_HEADER] ?? ""}`)?.[0] ?? "";
       if (via.includes(this.#options.id)) {
-        throw new Refusal(
+        throw new RejectedBatch(
           "loop",
           "This processor forwarded this batch itself. Point --forward at a backend.",
         );
       }
       if (!this.#hasToken(headers.authorization)) {
-        throw new Refusal(
+        throw new RejectedBatch(
           "unauthenticated",
           "Send the processor's RUNLEDGER_TOKEN as Authorization: Bearer.",
         );
@@ -65,7 +65,9 @@ export class Receiver {
       return await this.#options.accept({ body, encoding, via });
     } catch (error) {
       const refusal =
-        error instanceof Refusal ? error : new Refusal("storage_failed", `The batch was not kept: ${error}`);
+        error instanceof RejectedBatch
+          ? error
+          : new RejectedBatch("storage_failed", `The batch was not kept: ${error}`);
       this.refused.set(refusal.reason, (this.refused.get(refusal.reason) ?? 0) + 1);
       log.warn(`batch refused: ${refusal.reason}`, { error: refusal, sender: headers["user-agent"] });
       stream.resume();
@@ -81,5 +83,5 @@ export function isGzip(header: string | string[] | undefined): boolean {
   const name = `${header ?? ""}`.toLowerCase();
   if (name === "gzip" || name === "x-gzip") return true;
   if (name === "" || name === "identity" || name === "none") return false;
-  throw new Refusal("unsupported", `The compression "${name}" is not supported. Use gzip or none.`);
+  throw new RejectedBatch("unsupported", `The compression "${name}" is not supported. Use gzip or none.`);
 }

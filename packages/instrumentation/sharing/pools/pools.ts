@@ -101,7 +101,10 @@ export class Pools {
       });
       accounts = new PoolAccounts(pool, this.upkeep);
     } catch (error) {
-      const remedy = "Set RUNLEDGER_DATA to a folder that can be written, or RUNLEDGER_REDIS_URL.";
+      const remedy =
+        (error as NodeJS.ErrnoException).code === "MODULE_NOT_FOUND"
+          ? "Install libsql beside the bundle, or set RUNLEDGER_REDIS_URL."
+          : "Set RUNLEDGER_DATA to a folder that can be written, or RUNLEDGER_REDIS_URL.";
       warnings.say(`limits are per process, since ${(error as Error).message}. ${remedy}`);
       return this.#at(MEMORY);
     }

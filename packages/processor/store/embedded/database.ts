@@ -30,7 +30,8 @@ export const holdsStore = (dir: string): boolean => existsSync(join(dir, FILE_NA
 export function connectToWrite(dir?: string): Connection {
   if (dir !== undefined) mkdirSync(dir, { recursive: true, mode: 0o700 });
   return connect(dir === undefined ? "" : join(dir, FILE_NAME), (db, format) => {
-    db.exec("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+    // The spool lets go of a batch once it is stored, so a commit must survive a power cut.
+    db.exec("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
     // Each new trace is looked for in the span index, whose pages the default cache would never keep.
     db.exec("PRAGMA journal_size_limit = 67108864; PRAGMA cache_size = -24576");
     for (const [from, migration] of MIGRATIONS.entries()) {
