@@ -96,6 +96,22 @@ describe("the alert rules", () => {
     const tests = [{ interval: "1m", input_series, promql_expr_test: [check] }];
     await promtool(["test", "rules"], { rule_files: [rulesFile], evaluation_interval: "30s", tests });
   });
+
+  test.for([
+    ["a store that keeps up", "0.5x20", []],
+    ["a store that has been down for four minutes", "0x16 60+60x3", []],
+    ["a store that has been down for six", "0x14 60+60x5", ["StoreBehind"]],
+    ["a store that has caught up", "0+60x18 0.5 0.5", []],
+  ])("judge %s", async ([, values, firing]) => {
+    const input_series = [{ series: 'runledger_store_lag_seconds{instance="a"}', values }];
+    const check = {
+      expr: 'count by (alertname) (ALERTS{alertstate="firing", instance="a"})',
+      eval_time: "20m",
+      exp_samples: firing.map((name) => ({ labels: `{alertname="Runledger${name}"}`, value: 1 })),
+    };
+    const tests = [{ interval: "1m", input_series, promql_expr_test: [check] }];
+    await promtool(["test", "rules"], { rule_files: [rulesFile], evaluation_interval: "30s", tests });
+  });
 });
 
 test("promtool accepts the scrape configuration and its rules", async () => {

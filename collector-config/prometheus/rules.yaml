@@ -91,6 +91,13 @@ groups:
           summary: "The spool of {{ $labels.instance }} is {{ humanizePercentage $value }} full"
           description: A full spool refuses spans. runledger_forward_backlog_bytes shows which destination is behind.
 
+      - alert: RunledgerStoreBehind
+        expr: runledger_store_lag_seconds > 300
+        labels: { severity: warning }
+        annotations:
+          summary: "The store has lacked the runs of {{ $labels.instance }} for {{ humanizeDuration $value }}"
+          description: They wait in its data folder, and are missing from the page and the webhook's alerts. Its log has the cause.
+
       - alert: RunledgerBatchesRejected
         expr: increase(runledger_forwarded_batches_total{outcome="rejected"}[15m]) > 0
         labels: { severity: warning }
