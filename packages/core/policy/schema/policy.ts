@@ -35,7 +35,10 @@ const model = optionalFields(() => ({
   cacheWrite: about("Per million tokens written to a cache. Defaults to input.", rate),
   cacheWrite1h: about("Per million tokens cached for an hour. Defaults to cacheWrite.", rate),
   reasoning: about("Per million reasoning tokens. Defaults to output.", rate),
-  as: about("The models that this gateway alias can stand for. It is held at the dearest.", oneOrMore(text)),
+  as: about(
+    "The models that this gateway alias can stand for. It is budgeted at the dearest one's price.",
+    oneOrMore(text),
+  ),
   maxOutputTokens: about("The most that the model can write in one call.", count),
 }));
 
@@ -63,7 +66,7 @@ export const policySchema = optionalFields(() => ({
   timezone: about("Where the limits' days, weeks and months begin, such as Europe/Berlin.", timezone),
   control: about("Whether runs can be listed, stopped and granted more. Limits and ask imply it.", flag),
   propagateTo: about(
-    "Hosts that may be sent a lease.",
+    "Hosts that may be sent a lease, such as workers.internal, *.svc.local or localhost:8080.",
     oneOrMore(
       textLike(
         /^(?:(?:\*\.)?[\w-]+(?:\.[\w-]+)*|\[[\da-f:.]+\])(?::\d+)?$/i,

@@ -31,7 +31,7 @@ const destinationOptions = () => ({
     oneOf("http", "http/protobuf", "grpc"),
   ),
   headers: about("Headers sent with each batch.", named(text)),
-  compression: about("How batches are compressed.", oneOf("gzip", "none")),
+  compression: about("How batches are compressed. Defaults to none.", oneOf("gzip", "none")),
   tls: about(
     "Certificates for this destination.",
     optionalFields(() => ({
@@ -41,12 +41,15 @@ const destinationOptions = () => ({
       serverName: about("The name that the server's certificate must have.", text),
     })),
   ),
-  timeout: about("How long one attempt may take.", period),
+  timeout: about("How long one attempt may take. Defaults to 30s.", period),
   queue: about(
     "This destination's queue.",
     optionalFields(() => ({
-      concurrency: about("Batches in flight at once.", count),
-      maxSize: about("How much may wait for it, such as 256MiB.", size),
+      concurrency: about("Batches in flight at once. Defaults to 8.", count),
+      maxSize: about(
+        "How much may wait for it, such as 256MiB. Past that it skips its oldest batches.",
+        size,
+      ),
     })),
   ),
 });
@@ -71,7 +74,7 @@ const keptFor = threshold(aboveZero(readLongDuration));
 export const retentionSchema = z.union([
   shorthand(keptFor, (ms) => ({ totals: ms, steps: ms })),
   optionalFields(() => ({
-    totals: about("How long each run's totals are kept. At first, 13 months.", keptFor),
-    steps: about("How long its steps are kept. At first, 30 days.", keptFor),
+    totals: about("How long each run's totals are kept.", keptFor),
+    steps: about("How long each run's steps are kept.", keptFor),
   })),
 ]);

@@ -54,7 +54,7 @@ const tool = optionalFields(() => ({
     "The step kind of its calls, such as retrieval.",
     scalar(z.string(), (name) => respellKind(name.trim())),
   ),
-  optional: about("Whether the ladder's first rung drops it.", flag),
+  optional: about("Whether it is dropped when the run's budget gets low.", flag),
   maxCalls: about("Calls of this tool in one run.", countLimit),
 }));
 
@@ -66,20 +66,23 @@ const ladder = z.union([
     finalAnswer: Infinity,
   }),
   optionalFields(() => ({
-    dropTools: about("Drop optional and slow tools once this share is spent.", rung),
+    dropTools: about(
+      "Once this share is spent, drop optional tools, and slow ones if time is the tightest ceiling.",
+      rung,
+    ),
     skipReflection: about("Skip reflection once this share is spent.", rung),
-    cheaperModel: about("Switch to `model` once this share is spent.", rung),
+    cheaperModel: about("Switch to `ladder.model` once this share is spent.", rung),
     finalAnswer: about("Make a last call, with tools off, once this share is spent.", rung),
     slowTool: about("A tool that takes longer than this is slow.", threshold(readDuration)),
     model: about(
-      "The cheaper model: one name, or one for each model.",
+      "The cheaper model: one name, or a map such as { gpt-4.1: gpt-4.1-mini }.",
       z.union([shorthand(text, (name) => new Map([["*", name]])), named(text)]),
     ),
   })),
 ]);
 
 export const mode = about(
-  "shadow records what would have been done, and never delays or refuses.",
+  "In shadow mode a run records what would have been done, and never delays or refuses.",
   oneOf("enforce", "shadow"),
 );
 export const tools = about("Prices, kinds and limits of tools, by name.", named(tool));
@@ -88,7 +91,10 @@ export const tools = about("Prices, kinds and limits of tools, by name.", named(
 export const runSettings = {
   mode,
   ceilings: about("What one run may use. `off` lifts a ceiling that the defaults set.", ceilings),
-  preset: about("explore: retrieval decays. verify: 25% is reserved.", oneOrMore(oneOf("explore", "verify"))),
+  preset: about(
+    "`explore` makes retrieval decay. `verify` reserves 25%.",
+    oneOrMore(oneOf("explore", "verify")),
+  ),
   tools,
   kinds: about(
     "What belongs to each step kind, and the model that serves it.",
@@ -101,7 +107,10 @@ export const runSettings = {
       })),
     ),
   ),
-  partitions: about("The most of each ceiling that a step kind may spend.", byKind(threshold(readShare))),
+  partitions: about(
+    "The most of each ceiling that a step kind may spend, by kind.",
+    byKind(threshold(readShare)),
+  ),
   decay: about(
     "Step kinds whose allowance tapers.",
     byKind(
@@ -146,7 +155,7 @@ export const runSettings = {
       })),
     ]),
   ),
-  maxWait: about("How long a step waits for calls in flight to settle.", quantity(readDuration)),
+  maxWait: about("How long a step waits for room while no call in flight ends.", quantity(readDuration)),
   idle: about("A conversation with no call for this long has ended.", period),
   atCeiling: about(
     "Whether a run at its usd ceiling is made to answer, or waits for a grant.",
