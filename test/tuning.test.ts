@@ -74,10 +74,10 @@ it("compares files and service versions", async () => {
   });
 });
 
-it("gives no verdict on too few runs to compare", async () => {
+it("fails a build on too few runs to compare", async () => {
   const { runledger } = inFolder({ "a.jsonl": traces(1), "b.jsonl": traces(2, { count: 4, steps: 41 }) });
   const stdout = expect.stringContaining("No verdict: too few runs.");
-  expect(await runledger("compare a.jsonl b.jsonl")).toMatchObject({ code: 0, stdout });
+  expect(await runledger("compare a.jsonl b.jsonl")).toMatchObject({ code: 1, stdout });
 });
 
 it.each([

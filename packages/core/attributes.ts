@@ -26,6 +26,7 @@ export const ATTR = {
   /** The outermost run's trace, when the span is in another. */
   rootTraceId: "runledger.run.root_trace_id",
   taskClass: "runledger.task_class",
+  taskId: "runledger.task_id",
   tenant: "runledger.tenant",
   user: "runledger.user",
   entryPoint: "runledger.entry_point",

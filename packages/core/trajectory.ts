@@ -134,6 +134,8 @@ export interface RunSummary {
   /** The id of the run's own span. With `traceId` it identifies the run. */
   spanId: string;
   taskClass: string;
+  /** Which task of a test set it worked on. Absent when it has none. */
+  taskId?: string | undefined;
   tenant: string;
   user: string;
   entryPoint: string;

@@ -29,7 +29,9 @@ Examples:
 
 A regression is a clear fall in success, or a clear rise in cost with no clear rise in success, overall
 or in one task class. Success comes from run.set({ success }).
-Exit code: 0; 1 on a regression; 2 for bad usage or input.`;
+Runs with the same task id, from withRun({ taskId }) or exec --task-id, are paired, which shows far
+smaller changes.
+Exit code: 0; 1 on a regression or with too few runs; 2 for bad usage or input.`;
 
 export function define(command: Command): void {
   addRunOptions(command)
@@ -57,7 +59,7 @@ async function run(a: string, b: string, files: string[], options: Options): Pro
       { confidence, tolerance },
     );
     const heading = { a, b, confidence };
-    if (comparison.regression) process.exitCode = 1;
+    if (comparison.regression || comparison.overall.verdict === "too few runs") process.exitCode = 1;
     await (options.json
       ? printJson(compareJson(comparison, heading))
       : print(compareText(comparison, heading)));

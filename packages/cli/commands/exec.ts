@@ -13,6 +13,7 @@ interface Options {
   toolCalls?: string;
   wallClock?: string;
   class?: string;
+  taskId?: string;
   tenant?: string;
   id?: string;
   config?: string;
@@ -66,6 +67,7 @@ export function define(command: Command): void {
     .option("--tool-calls <count>", "the ceiling on tool calls", ceiling("toolCalls"))
     .option("--wall-clock <duration>", "end the command after this long, such as 10m", ceiling("wallClock"))
     .option("--class <name>", "the task class, whose policy applies where no option beats it")
+    .option("--task-id <id>", "which task of a test set this is, for runledger compare")
     .option("--tenant <name>", "whom the run is charged to")
     .option("--id <id>", "commands with the same id share one budget, through Redis")
     .option("--config <file>", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
@@ -76,13 +78,14 @@ export function define(command: Command): void {
 }
 
 async function exec(program: string, args: string[], options: Options): Promise<void> {
-  const { usd, tokens, toolCalls, wallClock, class: taskClass, tenant, id, config, json } = options;
+  const { usd, tokens, toolCalls, wallClock, class: taskClass, taskId, tenant, id, config, json } = options;
   if (config !== undefined) process.env.RUNLEDGER_CONFIG = config;
   const file = typeof json === "string" ? openSummaryFile(json) : undefined;
   let result: CommandResult;
   try {
     result = await runCommand(program, args, {
       taskClass,
+      taskId,
       tenant,
       id,
       ceilings: { usd, tokens, toolCalls, wallClock },

@@ -76,6 +76,7 @@ const runJson = (run: StoredSummary) => ({
   traceId: run.traceId,
   spanId: run.spanId,
   taskClass: run.taskClass,
+  taskId: run.taskId,
   tenant: run.tenant || undefined,
   user: run.user || undefined,
   entryPoint: run.entryPoint || undefined,

@@ -43,7 +43,13 @@ function judgementJson(judgement: Judgement) {
     });
     return [metric, { a: inUnit(a), b: inUnit(b), change: inUnit(change), verdict: verdict ?? null }];
   });
-  return { verdict: judgement.verdict, runs: judgement.runs, ...Object.fromEntries(figures) };
+  const { verdict, runs, paired } = judgement;
+  return {
+    verdict,
+    runs,
+    paired: paired && { ...paired, verdict: paired.verdict ?? null },
+    ...Object.fromEntries(figures),
+  };
 }
 
 export const compareJson = ({ overall, classes, ...facts }: Comparison, heading: Heading) => ({
@@ -58,12 +64,19 @@ export function compareText(comparison: Comparison, { a, b, confidence }: Headin
   return [
     `A: ${printable(a)}, ${counted(overall.runs.a, "run")}\nB: ${printable(b)}, ${counted(overall.runs.b, "run")}\n`,
     `${figureTable(overall)}In brackets: ${formatKept(confidence)} confidence intervals. A ? is an end that takes more runs to know.\n`,
+    pairedLine(overall),
     classes.length > 0 ? classTable(classes) : "",
     notesText(notes),
     `${conclusion(comparison)}\n`,
   ]
     .filter(Boolean)
     .join("\n");
+}
+
+function pairedLine({ paired }: Judgement): string {
+  if (!paired) return "";
+  const change = show(paired.change, (share) => `${share < 0 ? "-" : "+"}${formatPercent(Math.abs(share))}`);
+  return `Cost of the same task, over ${counted(paired.tasks, "paired task")}: ${change}${paired.verdict ? `, ${paired.verdict}` : ""}.\n`;
 }
 
 function figureTable(judgement: Judgement): string {

@@ -10,7 +10,7 @@ interface Caller {
   /** Undefined if only its conversation can tell which run it is in. */
   run: RunName | undefined;
   /** By the policy's rules, else by the request's own word. */
-  labels: Pick<RunNaming, "taskClass" | "tenant" | "user" | "entryPoint">;
+  labels: Pick<RunNaming, "taskClass" | "taskId" | "tenant" | "user" | "entryPoint">;
   kind: string | undefined;
   /** The span that the call was made in. */
   span: SpanContext | undefined;
@@ -57,6 +57,7 @@ export function callerOf(
     run,
     labels: {
       taskClass: matched.taskClass ?? read("x-runledger-class", ATTR.taskClass),
+      taskId: read("x-runledger-task-id", ATTR.taskId),
       tenant: matched.tenant ?? read("x-runledger-tenant", ATTR.tenant),
       user: matched.user ?? read("x-runledger-user", ATTR.user),
       entryPoint: facts.route?.split("/", 2).join("/"),

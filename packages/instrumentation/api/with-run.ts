@@ -20,7 +20,7 @@ export interface RunOptions extends RunNaming {
   onCeiling?: OnCeiling | undefined;
 }
 
-const TEXT_OPTIONS = ["taskClass", "tenant", "user", "entryPoint", "id"];
+const TEXT_OPTIONS = ["taskClass", "taskId", "tenant", "user", "entryPoint", "id"];
 const OPTIONS = [...TEXT_OPTIONS, "ceilings", "bid", "lease", "onCeiling"];
 
 export async function withRun<T>(
@@ -35,7 +35,7 @@ export async function withRun<T>(
   // A finished job is not the supervisor of the next one that it schedules, but a stopped one stays stopped.
   const parent =
     scope.run?.isOpen || scope.run?.ledger.ended ? scope.run : (entry?.parent() ?? runtime.processRun);
-  const { taskClass, tenant, user, ceilings, id, bid, lease } = options;
+  const { taskClass, taskId, tenant, user, ceilings, id, bid, lease } = options;
   if (bid && !parent)
     throw new TypeError("A bid needs a supervisor: call withRun({ bid }) inside another run.");
   if (bid) checkBid(bid);
@@ -45,6 +45,7 @@ export async function withRun<T>(
   const run = runtime.openRun({
     boundary: "withRun",
     taskClass,
+    taskId,
     tenant,
     user,
     ceilings,

@@ -15,6 +15,8 @@ import { scopeOf } from "./scope.ts";
 export interface RunNaming {
   /** Picks the policy and groups the run with its like. By default the parent's, or by `match` rules. */
   taskClass?: string | undefined;
+  /** Which task of a test set this is. `runledger compare` pairs the runs that have the same one. */
+  taskId?: string | undefined;
   tenant?: string | undefined;
   user?: string | undefined;
   /** The route, queue or command that started the run. */
@@ -65,6 +67,7 @@ export function labelsOf(opening: OpeningIn, policy: Policy, env: NodeJS.Process
     "default";
   return {
     taskClass,
+    taskId: opening.taskId || parent?.labels.taskId || env.RUNLEDGER_TASK_ID || undefined,
     tenant: opening.tenant ?? inherited?.tenant ?? matched.tenant ?? "",
     user: opening.user ?? inherited?.user ?? matched.user ?? "",
     entryPoint:

@@ -5,6 +5,7 @@ import type { Boundary } from "./result.ts";
 /** Whom a run is charged to. Absent text is "". */
 export interface RunLabels {
   taskClass: string;
+  taskId?: string | undefined;
   tenant: string;
   user: string;
   entryPoint: string;

@@ -60,10 +60,11 @@ export class RunSpan {
 
   /** Names the run on each of its spans, so that a run that is still open, or never ends, can be placed. */
   attributes(): Attributes {
-    const { taskClass, tenant, user, entryPoint } = this.#identity.labels;
+    const { taskClass, taskId, tenant, user, entryPoint } = this.#identity.labels;
     const attributes: Attributes = { [ATTR.runId]: this.id, [ATTR.taskClass]: taskClass };
     if (this.#root.id !== this.id) attributes[ATTR.rootRunId] = this.#root.id;
     if (this.#root.traceId !== this.traceId) attributes[ATTR.rootTraceId] = this.#root.traceId;
+    if (taskId) attributes[ATTR.taskId] = taskId;
     if (tenant) attributes[ATTR.tenant] = tenant;
     if (user) attributes[ATTR.user] = user;
     if (entryPoint) attributes[ATTR.entryPoint] = entryPoint;

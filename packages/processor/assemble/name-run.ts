@@ -6,7 +6,7 @@ import { mergeLabels } from "./tree.ts";
 
 type RunName = Pick<
   RunSummary,
-  "taskClass" | "tenant" | "user" | "entryPoint" | "service" | "serviceVersion"
+  "taskClass" | "taskId" | "tenant" | "user" | "entryPoint" | "service" | "serviceVersion"
 >;
 
 /** Labels come from the run's span or one above it, else from its steps, else from its resource. */
@@ -20,7 +20,7 @@ export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): R
     if (member.labels !== last) labels = mergeLabels(labels, member.labels);
     last = member.labels;
   }
-  const { taskClass, tenant, user, entryPoint, route, method } = mergeLabels(labels, ofResource);
+  const { taskClass, taskId, tenant, user, entryPoint, route, method } = mergeLabels(labels, ofResource);
 
   const agent = ours ? "" : agentOf(anchor, members[0]);
   const classify = (): string => {
@@ -36,6 +36,7 @@ export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): R
   };
   return {
     taskClass: taskClass || classify(),
+    taskId: taskId || undefined,
     tenant,
     user,
     entryPoint: entryPoint || (route ? `${method} ${route}`.trim() : agent),

@@ -77,6 +77,7 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
     traceId: span.traceId,
     spanId: hexOf(group.id),
     taskClass: name.taskClass,
+    taskId: name.taskId,
     tenant: name.tenant,
     user: name.user,
     entryPoint: name.entryPoint,

@@ -128,6 +128,7 @@ export function mergeLabels(first: Labels, second: Labels): Labels {
   if (first === NO_LABELS) return second;
   return {
     taskClass: first.taskClass || second.taskClass,
+    taskId: first.taskId || second.taskId,
     tenant: first.tenant || second.tenant,
     user: first.user || second.user,
     entryPoint: first.entryPoint || second.entryPoint,

@@ -139,7 +139,8 @@ function readLabels(): Labels {
     route: readText(),
     method: readText(),
     node: readText(),
-    model: set === format.LABEL_SETS.all ? readText() : "",
+    model: set >= format.LABEL_SETS.withModel ? readText() : "",
+    taskId: set >= format.LABEL_SETS.withTaskId ? readText() : "",
   };
 }
 

@@ -11,6 +11,7 @@ export const MAX_NAME_LENGTH = 256;
 
 export const TYPES = {
   taskClass: "name",
+  taskId: "name",
   tenant: "name",
   user: "name",
   entryPoint: "name",

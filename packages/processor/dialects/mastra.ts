@@ -18,6 +18,7 @@ export const mastra: Dialect = {
     outputAudioTokens: ["gen_ai.usage.audio_output_tokens"],
     user: ["mastra.metadata.userId"],
     taskClass: [`mastra.metadata.${ATTR.taskClass}`],
+    taskId: [`mastra.metadata.${ATTR.taskId}`],
     tenant: [`mastra.metadata.${ATTR.tenant}`],
   },
 };

@@ -9,6 +9,7 @@ export const runledger: Dialect = {
   },
   fields: {
     taskClass: [ATTR.taskClass],
+    taskId: [ATTR.taskId],
     tenant: [ATTR.tenant],
     user: [ATTR.user],
     entryPoint: [ATTR.entryPoint],

@@ -138,18 +138,20 @@ export class SpanDraft extends Attributes {
   /** Neighbouring spans mostly have equal labels, and then share one object. */
   private labels(model: string): Labels {
     const taskClass = this.text(FIELD.taskClass);
+    const taskId = this.text(FIELD.taskId);
     const tenant = this.text(FIELD.tenant);
     const user = this.text(FIELD.user);
     const entryPoint = this.text(FIELD.entryPoint);
     const route = this.text(FIELD.route);
     const method = this.kind === SERVER ? this.text(FIELD.method) : "";
     const node = this.text(FIELD.node);
-    if (!(taskClass || tenant || user || entryPoint || route || method || node || model)) return NO_LABELS;
+    if (!(taskClass || taskId || tenant || user || entryPoint || route || method || node || model))
+      return NO_LABELS;
     const last = this.lastLabels;
     const sameRun = taskClass === last.taskClass && tenant === last.tenant && user === last.user;
     const samePlace = entryPoint === last.entryPoint && route === last.route && method === last.method;
-    if (!sameRun || !samePlace || node !== last.node || model !== last.model) {
-      this.lastLabels = { taskClass, tenant, user, entryPoint, route, method, node, model };
+    if (!sameRun || !samePlace || taskId !== last.taskId || node !== last.node || model !== last.model) {
+      this.lastLabels = { taskClass, taskId, tenant, user, entryPoint, route, method, node, model };
     }
     return this.lastLabels;
   }

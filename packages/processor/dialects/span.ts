@@ -34,6 +34,7 @@ export type Role = (typeof ROLES)[number];
 /** What names a run. Absent text is "". */
 export interface Labels {
   taskClass: string;
+  taskId: string;
   tenant: string;
   user: string;
   entryPoint: string;
@@ -47,6 +48,7 @@ export interface Labels {
 
 export const NO_LABELS: Labels = {
   taskClass: "",
+  taskId: "",
   tenant: "",
   user: "",
   entryPoint: "",

@@ -30,6 +30,7 @@ export const vercelAi: Dialect = {
   },
   fields: {
     taskClass: [metadata(ATTR.taskClass)],
+    taskId: [metadata(ATTR.taskId)],
     tenant: [metadata(ATTR.tenant)],
     user: [metadata(ATTR.user), metadata("userId")],
     agentName: ["ai.telemetry.functionId"],

@@ -108,7 +108,7 @@ export function rowOf({ run, storedAt, replica, number, repriced }: Entry) {
     fan_out: amount(run.fanOut),
     success: run.success ?? null,
     ceiling: usd ?? null,
-    details: JSON.stringify([ceilings, run.pathologies]),
+    details: JSON.stringify([ceilings, run.pathologies, { taskId: run.taskId }]),
     shares: shareRows(modelShares(run)),
   });
 }
@@ -172,7 +172,7 @@ export const SUMMARY = `trace_id, span_id, task_class, tenant, user_id, entry_po
   reflections, refusals, fan_out, price_version`;
 
 export function summaryOf(row: RunRow): StoredSummary {
-  const [ceilings, pathologies] = JSON.parse(row.details);
+  const [ceilings, pathologies, occasional] = JSON.parse(row.details);
   return {
     traceId: row.trace_id,
     spanId: row.span_id,
@@ -202,6 +202,7 @@ export function summaryOf(row: RunRow): StoredSummary {
     refusals: row.refusals,
     fanOut: row.fan_out,
     pathologies,
+    ...occasional,
     priceVersion: row.price_version,
   };
 }

@@ -22,6 +22,9 @@ export interface Chunk {
 /** The bits of a step's first number, above its type, outcome and basis. */
 export const HAS = { tokens: 1 << 6, provider: 1 << 7, priceFacts: 1 << 8, gist: 1 << 9 };
 
+/** The bits of the number that follows a run's price version. */
+export const RUN_HAS = { unknownCost: 1, taskId: 2 };
+
 const STEP_TYPES = ["model", "tool", "lease"] as const;
 export const OUTCOMES = ["ok", "error", "refused"] as const;
 export const BASES = ["measured", "estimated", "unpriced", "loose"] as const;
@@ -46,7 +49,7 @@ export class ChunkReader {
 
   summary(index: number): StoredSummary {
     this.#in.pos = this.#starts[index] as number;
-    return {
+    const run: StoredSummary = {
       traceId: this.#in.readString(),
       spanId: this.#in.readString(),
       taskClass: this.#name(),
@@ -75,8 +78,11 @@ export class ChunkReader {
       fanOut: this.#number(),
       pathologies: this.#list(() => this.#finding()),
       priceVersion: this.#name(),
-      costUnknown: (!this.#isFormat1 && this.#in.readBoolean()) || undefined,
     };
+    const has = this.#isFormat1 ? 0 : this.#in.readVarint();
+    run.costUnknown = has & RUN_HAS.unknownCost ? true : undefined;
+    run.taskId = has & RUN_HAS.taskId ? this.#name() : undefined;
+    return run;
   }
 
   run(index: number): StoredRun {

@@ -7,7 +7,7 @@ import {
   type Tokens,
 } from "../../../core/index.ts";
 import { Writer } from "../../binary/index.ts";
-import { BASES, type Chunk, HAS } from "./chunk-reader.ts";
+import { BASES, type Chunk, HAS, RUN_HAS } from "./chunk-reader.ts";
 import { Dictionary } from "./dictionary.ts";
 import type { KeptRun, ModelShare } from "./stored-run.ts";
 
@@ -33,7 +33,7 @@ export class ChunkWriter {
     out.writeFixed32(0);
     this.#summary(run);
     this.#name(priceVersion);
-    out.writeBoolean(run.costUnknown === true);
+    this.#occasional(run);
     this.#number(run.steps.length);
     for (const step of run.steps) this.#step(step);
     this.#number(run.workers.length);
@@ -107,6 +107,12 @@ export class ChunkWriter {
       this.#number(finding.cost);
       this.#out.text(finding.message);
     }
+  }
+
+  /** What most runs lack. */
+  #occasional({ costUnknown, taskId }: RunSummary): void {
+    this.#out.writeVarint((costUnknown ? RUN_HAS.unknownCost : 0) | (taskId ? RUN_HAS.taskId : 0));
+    if (taskId) this.#name(taskId);
   }
 
   #step(step: Step): void {

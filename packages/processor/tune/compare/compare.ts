@@ -1,7 +1,8 @@
 import { counted, formatPercent } from "../../analyse/index.ts";
 import { FEWEST_RUNS, type Judgement, judge } from "./judge.ts";
 import { Sample } from "./sample.ts";
-import { type ClassRuns, merged, type Side } from "./side.ts";
+import { merged, type Side } from "./side.ts";
+import { type Pair, pairByTask } from "./tasks.ts";
 
 /** The mix is worth a word once a class's share of the runs moves by this much. */
 const MIX_SHIFT = 0.1;
@@ -17,12 +18,6 @@ export interface Comparison {
   notes: string[];
 }
 
-interface Pair {
-  taskClass: string;
-  a: ClassRuns;
-  b: ClassRuns;
-}
-
 /** Compares B with A, class by class and over the mix of classes that they share. Neither may be empty. */
 export function compareRuns(
   { a, b }: { a: Side; b: Side },
@@ -31,16 +26,25 @@ export function compareRuns(
   assertPricedAlike(a, b, tolerance);
   const shared = [...a.classes].flatMap(([taskClass, ofA]) => {
     const ofB = b.classes.get(taskClass);
-    return ofB ? [{ taskClass, a: ofA, b: ofB }] : [];
+    return ofB ? [pairByTask(taskClass, ofA, ofB)] : [];
   });
-  const pairs = shared.length > 0 ? shared : [{ taskClass: "all classes", a: merged(a), b: merged(b) }];
+  const pairs = shared.length > 0 ? shared : [pairByTask("all classes", merged(a), merged(b))];
   const scored = a.scored > 0 && b.scored > 0;
   const judgeOf = (some: Pair[], level: number) =>
-    judge(sampleOf(some, "a"), sampleOf(some, "b"), { confidence: level, tolerance, scored });
+    judge(
+      {
+        a: sampleOf(some, "a"),
+        b: sampleOf(some, "b"),
+        tasks: some.flatMap(({ tasks }) => tasks),
+        allPaired: some.every(({ tasks }) => tasks.length > 0),
+      },
+      { confidence: level, tolerance, scored },
+    );
 
   const overall = judgeOf(pairs, confidence);
   // Each class is one more chance of a false alarm, so they share the allowance between them.
-  const perClass = 1 - (1 - confidence) / pairs.length;
+  // Paired tasks are judged at each end alone, which uses twice as much of it.
+  const perClass = 1 - (1 - confidence) / pairs.length / (overall.paired ? 2 : 1);
   const classes = (pairs.length > 1 ? pairs : [])
     .map((pair) => ({ taskClass: pair.taskClass, ...judgeOf([pair], perClass) }))
     .sort((x, y) => y.runs.a + y.runs.b - x.runs.a - x.runs.b);
@@ -51,7 +55,12 @@ export function compareRuns(
     classes,
     successKnown: scored,
     ceilingsDiffer: ceilingNotes.length > 0,
-    notes: [...ceilingNotes.slice(0, 5), ...classNotes(a, b, shared), ...sampleNotes(a, b, overall)],
+    notes: [
+      ...ceilingNotes.slice(0, 5),
+      ...classNotes(a, b, shared),
+      ...taskNotes(a, b, pairs, overall),
+      ...sampleNotes(a, b, overall),
+    ],
   };
 }
 
@@ -110,6 +119,24 @@ function classNotes(a: Side, b: Side, shared: Pair[]): string[] {
     notes.push("A and B have different mixes of task classes. The overall figures weight both to one mix.");
   }
   return notes;
+}
+
+function taskNotes(a: Side, b: Side, pairs: Pair[], overall: Judgement): string[] {
+  const leftOut = (side: Side, name: "a" | "b") =>
+    pairs.reduce(
+      (runs, pair) =>
+        runs + (side.classes.get(pair.taskClass)?.costs.length ?? side.runs) - pair[name].costs.length,
+      0,
+    );
+  const [ofA, ofB] = [leftOut(a, "a"), leftOut(b, "b")];
+  if (ofA + ofB > 0)
+    return [
+      `Left out, as the other side has no run of their task: ${counted(ofA, "run")} of A and ${counted(ofB, "run")} of B.`,
+    ];
+  if (overall.paired || overall.verdict !== "no clear change") return [];
+  return [
+    "The runs are not paired. If both sides ran the same tasks, give each run its task's id, as in withRun({ taskId }), and far smaller changes will show.",
+  ];
 }
 
 function sampleNotes(a: Side, b: Side, overall: Judgement): string[] {

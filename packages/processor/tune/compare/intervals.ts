@@ -38,6 +38,15 @@ export function meanInterval(value: number, spread: number, size: number, z: num
   return { value, low: value / factor, high: value * factor };
 }
 
+/** Student's interval for the average of two or more values. */
+export function averageInterval(values: number[], z: number): Interval {
+  const size = values.length;
+  const value = values.reduce((sum, each) => sum + each, 0) / size;
+  const variance = values.reduce((sum, each) => sum + (each - value) ** 2, 0) / (size - 1);
+  const half = studentOf(z, size) * Math.sqrt(variance / size);
+  return { value, low: value - half, high: value + half };
+}
+
 /** The interval of `b - a`, from those of two independent samples (Zou and Donner's method of variance recovery). */
 export function difference(a: Interval, b: Interval): Interval {
   const value = b.value - a.value;

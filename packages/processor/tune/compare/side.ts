@@ -8,6 +8,8 @@ const MOST_CEILINGS = 20;
 export interface ClassRuns extends Stratum {
   /** The sets of ceilings that its runs had, in words. */
   ceilings: Set<string>;
+  /** For each task id, where its runs are in `costs`. */
+  tasks: Map<string, number[]>;
 }
 
 /** What a comparison needs of the runs on one side. */
@@ -35,15 +37,22 @@ export async function readSide(pages: AsyncIterable<RunSummary[]>): Promise<Side
   return side;
 }
 
+const noRuns = (): ClassRuns => ({ costs: [], succeeded: [], ceilings: new Set(), tasks: new Map() });
+
+function addPlace({ tasks }: ClassRuns, taskId: string, at: number): void {
+  if (!tasks.get(taskId)?.push(at)) tasks.set(taskId, [at]);
+}
+
 function addRuns(side: Side, runs: RunSummary[]): void {
   for (const run of runs) {
     if (run.costUnknown) {
       side.unknownCostRuns++;
       continue;
     }
-    const ofClass = side.classes.get(run.taskClass) ?? { costs: [], succeeded: [], ceilings: new Set() };
+    const ofClass = side.classes.get(run.taskClass) ?? noRuns();
     side.classes.set(run.taskClass, ofClass);
     const success = succeeded(run);
+    if (run.taskId) addPlace(ofClass, run.taskId, ofClass.costs.length);
     ofClass.costs.push(run.cost);
     ofClass.succeeded.push(success);
     if (ofClass.ceilings.size < MOST_CEILINGS) ofClass.ceilings.add(describe(run.ceilings));
@@ -68,9 +77,16 @@ function describe({ usd, tokens, toolCalls, wallClockMs }: RunSummary["ceilings"
 /** All of a side's classes as one. */
 export function merged(side: Side): ClassRuns {
   const all = [...side.classes.values()];
-  return {
+  const whole: ClassRuns = {
+    tasks: new Map(),
     costs: all.flatMap((each) => each.costs),
     succeeded: all.flatMap((each) => each.succeeded),
     ceilings: new Set(all.flatMap((each) => [...each.ceilings])),
   };
+  let offset = 0;
+  for (const { tasks, costs } of all) {
+    for (const [taskId, places] of tasks) for (const at of places) addPlace(whole, taskId, offset + at);
+    offset += costs.length;
+  }
+  return whole;
 }
