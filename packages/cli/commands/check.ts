@@ -27,6 +27,7 @@ interface Report {
 
 export function define(command: Command): void {
   command
+    .description("Validate a policy, and show what applies to a task class.")
     .argument("[file]", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
     .option("--config <file>", "the same, as the other commands take it")
     .option("--class <name>", "show every value that applies to this task class")

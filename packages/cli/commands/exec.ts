@@ -69,7 +69,7 @@ export function define(command: Command): void {
     .option("--class <name>", "the task class, whose policy applies where no option beats it")
     .option("--task-id <id>", "which task of a test set this is, for runledger compare")
     .option("--tenant <name>", "whom the run is charged to")
-    .option("--id <id>", "commands with the same id share one budget, through Redis")
+    .option("--id <id>", "commands with the same id share one budget, through the pool")
     .option("--config <file>", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
     .option("--json [file]", "write the summary as JSON, to this file or to standard error")
     .option("--strict", `exit with ${CUT_SHORT} in place of 0 if the run was degraded or exhausted`)
