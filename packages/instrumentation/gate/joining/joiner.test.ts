@@ -460,9 +460,16 @@ describe("the advice on one-call runs", () => {
     [capped, 1],
     [{}, 0],
   ])("under %j is given %i times", async (policy, times) => {
-    const { ask, warned } = setUp(policy);
+    const { ask, warned, runtime } = setUp(policy);
+    runtime.isAgent = true;
     for (let call = 0; call < 60; call++) await ask([user(`Item ${call}`)]);
     expect(warned).toEqual(Array(times).fill(expect.stringMatching(/withRun.*boundary: process/)));
+  });
+
+  test("names the header in a standing gate", async () => {
+    const { ask, warned } = setUp({ defaults: { ceilings: { usd: 1 } } });
+    for (let call = 0; call < 60; call++) await ask([user(`Item ${call}`)]);
+    expect(warned).toEqual([expect.stringContaining("x-runledger-run")]);
   });
 
   test("is not given where most calls are joined", async () => {

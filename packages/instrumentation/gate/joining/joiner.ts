@@ -55,7 +55,7 @@ export class Joiner {
     const found = this.#find(circle, request, opening);
     const { conversation, how } = found;
     const run = conversation.run as Run;
-    if (how === "opens") this.#oneCallRuns.opened(run);
+    if (how === "opens") this.#oneCallRuns.opened(run, this.#runtime.isAgent);
     else this.#oneCallRuns.continued(conversation.root);
 
     const ownThread = how === "carries" || (how === "repeats" && conversation.replies > 0);

@@ -15,12 +15,15 @@ export class OneCallRuns {
   readonly #alone = new WeakSet<Conversation>();
   #aloneCount = 0;
 
-  opened(run: Run): void {
+  /** @param isAgent False in `runledger gate`, whose callers have other ways to name a run. */
+  opened(run: Run, isAgent: boolean): void {
     if (this.#aloneCount >= Math.max(TOO_MANY, SHARE * this.#opened) && hasCeilings(run)) {
       run.services.warnings.once(
         "one-call runs",
         `${this.#aloneCount} model calls have each been a run of their own, with a whole budget, since none carries an earlier reply. ` +
-          "If they are one job, wrap it in withRun, or put `boundary: process` in the policy.",
+          (isAgent
+            ? "If they are one job, wrap it in withRun, or put `boundary: process` in the policy."
+            : "If they are one job, send the same x-runledger-run header with each."),
       );
     }
     this.#opened++;
