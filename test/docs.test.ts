@@ -6,8 +6,13 @@ import { testProvider } from "./support/provider.ts";
 import { repositoryRoot, runNode } from "./support/run-node.ts";
 
 const read = (page) => readFileSync(join(repositoryRoot, page), "utf8");
-const manual = readdirSync(join(repositoryRoot, "docs")).filter((name) => name.endsWith(".md"));
+const manual = readdirSync(join(repositoryRoot, "docs"), { recursive: true }).filter((name) =>
+  name.endsWith(".md"),
+);
 const pages = ["README.md", ...manual.map((name) => `docs/${name}`)];
+
+/** The code of these is run in order, from an installed package, by test/guides. */
+const isGuide = (where) => /^docs\/(start\.md|guides\/)/.test(where);
 
 /** A script with no import of its own goes on from the first one on its page. */
 const blocksOf = (language) =>
@@ -28,7 +33,7 @@ const anchorsOf = (text) =>
   );
 
 describe("the manual", () => {
-  test.each(blocksOf("js"))("%s runs", async (_where, code) => {
+  test.each(blocksOf("js").filter(([where]) => !isGuide(where)))("%s runs", async (_where, code) => {
     const provider = await testProvider(() => "42");
     const { code: exitCode, stderr } = await runNode(["--input-type=module", "-e", code], {
       env: provider.env,
