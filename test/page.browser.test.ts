@@ -98,7 +98,7 @@ test("filters live in the URL, carry across views, and the back button undoes th
     page.getByText("Download CSV").click(),
   ]);
   expect(readFileSync(await download.path(), "utf8")).toMatch(
-    /^user,runs,total_usd.*\n(user-[01],1,.*\n){2}$/,
+    /^\ufeffuser,runs,total_usd.*\n(user-[01],1,.*\n){2}$/,
   );
 
   for (let steps = 0; steps < 3; steps++) await page.goBack();

@@ -119,6 +119,45 @@ export function storeContract(open: (own) => Promise<unknown>): void {
       expect((await store.openRuns({}, 9)).dearest.map((run) => run.cost)).toEqual([5e9, 2e9]);
     });
 
+    it("finds finished and open runs by the start of an id", async () => {
+      const ids = (trace, span) => ({ traceId: trace.padEnd(32, "1"), spanId: span.padEnd(16, "2") });
+      const runs = [ids("abcdef012345", "77"), ids("abcdef012399", "00000000"), ids("00000000", "abc0")];
+      const { store, costs, openRuns, publish } = await storeWith(runs.map((id, n) => runCosting(n + 1, id)));
+      openRuns.push(runCosting(9, { status: "open", ...ids("abcd", "55") }));
+      await publish();
+      for (const [idPrefix, found] of [
+        ["ABC", [3, 2, 1]],
+        ["abcdef0123", [2, 1]],
+        [runs[0].traceId, [1]],
+        [runs[0].spanId, [1]],
+        ["000", [3, 2]],
+        ["abcdef0124", []],
+        ["%", []],
+      ])
+        expect(await costs({ idPrefix }), idPrefix).toEqual(found);
+      expect((await store.openRuns({ idPrefix: "552" }, 9)).count).toBe(1);
+      expect((await store.openRuns({ idPrefix: "abce" }, 9)).count).toBe(0);
+    });
+
+    it("lists runs in any order, a page at a time, and each once where they tie", async () => {
+      const { store } = await storeWith(
+        times(9, (n) =>
+          runCosting(n + 1, { startedAt: NOW - n * HOUR, durationMs: 5, toolCalls: (n * 4) % 9 }),
+        ),
+      );
+      const page = async (order, ascending, offset) =>
+        (await store.read((all) => all.list({}, { order, ascending, offset, limit: 4 }))).map(
+          (run) => run.cost / 1e9,
+        );
+      expect(await page("cost", false, 4)).toEqual([5, 4, 3, 2]);
+      expect(await page("startedAt", true, 0)).toEqual([9, 8, 7, 6]);
+      expect(await page("steps", true, 0)).toEqual([1, 8, 6, 4]);
+      expect(await page("cost", false, 12)).toEqual([]);
+      const tied = [];
+      for (const offset of [0, 4, 8]) tied.push(...(await page("durationMs", false, offset)));
+      expect(tied.sort()).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9]);
+    });
+
     it("keeps the alerts' state", async () => {
       const desk = (await storeWith()).store.alertDesk("a");
       const term = await desk.claim();

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { printable } from "../../core/index.ts";
-import { commonestValues, compareRuns, countRuns, readSide } from "../../processor/index.ts";
+import { commonestValues, compareRuns, countRuns, readSide, USUAL_STANDARD } from "../../processor/index.ts";
 import {
   addRunOptions,
   defaultDataDir,
@@ -47,7 +47,7 @@ export function define(command: Command): void {
 }
 
 async function run(a: string, b: string, files: string[], options: Options): Promise<void> {
-  const { confidence = 0.99, tolerance = 0.05 } = options;
+  const { confidence = USUAL_STANDARD.confidence, tolerance = USUAL_STANDARD.tolerance } = options;
   if (confidence < 0.5 || confidence === 1)
     throw new Error("--confidence must be at least 50% and under 100%.");
 

@@ -1,4 +1,5 @@
 import { StoreUnavailable } from "../store/index.ts";
+import { BadQuery } from "./query.ts";
 
 /** A whole HTTP response, in a form that can pass between threads. */
 export interface Answer {
@@ -17,7 +18,8 @@ export const asJson = (value: unknown, status = 200): Answer => ({
 export const failure = (status: number, error: string): Answer => asJson({ error }, status);
 
 /** Rethrows any other error. */
-export function orUnavailable(error: unknown): Answer {
+export function orFailure(error: unknown): Answer {
+  if (error instanceof BadQuery) return failure(400, error.message);
   if (error instanceof StoreUnavailable) return failure(503, error.message);
   throw error;
 }

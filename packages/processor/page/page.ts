@@ -2,8 +2,9 @@ import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { createControlApi } from "../control/index.ts";
 import type { Location } from "../store/index.ts";
-import { type Answer, asJson, failure, orUnavailable } from "./answer.ts";
+import { type Answer, asJson, failure, orFailure } from "./answer.ts";
 import { type LiveSources, liveView } from "./live.ts";
+import { openRunList } from "./run-list.ts";
 import { StoreReader } from "./store-reader.ts";
 
 export interface PageSources extends LiveSources {
@@ -52,6 +53,8 @@ export function createPage(sources: PageSources) {
     }
     await sources.catchUp();
     if (path === "/api/live") return asJson(await liveView(sources, new URLSearchParams(search)));
+    if (path === "/api/open-runs")
+      return asJson(await openRunList(sources.store, new URLSearchParams(search)));
     if (path === "/api/run") {
       const query = new URLSearchParams(search);
       const runs = await sources.store.openRunsOf(query.get("trace")?.toLowerCase() ?? "");
@@ -64,7 +67,7 @@ export function createPage(sources: PageSources) {
 
   return {
     async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
-      const { status, type, body } = await answer(request, () => !response.destroyed).catch(orUnavailable);
+      const { status, type, body } = await answer(request, () => !response.destroyed).catch(orFailure);
       response.writeHead(status, { ...HEADERS, "content-type": `${type}; charset=utf-8` }).end(body);
     },
     close: () => reader.close(),

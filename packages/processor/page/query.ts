@@ -1,4 +1,5 @@
-import { readTime } from "../report/index.ts";
+import { toName } from "../read/index.ts";
+import { readEnd, readTime } from "../report/index.ts";
 import type { Filter } from "../store/index.ts";
 
 /** A parameter that cannot be read. The message is for the person who typed the URL. */
@@ -16,15 +17,15 @@ const LABELS = {
 const DEFAULT_ROWS = 50;
 const MAX_ROWS = 1000;
 
-/** An empty value selects the runs that have none. */
+/** An empty value selects the runs that have none. A long one is cut as it was when the run was stored. */
 export function labelFilter(query: URLSearchParams): Pick<Filter, (typeof LABELS)[keyof typeof LABELS]> {
   const given = Object.entries(LABELS).filter(([name]) => query.has(name));
-  return Object.fromEntries(given.map(([name, label]) => [label, query.get(name)]));
+  return Object.fromEntries(given.map(([name, label]) => [label, toName(query.get(name) ?? "")]));
 }
 
 export function timeFilter(query: URLSearchParams) {
   const since = parameter(query, "since", readTime);
-  const until = parameter(query, "until", readTime);
+  const until = parameter(query, "until", readEnd);
   if (since !== undefined && until !== undefined && since >= until) {
     throw new BadQuery(`The start (${query.get("since")}) must be before the end (${query.get("until")}).`);
   }

@@ -2,4 +2,5 @@ export { MalformedBatchError, SpanBatch, TooManySpansError } from "./batch.ts";
 export { readName } from "./protobuf-attributes.ts";
 export { readBatch } from "./read-batch.ts";
 export { readSpanFiles, TraceFileError } from "./span-files.ts";
+export { toName } from "./values.ts";
 export { Wire } from "./wire.ts";

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { toSpanId } from "../binary/index.ts";
 import { Digest, type Key, MAX_NAME_LENGTH, type SpanDraft } from "../dialects/index.ts";
 
@@ -8,9 +9,13 @@ const ID = /^0*[1-9a-f][0-9a-f]*$/;
 
 const digest = new Digest();
 
-/** The copy lets go of the long text, which a slice would keep alive. */
-export const toName = (text: string): string =>
-  text.length > MAX_NAME_LENGTH ? Buffer.from(text.slice(0, MAX_NAME_LENGTH)).toString() : text;
+/** A long name ends in a digest of the whole, which keeps it apart from others that begin alike. */
+export function toName(text: string): string {
+  if (text.length <= MAX_NAME_LENGTH) return text;
+  const end = `…${createHash("sha256").update(text).digest("hex").slice(0, 12)}`;
+  // The copy lets go of the long text, which a slice would keep alive.
+  return Buffer.from(text.slice(0, MAX_NAME_LENGTH - end.length) + end).toString();
+}
 
 /** A trace id or span id in lower case; "" unless it is that many hex digits, not all zero. */
 export function toId(text: string, digits: number): string {

@@ -1,4 +1,4 @@
 export { asCsv } from "./as-csv.ts";
 export { DIMENSION_NAMES, readDimensions, titleOf } from "./dimensions.ts";
-export { readTime } from "./read-time.ts";
+export { monthStart, readEnd, readTime } from "./read-time.ts";
 export * from "./report.ts";

@@ -1,4 +1,4 @@
-export { type Comparison, compareRuns } from "./compare/compare.ts";
+export { type Comparison, compareRuns, USUAL_STANDARD } from "./compare/compare.ts";
 export type { Interval } from "./compare/intervals.ts";
 export { type Judgement, METRICS, type Metric } from "./compare/judge.ts";
 export { readSide } from "./compare/side.ts";

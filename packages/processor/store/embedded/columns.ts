@@ -47,8 +47,16 @@ export const NUMBERS = [
   // Runs are found by scanning these, so writing needs no index.
   "traceHash",
   "spanHash",
+  "traceHead",
+  "spanHead",
 ] as const;
 export type NumberColumn = (typeof NUMBERS)[number];
+
+/** Few enough that their number is stored in four bytes. */
+export const HEAD_DIGITS = 7;
+
+/** The first hex digits of an id, as a number that keeps their order. */
+export const idHead = (id: string): number => Number.parseInt(id.slice(0, HEAD_DIGITS), 16);
 
 /** A run's numbers, in the order of `NUMBERS`. NaN stands for "none". */
 export function numbersOf(run: RunRecord, storedAt: number): number[] {
@@ -81,6 +89,8 @@ export function numbersOf(run: RunRecord, storedAt: number): number[] {
     run.costUnknown ? 1 : 0,
     hashId(run.traceId),
     hashId(run.spanId),
+    idHead(run.traceId),
+    idHead(run.spanId),
   ];
 }
 

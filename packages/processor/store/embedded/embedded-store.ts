@@ -2,6 +2,7 @@ import type { RunSummary } from "../../../core/index.ts";
 import { log } from "../../log.ts";
 import { highest, type OpenFilter, type Replica, type RunStore } from "../questions/index.ts";
 import { expire } from "./expiry.ts";
+import { hasIdPrefix } from "./id-prefix.ts";
 import { rewrite } from "./rewrite.ts";
 import { snapshotOf } from "./snapshot.ts";
 import type { Store } from "./store.ts";
@@ -45,10 +46,13 @@ export function embeddedStore(store: Store): RunStore {
   };
 }
 
-function passes({ leastCost = 0, ...labels }: OpenFilter): (run: RunSummary) => boolean {
+function passes({ leastCost = 0, idPrefix, ...labels }: OpenFilter): (run: RunSummary) => boolean {
   const wanted = Object.entries(labels).filter(([, value]) => value !== undefined) as [
     keyof RunSummary,
     string,
   ][];
-  return (run) => run.cost >= leastCost && wanted.every(([label, value]) => run[label] === value);
+  return (run) =>
+    run.cost >= leastCost &&
+    (!idPrefix || hasIdPrefix(run, idPrefix)) &&
+    wanted.every(([label, value]) => run[label] === value);
 }

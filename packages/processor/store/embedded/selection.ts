@@ -2,6 +2,7 @@ import { PATHOLOGY_KINDS } from "../../../core/index.ts";
 import { type Filter, LABELS, type Label } from "../questions/index.ts";
 import { type ChunkReader, hashId, type StoredRun, type StoredSummary } from "../records/index.ts";
 import type { NumberColumn } from "./columns.ts";
+import { withIdPrefix } from "./id-prefix.ts";
 import {
   allRows,
   gatherLabels,
@@ -116,5 +117,6 @@ function matching({ block, rows: all, origin }: Part, filter: Filter): Uint32Arr
       .map((name) => name.toLowerCase().includes(classLike.toLowerCase()));
     having("taskClass", (code) => alike[code] as boolean);
   }
+  if (filter.idPrefix && rows.length > 0) rows = withIdPrefix({ block, rows, origin }, filter.idPrefix);
   return rows;
 }

@@ -1,4 +1,5 @@
 import { type Filter, highest, type Runs } from "../questions/index.ts";
+import type { StoredSummary } from "../records/index.ts";
 import { once } from "./once.ts";
 import type { Part } from "./rows.ts";
 import { Selection } from "./selection.ts";
@@ -18,16 +19,24 @@ export function snapshotOf(stores: readonly Store[]): Runs {
     selections.set(filter, selection);
     return selection;
   };
+  const list: Runs["list"] = async (filter, { order, ascending, offset, limit }) => {
+    const runs = select(filter);
+    const figures = runs.numbers(order);
+    const page = highest(ascending ? figures.map((figure) => -figure) : figures, offset + limit).subarray(
+      offset,
+    );
+    const oldestFirst = [...runs.pick(page).summaries()];
+    const found = new Map(Array.from(page.toSorted(), (at, index) => [at, oldestFirst[index]]));
+    return Array.from(page, (at) => found.get(at) as StoredSummary);
+  };
   const deletions = stores.flatMap((store) => store.keptFrom ?? []);
   return {
     keptFrom: deletions.length > 0 ? Math.max(...deletions) : undefined,
     countOpen: async () => stores.reduce((count, store) => count + store.openRuns, 0),
     totals: async (filter, question) => summarise(select(filter), question),
     summarise: async (filter, question) => summarise(select(filter), question),
-    async dearest(filter, limit) {
-      const runs = select(filter);
-      return [...runs.pick(highest(runs.numbers("cost"), limit)).summaries()].sort((a, b) => b.cost - a.cost);
-    },
+    dearest: (filter, limit) => list(filter, { order: "cost", ascending: false, offset: 0, limit }),
+    list,
     async sample(filter, size) {
       const runs = select(filter);
       const lowestFirst = runs.numbers("traceHash").map((hash) => -hash);

@@ -34,6 +34,13 @@ export function onLabels(filter: Filter, values: Values): string[] {
   return conditions;
 }
 
+/** For `runs` and `open_runs` alike. */
+export function onIdPrefix({ idPrefix }: Filter, values: Values): string[] {
+  if (!idPrefix) return [];
+  const hex = values.add(asText(idPrefix.toLowerCase()));
+  return [`(starts_with(trace_id, ${hex}) OR starts_with(span_id, ${hex}))`];
+}
+
 export const needsRuns = (filter: Filter): boolean =>
   (filter.clock ?? "startedAt") !== "startedAt" ||
   [
@@ -43,6 +50,7 @@ export const needsRuns = (filter: Filter): boolean =>
     filter.stepsKept,
     filter.traceId,
     filter.spanId,
+    filter.idPrefix,
     filter.latest,
   ].some((part) => part !== undefined);
 
@@ -52,7 +60,7 @@ const CLOCKS = { startedAt: "started_at", endedAt: "ended_at", storedAt: "stored
 export function runsWhere(filter: Filter, values: Values, { stepsKeptFrom }: State, table = "runs"): string {
   const { clock = "startedAt", since, until, cost, pathology, traceId, spanId } = filter;
   const period = during(CLOCKS[clock], since, until);
-  const conditions = [...onLabels(filter, values), ...period];
+  const conditions = [...onLabels(filter, values), ...onIdPrefix(filter, values), ...period];
   // No run is stored before it ends, and that column picks the partitions.
   if (clock === "endedAt") conditions.push(...during("stored_at", since));
   if (filter.stepsKept) conditions.push("has_steps", ...during("stored_at", stepsKeptFrom));

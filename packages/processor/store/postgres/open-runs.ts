@@ -1,6 +1,6 @@
 import type { RunRecord, RunSummary } from "../../../core/index.ts";
 import type { OpenFilter, Replica } from "../questions/index.ts";
-import { allOf, onLabels, Values } from "./conditions.ts";
+import { allOf, onIdPrefix, onLabels, Values } from "./conditions.ts";
 import type { Sql } from "./database.ts";
 import { asText, labelsOf } from "./rows.ts";
 
@@ -55,10 +55,14 @@ export async function publishOpenRuns(
 
 export async function openRuns(sql: Sql, { leastCost = 0, ...labels }: OpenFilter, limit: number) {
   const values = new Values();
-  const where = allOf([...onLabels(labels, values), `cost >= ${values.add(leastCost)}`]);
+  const where = allOf([
+    ...onLabels(labels, values),
+    ...onIdPrefix(labels, values),
+    `cost >= ${values.add(leastCost)}`,
+  ]);
   const rows = await sql<{ summary: string; count: number }>(
     `SELECT summary, (SELECT count(*)::int FROM live_runs WHERE ${where}) AS count
-     FROM live_runs WHERE ${where} ORDER BY cost DESC LIMIT ${values.add(limit)}`,
+     FROM live_runs WHERE ${where} ORDER BY cost DESC, trace_id, span_id LIMIT ${values.add(limit)}`,
     values.list,
   );
   return { count: rows[0]?.count ?? 0, dearest: rows.map(({ summary }): RunSummary => JSON.parse(summary)) };

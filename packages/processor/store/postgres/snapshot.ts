@@ -8,6 +8,12 @@ import type { State } from "./state.ts";
 import { summariesIn } from "./summarise.ts";
 
 const PAGE_RUNS = 1000;
+const ORDERS = {
+  cost: "cost",
+  startedAt: "started_at",
+  durationMs: "duration_ms",
+  steps: "model_calls + tool_calls",
+};
 
 /** Answers questions within one transaction. */
 export function snapshotOf(sql: Sql, state: State): Runs {
@@ -63,6 +69,11 @@ export function snapshotOf(sql: Sql, state: State): Runs {
           (runs) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY cost DESC`,
         )
       ).map(summaryOf),
+    async list(filter, { order, ascending, offset, limit }) {
+      const by = `${ORDERS[order]} ${ascending ? "ASC" : "DESC"}, trace_hash, span_id`;
+      const page = (runs: string) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY ${by} OFFSET ${offset}`;
+      return (await firstBy<RunRow>(by, { filter, limit: offset + limit }, page)).map(summaryOf);
+    },
     sample: async (filter, limit) =>
       (await firstBy<RecordRow>("trace_hash", { filter, limit }, withSteps)).map(recordOf),
     records: (filter) => pages(filter, withSteps, recordOf),

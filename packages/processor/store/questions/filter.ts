@@ -38,6 +38,8 @@ export interface Filter extends LabelFilter {
   stepsKept?: true;
   traceId?: string | undefined;
   spanId?: string | undefined;
+  /** How the id of the trace or of the run begins, in any letter case. */
+  idPrefix?: string | undefined;
   /** Only so many of the latest runs of the period are tested against the rest. */
   latest?: number;
 }

@@ -4,6 +4,16 @@ import type { Filter, LabelFilter } from "./filter.ts";
 import type { GroupSummary, Question, Ranking, SummaryQuestion, Totals } from "./groups.ts";
 import type { Replica } from "./replica.ts";
 
+export const RUN_ORDERS = ["cost", "startedAt", "durationMs", "steps"] as const;
+
+/** A part of a list. Runs that tie keep their places from one page to the next. */
+export interface RunPage {
+  order: (typeof RUN_ORDERS)[number];
+  ascending: boolean;
+  offset: number;
+  limit: number;
+}
+
 /** The finished runs of a store at one moment. Ask one thing at a time. */
 export interface Runs {
   /** Retention has deleted runs from before this time. Undefined if it has deleted none. */
@@ -15,6 +25,7 @@ export interface Runs {
   summarise(filter: Filter, question: SummaryQuestion): Promise<Ranking<GroupSummary>>;
   /** Dearest first. */
   dearest(filter: Filter, limit: number): Promise<StoredSummary[]>;
+  list(filter: Filter, page: RunPage): Promise<StoredSummary[]>;
   /** Up to `size` runs, chosen by a hash of their trace ids: at random, and the same each time. */
   sample(filter: Filter, size: number): Promise<StoredRun[]>;
   /** Every run, a page at a time. `summaries` is several times quicker. */
@@ -27,7 +38,7 @@ export interface RunReader {
   close(): Promise<void>;
 }
 
-export interface OpenFilter extends LabelFilter {
+export interface OpenFilter extends LabelFilter, Pick<Filter, "idPrefix"> {
   leastCost?: Nanos;
 }
 

@@ -7,6 +7,9 @@ import { type Pair, pairByTask } from "./tasks.ts";
 /** The mix is worth a word once a class's share of the runs moves by this much. */
 const MIX_SHIFT = 0.1;
 
+/** What a comparison is held to unless the user says otherwise. */
+export const USUAL_STANDARD = { confidence: 0.99, tolerance: 0.05 };
+
 export interface Comparison {
   /** True if the whole, or any one class, is a regression. */
   regression: boolean;

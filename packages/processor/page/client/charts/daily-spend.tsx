@@ -1,13 +1,14 @@
 import uPlot from "uplot";
-import type { SpendView } from "../../views.ts";
+import type { SpendView } from "../../spend-view.ts";
 import { counted, DAY_MS, formatDate, formatMoney } from "../format.ts";
 import { go, here } from "../location.tsx";
 import { Chart, colour, Key, moneyAxis, type Plot, timeAxis } from "./chart.tsx";
 
-const FEWEST_DAYS = 7;
-
-export function DailySpend({ days }: Pick<SpendView, "days">) {
-  const times = days.map(({ at }) => at);
+/** Every day of the period has its place, a quiet one too, and no other day has. */
+export function DailySpend({ days: busy, firstDay, lastDay }: SpendView) {
+  const byDay = new Map(busy.map((day) => [day.at, day]));
+  const times = Array.from({ length: (lastDay - firstDay) / DAY_MS + 1 }, (_, n) => firstDay + n * DAY_MS);
+  const days = times.map((at) => byDay.get(at) ?? { at, runs: 0, cost: 0, estimatedCost: 0 });
   function plot(): Plot {
     const bars = (tone: string): uPlot.Series => ({
       fill: colour(tone),
@@ -15,14 +16,12 @@ export function DailySpend({ days }: Pick<SpendView, "days">) {
       paths: uPlot.paths.bars?.({ size: [0.72, 56] }),
       points: { show: false },
     });
-    const last = Math.max(...times);
-    const first = Math.min(...times, last - (FEWEST_DAYS - 1) * DAY_MS);
     return {
       // The whole is drawn first, and shows above the measured part as the estimate.
       data: [times, days.map(({ cost }) => cost), days.map((day) => day.cost - day.estimatedCost)],
       series: [{}, bars("tail"), bars("median")],
       scales: {
-        x: { range: [first - DAY_MS / 2, last + DAY_MS / 2] },
+        x: { range: [firstDay - DAY_MS / 2, lastDay + DAY_MS / 2] },
         y: { range: (_plot, _low, high) => [0, high * 1.1 || 1e9] },
       },
       axes: [timeAxis({ incrs: [1, 2, 7, 14, 28, 91, 364, 3640].map((n) => n * DAY_MS) }), moneyAxis()],
@@ -43,13 +42,13 @@ export function DailySpend({ days }: Pick<SpendView, "days">) {
   }
   // A bar is centred on the midnight that begins its day.
   const onRange = (from: number, to: number) =>
-    go(here({ since: formatDate(from + DAY_MS / 2), until: formatDate(to + DAY_MS * 1.5) }));
+    go(here({ since: formatDate(from + DAY_MS / 2), until: formatDate(to + DAY_MS / 2) }));
   return (
     <Chart
       label="Spend per day"
       height={180}
       plot={plot}
-      inputs={[days]}
+      inputs={[busy, firstDay, lastDay]}
       describe={describe}
       onRange={onRange}
     />

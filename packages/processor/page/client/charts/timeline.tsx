@@ -10,7 +10,7 @@ const LEAST_MARGIN_MS = 5000;
 const bound = (seconds: number) => new Date(seconds * 1000).toISOString().slice(0, 19);
 
 /** On a log scale the gap between the two lines is their ratio. */
-export function MedianAndTail({ timeline }: { timeline: Timeline }) {
+export function MedianAndTail({ timeline, period }: { timeline: Timeline; period: number[] }) {
   const { points, stepMs } = timeline;
   function plot(): Plot {
     const times = points.map(({ at }) => at);
@@ -25,7 +25,7 @@ export function MedianAndTail({ timeline }: { timeline: Timeline }) {
       data: [times, costs("p50"), costs("p99")],
       series: [{}, line("median"), line("tail")],
       scales: {
-        x: { range: [Math.min(...times) - margin, Math.max(...times) + margin] },
+        x: { range: [Math.min(...times, ...period) - margin, Math.max(...times, ...period) + margin] },
         y: { distr: 3, range: (_, low, high) => [low / HEADROOM, high * HEADROOM] },
       },
       axes: [
@@ -55,7 +55,7 @@ export function MedianAndTail({ timeline }: { timeline: Timeline }) {
       label="Median and tail cost over time"
       height={210}
       plot={plot}
-      inputs={[timeline]}
+      inputs={[timeline, period]}
       describe={describe}
       onRange={(from, to) =>
         go(here({ since: bound(Math.floor(from / 1000)), until: bound(Math.ceil(to / 1000)) }))

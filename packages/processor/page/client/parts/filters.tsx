@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { FiltersView } from "../../views.ts";
 import { useApi } from "../api.ts";
 import { DAY_MS, formatDate, formatTime, orNone } from "../format.ts";
-import { go, here, Link, NO_FILTERS, pick, type ViewProps } from "../location.tsx";
+import { go, here, Link, NO_FILTERS, pick, type Target, type ViewProps } from "../location.tsx";
 import { isFiltered } from "./loaded.tsx";
 
 const PERIODS = [
@@ -20,15 +20,22 @@ const LABELS = [
   ["serviceVersion", "Version"],
 ] as const;
 
-export function Filters({ query }: ViewProps) {
-  const { data } = useApi<FiltersView>("filters", pick(query, ["since", "until", "class"]));
+/** Other runs start again at their first page. */
+const narrow = (changes: Target) => go(here({ ...changes, page: undefined }));
+
+export function Filters({ query, withClass }: ViewProps & { withClass?: boolean }) {
+  const among = pick(query, ["since", "until", "class", "tenant"]);
+  const { data } = useApi<FiltersView>("filters", { ...among, classes: withClass ? "1" : undefined });
   return (
     <search class="filters">
       <TimeFilter since={query.get("since") ?? undefined} until={query.get("until") ?? undefined} />
+      {withClass && (
+        <LabelFilter name="class" title="Task class" chosen={query.get("class")} {...data?.class} />
+      )}
       {LABELS.map(([name, title]) => (
         <LabelFilter name={name} title={title} chosen={query.get(name)} {...data?.[name]} />
       ))}
-      {isFiltered(query) && <Link to={here(NO_FILTERS)}>Clear</Link>}
+      {isFiltered(query) && <Link to={here({ ...NO_FILTERS, page: undefined })}>Clear</Link>}
       {data?.keptFrom !== undefined && (
         <p class="notice warn">
           This period starts before what is kept: retention has deleted the runs from before{" "}
@@ -37,6 +44,12 @@ export function Filters({ query }: ViewProps) {
       )}
     </search>
   );
+}
+
+/** In an address a month ends a period as it begins, and typed it is included. Either way the box shows the last day. */
+function lastDay(text: string, monthsIncluded: number): string {
+  const [, year, month] = /^(\d{4})-(0[1-9]|1[0-2])$/.exec(text) ?? [];
+  return year ? formatDate(Date.UTC(Number(year), Number(month) - 1 + monthsIncluded) - DAY_MS) : text;
 }
 
 function TimeFilter({ since, until }: { since: string | undefined; until: string | undefined }) {
@@ -50,10 +63,12 @@ function TimeFilter({ since, until }: { since: string | undefined; until: string
     { title: "Last month", since: month(-1), until: month(0) },
   ];
   const known = ranges.findIndex((range) => range.since === since && range.until === until);
-  const custom = { since: formatDate(Date.now() - 7 * DAY_MS) };
-  const choose = (range: Partial<(typeof ranges)[number]> = custom) =>
-    go(here({ since: range.since, until: range.until }));
-  const bound = (title: string, name: string, value = "") => (
+  const [custom, setCustom] = useState(false);
+  function choose(range: (typeof ranges)[number] | undefined) {
+    setCustom(!range);
+    if (range) narrow({ since: range.since, until: range.until });
+  }
+  const bound = (title: string, name: string, value = "", read = (typed: string) => typed) => (
     <label>
       {title} (UTC)
       <input
@@ -61,7 +76,7 @@ function TimeFilter({ since, until }: { since: string | undefined; until: string
         placeholder="YYYY-MM-DD hh:mm"
         key={value}
         defaultValue={value}
-        onChange={(event) => go(here({ [name]: event.currentTarget.value || undefined }))}
+        onChange={(event) => narrow({ [name]: read(event.currentTarget.value.trim()) || undefined })}
       />
     </label>
   );
@@ -69,14 +84,20 @@ function TimeFilter({ since, until }: { since: string | undefined; until: string
     <>
       <label>
         Time
-        <select value={known} onChange={(event) => choose(ranges[Number(event.currentTarget.value)])}>
+        <select
+          value={custom ? -1 : known}
+          onChange={(event) => choose(ranges[Number(event.currentTarget.value)])}
+        >
           {ranges.map(({ title }, at) => (
             <option value={at}>{title}</option>
           ))}
           <option value={-1}>Custom</option>
         </select>
       </label>
-      {known < 0 && [bound("From", "since", since), bound("Until", "until", until)]}
+      {(custom || known < 0) && [
+        bound("From", "since", since),
+        bound("Until", "until", until && lastDay(until, 0), (typed) => lastDay(typed, 1)),
+      ]}
     </>
   );
 }
@@ -94,7 +115,7 @@ function LabelFilter({ name, title, chosen, values = [], more }: LabelFilterProp
   listed.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   function choose(value: string | undefined) {
     setTyping(false);
-    go(here({ [name]: value }));
+    narrow({ [name]: value });
   }
   if (typing) {
     return (
@@ -103,7 +124,7 @@ function LabelFilter({ name, title, chosen, values = [], more }: LabelFilterProp
         <input
           ref={(input) => input?.focus()}
           placeholder="Its exact name"
-          onChange={(event) => choose(event.currentTarget.value || undefined)}
+          onChange={(event) => choose(event.currentTarget.value.trim() || undefined)}
           onBlur={() => setTyping(false)}
         />
       </label>

@@ -66,7 +66,7 @@ export const Badge = ({ tone = "", children }: Parent & { tone?: string | undefi
   <span class={`badge ${tone}`}>{children}</span>
 );
 
-/** A user's text, cut to one line. */
+/** A user's text, cut to one line where the screen is wide enough to hover over it. */
 export const Name = ({ text }: { text: string }) => (
   <span class="name" title={text}>
     {text}
@@ -87,7 +87,7 @@ interface ChoiceProps {
   options: Record<string, string>;
 }
 
-/** Links that set one parameter. */
+/** Links that set one parameter. What they list starts again at its first page. */
 export function Choice({ label, name, options }: ChoiceProps) {
   const values = Object.keys(options);
   const chosen = values.find((value) => value === here({})[name]) ?? values[0];
@@ -95,7 +95,7 @@ export function Choice({ label, name, options }: ChoiceProps) {
     <nav class="choice" aria-label={label}>
       <span>{label}</span>
       {values.map((value) => (
-        <Link to={here({ [name]: value })} current={value === chosen}>
+        <Link to={here({ [name]: value || undefined, page: undefined })} current={value === chosen}>
           {options[value]}
         </Link>
       ))}

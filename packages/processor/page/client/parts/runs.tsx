@@ -2,7 +2,7 @@ import type { RunSummary } from "../../../../core/index.ts";
 import type { LiveView } from "../../live.ts";
 import type { RunRow } from "../../run-row.ts";
 import { counted, formatCost, formatCount, formatSpan, formatTime, inWords } from "../format.ts";
-import { filtersOf, Link, type ViewProps } from "../location.tsx";
+import { filtersOf, Link, pick, type ViewProps } from "../location.tsx";
 import { Badge, Card, Name } from "./layout.tsx";
 import { figure, Table } from "./table.tsx";
 
@@ -46,9 +46,10 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
     </Link>
   );
   const status = (run: RunRow) => (
-    <span class="inline">
+    <span class="badges">
       <Status {...run} />
       {run.unpricedCalls > 0 && <Badge tone="warn">unpriced</Badge>}
+      <span class="narrow">{pathologies(run)}</span>
     </span>
   );
   const pathologies = (run: RunRow) => (
@@ -65,10 +66,15 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
         figure("Cost", link),
         !query.has("class") && { title: "Task class", cell: (run) => <Name text={run.taskClass} /> },
         { title: "Status", cell: status },
-        { title: "Pathologies", cell: pathologies, class: "wide" },
+        { title: "Pathologies", cell: pathologies, class: "wide extra" },
         runs.some((run) => run.tenant) && {
           title: "Tenant",
           cell: (run) => <Name text={run.tenant} />,
+          class: "extra",
+        },
+        runs.some((run) => run.user) && {
+          title: "User",
+          cell: (run) => <Name text={run.user} />,
           class: "extra",
         },
         figure("Steps", (run) => formatCount(run.modelCalls + run.toolCalls), "extra"),
@@ -79,12 +85,21 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
   );
 }
 
+/** Leads to the list of the runs that the present view is about. */
+export const AllRuns = ({ query, status }: ViewProps & { status?: "open" }) => (
+  <Link to={{ view: "runs", ...filtersOf(query), ...pick(query, ["class"]), status }}>All {status} runs</Link>
+);
+
 export function OpenRuns({ live, query }: ViewProps & { live: LiveView | undefined }) {
   if (!live?.openCount) return null;
   const count = counted(live.openCount, "run is", "runs are");
   const which = live.openCount > live.dearestOpen.length ? " These have spent the most." : "";
   return (
-    <Card title="Open runs" note={`${count} still going, and in no other figure yet.${which}`}>
+    <Card
+      title="Open runs"
+      note={`${count} still going, and in no other figure yet.${which}`}
+      actions={<AllRuns query={query} status="open" />}
+    >
       <RunTable runs={live.dearestOpen} query={query} />
     </Card>
   );

@@ -20,9 +20,11 @@ import { Alerts } from "../parts/alerts.tsx";
 import { Filters } from "../parts/filters.tsx";
 import { Card, Choice, Tile, Tiles, Title } from "../parts/layout.tsx";
 import { Loaded, NoRuns } from "../parts/loaded.tsx";
-import { OpenRuns, RunTable, UnknownCost, Unpriced } from "../parts/runs.tsx";
+import { AllRuns, OpenRuns, RunTable, UnknownCost, Unpriced } from "../parts/runs.tsx";
 import { figure, Table } from "../parts/table.tsx";
+import { Statuses } from "./statuses.tsx";
 import { TailAgainstMedian } from "./tail-against-median.tsx";
+import { Versions } from "./versions.tsx";
 
 type ClassFigures = NonNullable<ClassView>;
 
@@ -51,6 +53,8 @@ export function ClassPage({ query }: ViewProps) {
               {data.timeline.points.some(({ cost }) => cost.p99 > 0) && <Costs {...data} />}
               {data.cost.p99 > data.cost.p50 && <TailAgainstMedian {...data} />}
               <DearestRuns {...data} query={query} />
+              <Statuses {...data} among={target} />
+              <Versions query={query} among={target} />
               <Spreads {...data} />
             </>
           )
@@ -60,6 +64,9 @@ export function ClassPage({ query }: ViewProps) {
     </>
   );
 }
+
+const degradedOf = ({ statuses }: ClassFigures) =>
+  statuses.find(({ status }) => status === "degraded")?.runs ?? 0;
 
 const Headline = (props: ClassFigures & { children: ComponentChildren }) => (
   <Tiles>
@@ -75,7 +82,8 @@ const Headline = (props: ClassFigures & { children: ComponentChildren }) => (
       {props.runs < 100 ? "Too few runs: the dearest" : `Dearest ${formatPercentile(props, props.cost.max)}`}
     </Tile>
     <Tile label="Runs" value={formatCount(props.runs)}>
-      {formatPercent(props.refusalRate)} were refused a step
+      {formatPercent(degradedOf(props) / props.runs)} degraded, {formatPercent(props.refusalRate)} refused a
+      step
     </Tile>
     <Tile label="Spend" value={formatSpend(props)}>
       {props.children}
@@ -100,7 +108,7 @@ function Costs(figures: ClassFigures) {
         title="Over time"
         note={`A point every ${formatSpan(timeline.stepMs)}, in UTC. Drag to narrow the time.`}
       >
-        <MedianAndTail timeline={timeline} />
+        <MedianAndTail timeline={timeline} period={figures.period} />
         <p class="keys">
           <Key tone="median">Median</Key>
           <Key tone="tail">Tail (p99)</Key>
@@ -118,7 +126,10 @@ function DearestRuns({ dearest, pathologies, query }: ClassFigures & ViewProps) 
     <Choice label="Among" name="pathology" options={{ any: "All runs", ...Object.fromEntries(found) }} />
   );
   return (
-    <Card title="Dearest runs" actions={(found.length > 0 || dearest.length === 0) && choice}>
+    <Card
+      title="Dearest runs"
+      actions={[(found.length > 0 || dearest.length === 0) && choice, <AllRuns query={query} />]}
+    >
       <RunTable runs={dearest} query={query} />
     </Card>
   );

@@ -22,7 +22,7 @@ export function FirstSpan({ intake }: Pick<LiveView, "intake">) {
         {lines(...ours, "node --import runledger/register agent.js")}
       </Card>
       <Card title="An agent in any language" note="The whole command is one run.">
-        {lines(...ours, "runledger exec -- python agent.py")}
+        {lines(...ours, "npx runledger exec -- python agent.py")}
       </Card>
       <Card
         title="An agent that already sends OpenTelemetry traces"

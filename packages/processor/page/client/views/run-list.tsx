@@ -1,0 +1,103 @@
+import { useEffect } from "preact/hooks";
+import type { RunList, StoredRunList } from "../../run-list.ts";
+import { useApi } from "../api.ts";
+import { counted, formatCount, inWords } from "../format.ts";
+import { filtersOf, go, here, Link, pick, type ViewProps } from "../location.tsx";
+import { Filters } from "../parts/filters.tsx";
+import { Card, Choice, Title } from "../parts/layout.tsx";
+import { Loaded } from "../parts/loaded.tsx";
+import { RunTable } from "../parts/runs.tsx";
+
+const SORTS = { cost: "Cost", startedAt: "Start", durationMs: "Time", steps: "Steps" };
+
+export function RunListPage({ query }: ViewProps) {
+  const target = {
+    ...filtersOf(query),
+    ...pick(query, ["class", "id", "status", "sort", "ascending", "page"]),
+  };
+  const stored = useApi<StoredRunList>("runs", target);
+  const open = useApi<RunList>("open-runs", target);
+  const id = query.get("id");
+  const status = query.get("status") ?? "";
+
+  const found = stored.data &&
+    open.data &&
+    !stored.stale &&
+    !open.stale && [...open.data.runs, ...stored.data.runs];
+  const only = id && !status && !query.has("page") && found && found.length === 1 ? found[0] : undefined;
+  useEffect(() => only && go({ trace: only.traceId, span: only.spanId }, { replace: true }), [only]);
+
+  const statuses = (list: StoredRunList) => {
+    const withCount = (title: string, runs = 0) => `${title} (${formatCount(runs)})`;
+    const all = list.statuses.reduce((sum, { runs }) => sum + runs, 0);
+    return {
+      "": withCount("Finished", all),
+      ...(status && { [status]: withCount(inWords(status)) }),
+      ...Object.fromEntries(
+        list.statuses.map((each) => [each.status, withCount(inWords(each.status), each.runs)]),
+      ),
+      open: withCount("Open", open.data?.count),
+    };
+  };
+  return (
+    <>
+      <Title text={id ? `Runs with an id like ${id}` : "Runs"}>
+        <Filters query={query} withClass />
+      </Title>
+      <Loaded from={stored}>
+        {(list) => {
+          const onlyOpen = status === "open" || (id && !status && list.count === 0 && open.data?.count);
+          const shown = onlyOpen ? open.data : list;
+          return (
+            <Card
+              title={onlyOpen ? "Open runs" : "Finished runs"}
+              note={shown && counted(shown.count, "run")}
+            >
+              <div class="actions choices">
+                <Choice label="Status" name="status" options={statuses(list)} />
+                <Sorting ascending={query.has("ascending")} />
+              </div>
+              {shown && shown.runs.length > 0 && <RunTable runs={shown.runs} query={query} />}
+              {shown?.count === 0 && <p class="nothing">{id ? NO_SUCH_ID : "No runs pass these filters."}</p>}
+              {shown && <Pages {...shown} />}
+            </Card>
+          );
+        }}
+      </Loaded>
+    </>
+  );
+}
+
+const NO_SUCH_ID =
+  "No run has an id that begins like this. Its spans may not have arrived yet, or it may be older than the " +
+  "retention period. A worker is found by its trace id.";
+
+const Sorting = ({ ascending }: { ascending: boolean }) => (
+  <span class="inline">
+    <Choice label="Sort by" name="sort" options={SORTS} />
+    <Link
+      class="button"
+      title="Reverse the order"
+      to={here({ ascending: ascending ? undefined : "1", page: undefined })}
+    >
+      {ascending ? "↑ Least" : "↓ Most"}
+    </Link>
+  </span>
+);
+
+function Pages({ page, pages }: RunList) {
+  if (page === 1 && pages <= 1) return null;
+  const link = (title: string, to: number) =>
+    to >= 1 && to <= pages && to !== page && <Link to={here({ page: String(to) })}>{title}</Link>;
+  return (
+    <nav class="foot pages" aria-label="Pages">
+      {link("First", 1)}
+      {link("Previous", page - 1)}
+      <span>
+        Page {formatCount(page)} of {formatCount(pages)}
+      </span>
+      {link("Next", page + 1)}
+      {link("Last", pages)}
+    </nav>
+  );
+}

@@ -1,0 +1,112 @@
+import type { ComponentChildren } from "preact";
+import type { Interval, Judgement, Metric } from "../../../tune/index.ts";
+import type { VersionsView } from "../../versions-view.ts";
+import { useApi } from "../api.ts";
+import { formatCount, formatMoney, formatPercent, inWords, orNone } from "../format.ts";
+import { go, here, Link, pick, type Target, type ViewProps } from "../location.tsx";
+import { Badge, Card, Sentence } from "../parts/layout.tsx";
+import { Problem } from "../parts/loaded.tsx";
+import { figure, Table } from "../parts/table.tsx";
+
+type Sides = NonNullable<VersionsView>;
+type Row = Partial<Record<"name" | "a" | "b" | "change", ComponentChildren>>;
+
+const TITLES: Record<Metric, string> = {
+  successRate: "Success rate",
+  costPerSuccess: "Cost per success",
+  mean: "Mean cost",
+  p50: "Median cost",
+  p95: "p95 cost",
+  p99: "Tail cost (p99)",
+};
+
+const TONES: Record<string, string> = { regression: "bad", improvement: "good", "trade-off": "warn" };
+
+/** Two versions side by side, as `runledger compare` has them. With only one version there is nothing to show. */
+export function Versions({ query, among }: ViewProps & { among: Target }) {
+  const { data, error } = useApi<VersionsView>("versions", { ...among, ...pick(query, ["a", "b"]) });
+  if (!data) return error ? <Problem message={error} /> : null;
+  const { versions, a, b, comparison, confidence } = data;
+  const chosen = { a: a.name, b: b.name };
+  // To choose the version of the other side is to swap them.
+  const choose = (next: typeof chosen) => go(here(next.a === next.b ? { a: b.name, b: a.name } : next));
+  const choice = (side: "a" | "b") => (
+    <label class="inline">
+      {side.toUpperCase()}
+      <select
+        aria-label={`Side ${side.toUpperCase()}`}
+        value={chosen[side]}
+        onChange={(event) => choose({ ...chosen, [side]: event.currentTarget.value })}
+      >
+        {versions.map((name) => (
+          <option value={name}>{orNone(name)}</option>
+        ))}
+      </select>
+    </label>
+  );
+  const verdict = comparison?.overall?.verdict;
+  return (
+    <Card
+      title="Two versions"
+      note={`Under each figure is its ${formatPercent(confidence)} confidence interval. A ? is an end that takes more runs to know.`}
+      actions={[verdict && <Badge tone={TONES[verdict]}>{inWords(verdict)}</Badge>, choice("a"), choice("b")]}
+    >
+      <div class="versions">
+        <Table<Row>
+          rows={[...statusRows(data), ...(comparison?.overall ? figureRows(comparison.overall) : [])]}
+          columns={[
+            { title: "", cell: (row) => row.name },
+            figure(`A: ${orNone(a.name)}`, (row) => row.a),
+            figure(`B: ${orNone(b.name)}`, (row) => row.b),
+            figure("B minus A", (row) => row.change),
+          ]}
+        />
+      </div>
+      {!comparison && (
+        <p class="foot">
+          <Link to={here(chosen)}>Compare their costs</Link>, which reads every one of these runs.
+        </p>
+      )}
+      {comparison?.notes.map((note) => (
+        <p class="foot">
+          <Sentence text={note} />
+        </p>
+      ))}
+    </Card>
+  );
+}
+
+const signed = (format: (value: number) => string) => (value: number) =>
+  `${value < 0 ? "−" : "+"}${format(Math.abs(value))}`;
+
+function statusRows({ a, b }: Sides): Row[] {
+  const statuses = new Set([...a.statuses, ...b.statuses].map(({ status }) => status));
+  const rows = [...statuses].map((status) => {
+    const share = (side: Sides["a"]) =>
+      (side.statuses.find((each) => each.status === status)?.runs ?? 0) / side.runs;
+    const change = signed(formatPercent)(share(b) - share(a));
+    return { name: inWords(status), a: formatPercent(share(a)), b: formatPercent(share(b)), change };
+  });
+  return [{ name: "Runs", a: formatCount(a.runs), b: formatCount(b.runs) }, ...rows];
+}
+
+const figureRows = ({ figures }: Judgement): Row[] =>
+  Object.entries(figures).map(([metric, { a, b, change, verdict }]) => {
+    const plain = metric === "successRate" ? formatPercent : (cost: number) => formatMoney(Math.round(cost));
+    const tone = verdict && (verdict === "better" ? "good" : "bad");
+    return {
+      name: [TITLES[metric as Metric], " ", verdict && <Badge tone={tone}>{verdict}</Badge>],
+      a: <Estimate {...a} format={plain} />,
+      b: <Estimate {...b} format={plain} />,
+      change: <Estimate {...change} format={signed(plain)} />,
+    };
+  });
+
+const Estimate = ({ value, low, high, format }: Interval & { format(value: number): string }) => (
+  <>
+    {format(value)}
+    <small class="muted">
+      {[low, high].map((end) => (Number.isFinite(end) ? format(end) : "?")).join(" to ")}
+    </small>
+  </>
+);

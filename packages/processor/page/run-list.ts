@@ -1,0 +1,77 @@
+import type { RunSummary } from "../../core/index.ts";
+import { type Filter, RUN_ORDERS, type RunPage, type RunStore, type Runs } from "../store/index.ts";
+import { labelFilter, parameter } from "./query.ts";
+import { rowOf } from "./run-row.ts";
+
+const PAGE_RUNS = 50;
+/** A whole trace id, alone or in a `traceparent`, whose span may be any of the trace's. */
+const TRACEPARENT = /(?:^|[\s"'=:])[0-9a-f]{2}-([0-9a-f]{32})(?:-|$)/i;
+const TRACEPARENT_START = /^00-([0-9a-f]{8,})$/i;
+
+export type RunList = Awaited<ReturnType<typeof openRunList>>;
+export type StoredRunList = Awaited<ReturnType<typeof storedRunList>>;
+
+/** What was pasted into the box, as the start of an id. */
+function idFilter(query: URLSearchParams): Pick<Filter, "idPrefix"> {
+  const text = query
+    .get("id")
+    ?.trim()
+    .replace(/^["'`]|["'`,]+$/g, "");
+  if (!text) return {};
+  return { idPrefix: (TRACEPARENT.exec(text) ?? TRACEPARENT_START.exec(text))?.[1] ?? text };
+}
+
+function pageOf(query: URLSearchParams): RunPage {
+  const page = parameter(query, "page", (text) => {
+    if (/^[1-9]\d{0,6}$/.test(text)) return Number(text);
+    throw new Error("Pages are numbered from 1.");
+  });
+  return {
+    order: RUN_ORDERS.find((order) => order === query.get("sort")) ?? "cost",
+    ascending: query.has("ascending"),
+    offset: ((page ?? 1) - 1) * PAGE_RUNS,
+    limit: PAGE_RUNS,
+  };
+}
+
+const listOf = (runs: RunSummary[], count: number, { offset }: RunPage) => ({
+  runs: runs.map(rowOf),
+  count,
+  page: offset / PAGE_RUNS + 1,
+  pages: Math.ceil(count / PAGE_RUNS),
+});
+
+/** How many runs ended in each way, the commonest first. */
+export async function statusesOf(runs: Runs, filter: Filter) {
+  const { groups } = await runs.totals(filter, { by: ["status"], order: "runs" });
+  return Array.from(groups, ({ key, runs, spend }) => ({
+    status: key.status as RunSummary["status"],
+    runs,
+    cost: spend,
+  }));
+}
+
+/** One page of the finished runs. */
+export async function storedRunList(runs: Runs, filter: Filter, query: URLSearchParams) {
+  const among = { ...filter, ...idFilter(query) };
+  const status = query.get("status") || undefined;
+  const statuses = await statusesOf(runs, among);
+  const count = statuses.reduce(
+    (sum, each) => sum + (each.status === (status ?? each.status) ? each.runs : 0),
+    0,
+  );
+  const page = pageOf(query);
+  const found = count > 0 ? await runs.list(status ? { ...among, status } : among, page) : [];
+  return { ...listOf(found, count, page), statuses };
+}
+
+/** One page of the runs that are still going. Time does not narrow them. */
+export async function openRunList(store: Pick<RunStore, "openRuns">, query: URLSearchParams) {
+  const page = pageOf(query);
+  const { order, ascending, offset, limit } = page;
+  const needed = order === "cost" && !ascending ? offset + limit : Number.MAX_SAFE_INTEGER;
+  const { count, dearest } = await store.openRuns({ ...labelFilter(query), ...idFilter(query) }, needed);
+  const figure = (run: RunSummary) => (order === "steps" ? run.modelCalls + run.toolCalls : run[order]);
+  const sorted = dearest.toSorted((a, b) => (figure(a) - figure(b)) * (ascending ? 1 : -1));
+  return listOf(sorted.slice(offset, offset + limit), count, page);
+}
