@@ -37,6 +37,7 @@ export function recordedRun(partialSteps, more = {}) {
       ceilings: {},
       unpricedCalls: 0,
       looseCalls: 0,
+      events: [],
       refusals: 0,
       workers: [],
     },

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, it } from "vitest";
+import { describe, expect, it } from "vitest";
 import { modelStep, recordedRun, toolLoop, toolStep } from "../../../../test/support/recorded-run.ts";
 import { definePolicy } from "../../../core/index.ts";
 import { recordingOf } from "./recording.ts";
@@ -44,7 +44,7 @@ it("makes parallel calls wait on their recorded holds, and the waits count again
   expect(replay(calls(9e7), policy)).toMatchObject({ verdict: "untouched", waitedMs: 2000 });
   expect(replay(calls(1e7), policy).waitedMs).toBe(0);
   const timed = { ...policy, ceilings: { usd: 0.2, wallClock: "1500ms" } };
-  expect(replay(calls(9e7), timed)).toMatchObject({ reasons: ["step_refused"], stepsSent: 2 });
+  expect(replay(calls(9e7), timed)).toMatchObject({ verdict: "cut", exceeded: "wallClock" });
   expect(replay(calls(1e7), timed).verdict).toBe("untouched");
   expect(replay(calls(9e7), { ...policy, maxWait: "100ms" }).waitedMs).toBeLessThanOrEqual(200);
 });
@@ -177,4 +177,52 @@ it("replays workers that are nested thousands deep", () => {
   const steps = times(2000, (n) => modelStep(10, 10, { worker: workers.length - 1 - n * 10 }));
   const result = replay(steps, { ceilings: { usd: 100 } }, { workers });
   expect(result).toMatchObject({ verdict: "untouched", stepsSent: 2000, cost: result.recordedCost });
+});
+
+/** A cached call of Claude Sonnet, at $0.30 a million tokens read, $3.75 written and $15 of output. */
+const cachedStep = (cacheRead, cacheWrite) =>
+  modelStep(0, 100, {
+    name: "claude-sonnet-4-5",
+    tokens: { input: 0, cacheRead, cacheWrite, output: 100, reasoning: 0 },
+    cost: cacheRead * 300 + cacheWrite * 3750 + 100 * 15_000,
+  });
+
+it("pays once to fill the cheaper model's cache, and not at all where that would cost more", () => {
+  const loop = (growth) =>
+    times(4, (n) => [n ? cachedStep(5000 + (n - 1) * growth, growth) : cachedStep(0, 5000), toolStep()]);
+  const policy = { ceilings: { usd: 10 }, ladder: { cheaperModel: "0.1%", model: "claude-haiku-4-5" } };
+  const onHaiku = (15_000 + 10_000 + 10_000) * 1250 + (15_000 + 25_000) * 100 + 3 * 100 * 5000;
+  expect(replay(loop(10_000), policy).cost).toBe(cachedStep(0, 5000).cost + onHaiku);
+  expect(replay(loop(100), policy).verdict).toBe("untouched");
+});
+
+it("tells parallel loops apart, and ends each with an answer", () => {
+  const loop = (input, offset) =>
+    times(3, (n) => [
+      modelStep(input + n * 500, 100, { startMs: n * 2000 + offset }),
+      ...(n < 2 ? [toolStep("search", { startMs: n * 2000 + offset + 1000 })] : []),
+    ]);
+  const steps = [...loop(1000, 0), ...loop(9000, 100)].sort((a, b) => a.startMs - b.startMs);
+  expect(replay(steps, { ceilings: { toolCalls: 4 } }).stepsSent).toBe(10);
+  expect(replay(steps, { ceilings: { toolCalls: 2 } })).toMatchObject({ verdict: "cut", stepsSent: 6 });
+});
+
+describe("the wall clock", () => {
+  const policy = { ceilings: { wallClock: "30s" } };
+  const turn = (n) => modelStep(1000 + n * 200, 100, { startMs: n * 60_000, held: 5e7 });
+
+  it("stands still while a conversation waits for a person", () => {
+    expect(replay(times(3, turn), policy).verdict).toBe("untouched");
+    expect(replay(times(3, turn), { ceilings: { wallClock: "2500ms" } }).exceeded).toBe("wallClock");
+  });
+
+  it("stands still while a run waits for a grant", () => {
+    const steps = [turn(0), toolStep(), turn(1)];
+    expect(replay(steps, policy, { events: [{ name: "pause", atMs: 2001 }] }).verdict).toBe("untouched");
+  });
+
+  it("runs while a tool result is due, and in a run that goes on after its calls", () => {
+    expect(replay([turn(0), toolStep(), turn(1)], policy).exceeded).toBe("wallClock");
+    expect(replay(times(3, turn), policy, { durationMs: 122_000 }).exceeded).toBe("wallClock");
+  });
 });

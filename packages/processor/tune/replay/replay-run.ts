@@ -10,8 +10,9 @@ import {
   type RunStatus,
   USD,
 } from "../../../core/index.ts";
+import { type Agent, Agents } from "./agents.ts";
+import { bookCall } from "./book-call.ts";
 import { type Booking, bookStep, recordedCost } from "./book-step.ts";
-import { type Actor, Cast } from "./cast.ts";
 import type { RecordedStep, Recording } from "./recording.ts";
 import { Timeline } from "./timeline.ts";
 import { WaitingRoom } from "./waiting-room.ts";
@@ -39,9 +40,11 @@ export interface Replay {
 interface Attempt {
   index: number;
   step: RecordedStep;
-  actor: Actor;
+  agent: Agent;
   place: Place;
   askedAt: number;
+  /** It is sent again, after a reply that was discarded. */
+  insists?: boolean;
 }
 
 /** Runs a recording through admission on a simulated clock. */
@@ -50,7 +53,7 @@ export const replayRun = (recording: Recording, policy: ClassPolicy): Replay =>
 
 class Simulation {
   readonly #recording: Recording;
-  readonly #cast: Cast;
+  readonly #agents: Agents;
   readonly #timeline: Timeline;
   readonly #loops: LoopBreaker | undefined;
   /** The next to end comes last. */
@@ -63,10 +66,10 @@ class Simulation {
 
   constructor(recording: Recording, policy: ClassPolicy) {
     this.#recording = recording;
-    this.#cast = new Cast(policy, recording);
+    this.#agents = new Agents(policy, recording);
     this.#timeline = new Timeline(recording);
     const acts = policy.loops === "stop" || policy.loops === "answer";
-    this.#loops = acts ? new LoopBreaker(this.#cast.lead.ledger) : undefined;
+    this.#loops = acts ? new LoopBreaker(this.#agents.lead.ledger) : undefined;
   }
 
   run(): Replay {
@@ -86,26 +89,28 @@ class Simulation {
   #startNext(): void {
     const index = this.#timeline.take();
     const step = this.#recording.steps[index] as RecordedStep;
-    const actor = this.#cast.actor(step.worker, this.#now);
-    const attempt = { index, step, actor, place: actor.placeOf(step), askedAt: this.#now };
-    if (actor.ledger.ended || !actor.reaches(step, attempt.place)) this.#timeline.ended(index, this.#now);
+    const agent = this.#agents.agent(step.worker, this.#now);
+    const attempt = { index, step, agent, place: agent.placeOf(step), askedAt: this.#now };
+    if (agent.ledger.ended || !agent.reaches(step, attempt.place)) this.#timeline.ended(index, this.#now);
     else this.#askOrWait(attempt);
   }
 
   #askOrWait(attempt: Attempt): void {
-    const { step, actor, place, askedAt: now } = attempt;
+    const { step, agent, place, askedAt: now } = attempt;
     const account = this.#ask(attempt, { now, mayWait: true, contenders: step.startingWith });
     if (!account) return;
     const ask = (moment: ModelMoment) => this.#ask(attempt, moment);
     this.#waiting ??= new WaitingRoom();
-    this.#waiting.join({ ledger: actor.ledger, kind: place.kind, ask }, account, now);
+    this.#waiting.join({ ledger: agent.ledger, kind: place.kind, ask }, account, now);
   }
 
   /** Returns the account that the step has to wait on, if any. */
   #ask(attempt: Attempt, moment: ModelMoment): Account | undefined {
-    const { index, step, actor, place } = attempt;
+    const { index, step, agent, place } = attempt;
     const { now } = moment;
-    const booking = bookStep(actor.ledger, place, step, moment);
+    const booking = step.call
+      ? bookCall(attempt, step.call, moment)
+      : bookStep(agent.ledger, place, step, moment);
     if (booking.type === "wait") return booking.account;
     this.#waitedMs += now - attempt.askedAt;
     if (booking.type === "refuse") {
@@ -113,8 +118,7 @@ class Simulation {
       return undefined;
     }
     this.#stepsSent++;
-    if (step.call) actor.sentModel(place, booking.toolsOff);
-    const deadline = actor.ledger.deadlineFor(place.kind)?.deadline ?? Infinity;
+    const deadline = agent.ledger.deadlineFor(place.kind)?.deadline ?? Infinity;
     const endsAt = Math.min(now + step.durationMs, deadline);
     const flight = { attempt, booking, endsAt, aborted: now + step.durationMs > deadline };
     this.#inFlight.splice(this.#inFlight.findLastIndex((other) => other.endsAt > endsAt) + 1, 0, flight);
@@ -124,28 +128,33 @@ class Simulation {
   #settleNext(): void {
     const flight = this.#inFlight.pop();
     if (!flight) return;
-    const { index, step, actor, place } = flight.attempt;
-    const { outcome } = this.#cast.lead.ledger;
+    const { index, step, agent, place } = flight.attempt;
+    const { outcome } = this.#agents.lead.ledger;
     const now = this.#now;
     flight.booking.settle(now);
+    if (flight.booking.discarded && !flight.aborted) {
+      this.#askOrWait({ ...flight.attempt, askedAt: now, insists: true });
+      this.#waiting?.drain(now);
+      return;
+    }
     this.#timeline.ended(index, now);
-    const timed = flight.aborted && actor.ledger.deadlineFor(place.kind);
+    const timed = flight.aborted && agent.ledger.deadlineFor(place.kind);
     if (timed) outcome.refused(pastDeadline(timed, now, 0), now);
-    const loop = this.#loops?.see(step, index, now);
+    const loop = this.#loops?.see(step.original, index, now);
     if (loop) outcome.end(loop, now);
     this.#waiting?.drain(now);
   }
 
   #finish(): Replay {
-    const { run, steps } = this.#recording;
-    const { ledger, answeredEarly } = this.#cast.lead;
+    const { durationMs, steps } = this.#recording;
+    const { ledger, endedEarly } = this.#agents.lead;
     const { outcome, account } = ledger;
-    const endsAt = Math.max(this.#now, this.#timeline.timeOf(run.durationMs));
-    if (endsAt > account.deadline && !answeredEarly) outcome.end(pastDeadline(account, endsAt, 0), endsAt);
-    this.#cast.close(endsAt);
+    const endsAt = Math.max(this.#now, this.#timeline.endOf(durationMs));
+    if (endsAt > account.deadline && !endedEarly) outcome.end(pastDeadline(account, endsAt, 0), endsAt);
+    this.#agents.close(endsAt);
     const { status, reasons, exceeded } = outcome;
     return {
-      verdict: exceeded || answeredEarly ? "cut" : status === "ok" ? "untouched" : "degraded",
+      verdict: exceeded || endedEarly ? "cut" : status === "ok" ? "untouched" : "degraded",
       status,
       reasons,
       exceeded: exceeded?.ceiling ?? "",

@@ -7,31 +7,85 @@ import {
   type Step,
 } from "../../../core/index.ts";
 
-/** Changes a call so that its worst case is what the step held, or with no hold recorded, at least what it cost. */
-export const withWorstCaseOf = (step: Step, call: ModelCall): ModelCall =>
-  call.price && step.held > 0 ? fitToHold(call, call.price, step) : coverCost(call, step);
+/** An input estimate is at most this many times what is new in a prompt, and so many tokens of framing. */
+const MOST_ESTIMATED = { times: 3, framing: 1000 };
 
-/** A hold is the input estimate plus the output cap, so the cap is what the input leaves of it. */
-function fitToHold(call: ModelCall, price: ModelPrice, step: Step): ModelCall {
-  const rates = price.worstRates(call.inputTokens, call.exposure);
-  const room = step.held - rates.fixed;
-  const cap = rates.output > 0 ? Math.floor((room - call.inputTokens * rates.input) / rates.output) : 0;
-  call.maxOutputTokens = Math.max(cap, allOutput(step.tokens));
-  if (rates.input > 0) {
-    const input = Math.floor((room - call.maxOutputTokens * rates.output) / rates.input);
-    call.inputTokens = Math.max(allInput(step.tokens), Math.min(call.inputTokens, input));
-  }
-  return call;
+const ROUND_CAPS = [1000, 1024];
+
+/** A cap from here up is taken for the model's own limit, where a request can do without one. */
+const LEAST_MODEL_LIMIT = 16_384;
+
+/**
+ * Changes a conversation's calls so that each one's worst case is what its step held, or with no hold recorded,
+ * at least what it cost. A hold is an input estimate plus an output cap. The turn that adds the least input
+ * shows the cap best, and the other turns have that cap too if their holds allow it.
+ */
+export function withWorstCases(steps: readonly Step[], calls: readonly ModelCall[]): void {
+  const held: HeldCall[] = [];
+  calls.forEach((call, at) => {
+    const step = steps[at] as Step;
+    if (call.price && step.held > 0)
+      held.push({ call, step, rates: call.price.worstRates(call.inputTokens, call.exposure) });
+    else coverCost(call, step);
+  });
+  if (held.length === 0) return;
+  const guessed = ({ call, step }: HeldCall) =>
+    step.outcome === "ok" ? call.inputTokens - (call.countedTokens ?? 0) : Infinity;
+  const usualCap = roundCapOf(held.reduce((best, each) => (guessed(each) < guessed(best) ? each : best)));
+  for (const each of held) fitToHold(each, usualCap);
+}
+
+interface HeldCall {
+  call: ModelCall;
+  step: Step;
+  rates: ReturnType<ModelPrice["worstRates"]>;
+}
+
+const capOf = ({ call, step, rates }: HeldCall): number =>
+  rates.output > 0
+    ? Math.floor((step.held - rates.fixed - call.inputTokens * rates.input) / rates.output)
+    : 0;
+
+/** People and makers choose round caps, so a near one is taken if the hold allows it. */
+function roundCapOf(held: HeldCall): number {
+  const cap = capOf(held);
+  const round = ROUND_CAPS.map((unit) => Math.round(cap / unit) * unit).filter((each) => allows(held, each));
+  return round.length > 0 ? Math.max(...round) : cap;
+}
+
+/** The input estimate that the hold had, if its call had this cap. */
+const inputUnder = ({ call, step, rates }: HeldCall, cap: number): number =>
+  rates.input > 0
+    ? Math.floor((step.held - rates.fixed - cap * rates.output) / rates.input)
+    : call.inputTokens;
+
+function allows(held: HeldCall, cap: number): boolean {
+  const input = allInput(held.step.tokens);
+  const known = held.call.countedTokens ?? 0;
+  const estimate = inputUnder(held, cap);
+  const most = known + (input - known) * MOST_ESTIMATED.times + MOST_ESTIMATED.framing;
+  return cap > 0 && cap >= allOutput(held.step.tokens) && estimate >= input && estimate <= most;
+}
+
+function fitToHold(held: HeldCall, usualCap: number): void {
+  const { call, step } = held;
+  const usual = allows(held, usualCap);
+  const cap = usual ? usualCap : Math.max(capOf(held), allOutput(step.tokens));
+  const estimate = inputUnder(held, cap);
+  call.inputTokens = usual ? estimate : Math.max(allInput(step.tokens), Math.min(call.inputTokens, estimate));
+  call.outputLimit = Math.max(cap, call.outputLimit ?? 0);
+  // Claude's requests must have a cap.
+  if (cap < LEAST_MODEL_LIMIT || call.cachesSettings) call.maxOutputTokens = cap;
+  else call.outputLimit = cap;
 }
 
 /** What a step cost beyond the price of its tokens, such as a hosted search, is held as a fee. */
-function coverCost(call: ModelCall, step: Step): ModelCall {
+function coverCost(call: ModelCall, step: Step): void {
   const { price, inputTokens, exposure } = call;
   const rates = price?.worstRates(inputTokens, exposure) ?? NO_RATES;
   const fee = step.cost - (inputTokens * rates.input + allOutput(step.tokens) * rates.output + rates.fixed);
   if (fee > 0 || (!price && step.basis !== "unpriced"))
     call.price = withFee(call, Math.ceil(Math.max(0, fee)));
-  return call;
 }
 
 const NO_RATES = { input: 0, output: 0, fixed: 0 };

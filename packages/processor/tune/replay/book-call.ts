@@ -1,0 +1,100 @@
+import {
+  admitModel,
+  allInput,
+  allOutput,
+  estimateDecides,
+  type ModelAdmission,
+  type ModelCall,
+  type ModelMoment,
+  type ModelResult,
+  type Nanos,
+  type Place,
+  type Refusal,
+  settleModel,
+  type Tokens,
+  type Wait,
+} from "../../../core/index.ts";
+import type { Agent } from "./agents.ts";
+import type { Booking } from "./book-step.ts";
+import type { RecordedStep } from "./recording.ts";
+
+/** The providers that count a request's input when the gate asks. */
+const COUNTS_INPUT = /^(anthropic|openai|gcp\..*)$/;
+
+/** The gate adds about this to a provider's count. */
+const COUNT_MARGIN = { times: 1.01, tokens: 96 };
+
+interface Asking {
+  agent: Agent;
+  place: Place;
+  step: RecordedStep;
+  insists?: boolean;
+}
+
+/** Puts a recorded model call to the ledger, as the gate would. `moment` counts its contenders, so it never gathers. */
+export function bookCall(asking: Asking, written: ModelCall, moment: ModelMoment): Booking | Wait | Refusal {
+  const { agent, place, step, insists } = asking;
+  const { ledger } = agent;
+  const conversation = agent.conversationOf(step);
+  let call = conversation.describe(written, step, { insists });
+  const input = allInput(step.tokens);
+  if (
+    input > 0 &&
+    COUNTS_INPUT.test(step.provider ?? "") &&
+    estimateDecides(ledger, place, call, moment.now)
+  ) {
+    const inputTokens = Math.ceil(input * COUNT_MARGIN.times + COUNT_MARGIN.tokens);
+    call = conversation.describe(written, step, { insists, inputTokens, countedTokens: inputTokens });
+  }
+  const admission = admitModel(ledger, place, call, moment);
+  if (admission.type === "refuse") conversation.allow(0, place);
+  if (admission.type !== "admit") return admission as Wait | Refusal;
+
+  const tokens = conversation.usedBy(admission, step);
+  // A model that is told to answer does so, and a reply that is cut short calls no tool.
+  const last = admission.final || allOutput(tokens) < allOutput(step.tokens);
+  const allowed = last ? 0 : admission.oneTool ? 1 : Infinity;
+  const toolCalls = Math.min(allowed, step.toolCalls);
+  conversation.allow(allowed, place);
+  return {
+    type: "admit",
+    discarded: toolCalls > (admission.mostToolCalls ?? Infinity),
+    settle: (now) => settleModel(ledger, place, admission, resultOf(admission, step, tokens, toolCalls), now),
+  };
+}
+
+function resultOf(
+  { call }: ModelAdmission,
+  step: RecordedStep,
+  tokens: Tokens,
+  toolCalls: number,
+): ModelResult {
+  const cost = tokens === step.tokens && call.model === step.name ? step.cost : costOf(call, step, tokens);
+  const margin = call.price?.margin ?? 1;
+  // An estimate at a listed price is one of usage, and what the call held stays held.
+  const measured = step.basis !== "estimated" || margin > 1;
+  return {
+    cost,
+    tokens,
+    mostCost: cost * margin,
+    mostOutput: measured || step.held === 0 ? undefined : Infinity,
+    answered: step.outcome === "ok",
+    measured,
+    cut: allOutput(tokens) < allOutput(step.tokens),
+    toolCalls,
+    durationMs: step.durationMs,
+  };
+}
+
+/** What a changed call costs. On its own model it keeps the fees or the discount that its recording shows. */
+function costOf({ model, price, exposure }: ModelCall, step: RecordedStep, used: Tokens): Nanos {
+  if (!price) return step.cost;
+  const { serviceTier, regional, cacheWrite } = exposure;
+  const listed = (tokens: Tokens) => {
+    const details = cacheWrite === "1h" ? { cache_write_1h_tokens: tokens.cacheWrite } : undefined;
+    return price.cost({ tokens, details, serviceTier, regional }).total;
+  };
+  if (model !== step.name) return listed(used);
+  const [was, is] = [listed(step.tokens), listed(used)];
+  return step.cost >= was ? step.cost + is - was : Math.round((step.cost * is) / was);
+}
