@@ -43,9 +43,9 @@ export async function run(args, options, input) {
 }
 
 /** Starts the processor on free ports, and gives its `http` and `web` addresses. */
-export function serve(cwd, ...flags) {
+export function serve({ cwd, env }, ...flags) {
   const ports = ["--http", "--grpc", "--web"].flatMap((flag) => [flag, "127.0.0.1:0"]);
-  const child = start([cli, "serve", ...ports, ...flags], { cwd }, ["ignore", "ignore", "pipe"]);
+  const child = start([cli, "serve", ...ports, ...flags], { cwd, env }, ["ignore", "ignore", "pipe"]);
   const log = [];
   return new Promise((resolve, reject) => {
     createInterface(child.stderr).on("line", (line) => {

@@ -1,4 +1,6 @@
 // npm run demo: the same 300 agent runs, first with no ceilings and then with one.
+import { spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { cli, run, serve, stopAll, telemetry } from "../processes.mjs";
 import { startProvider } from "../scripted-provider/index.mjs";
-import { jobs, script } from "./workload.mjs";
+import { jobs, runaway, script } from "./workload.mjs";
 
 const fileAt = (path) => fileURLToPath(new URL(path, import.meta.url));
 const policy = fileAt("runledger.yaml");
@@ -43,7 +45,10 @@ async function runJobs(version, env) {
   if (!(await within(30, async () => (await runsStored()) === earlier + jobs.length))) {
     throw new Error("not every run reached runledger serve");
   }
-  const stored = await run([cli, "report", "--json", "--service-version", version], { cwd: folder });
+  const stored = await run([cli, "report", "--json", "--service-version", version], {
+    cwd: folder,
+    env: shared,
+  });
   printClasses(stored.classes);
   const research = stored.classes.find(({ taskClass }) => taskClass === "research");
   return { ...stored, research, endings, bill: provider.bill().usd, dearest: Math.max(...billed) };
@@ -83,23 +88,53 @@ ${readFileSync(policy, "utf8").replace(/^(?=.)/gm, "     ")}`);
    The dearest run: ${usd(before.dearest)} before, ${usd(after.dearest)} after.
    All ${jobs.length} runs:    ${usd(before.bill)} before, ${usd(after.bill)} after (Runledger counted ${usd(before.total.usd)} and ${usd(after.total.usd)}).\n`);
 
-  const page = `http://${addresses.web}`;
-  const alert = await within(2, async () => {
-    const { alerts } = await (await fetch(`${page}/api/live`)).json();
-    return alerts.find(({ kind }) => kind === "tail_ratio");
-  });
+  const alert = await within(2, async () => (await live()).alerts.find(({ kind }) => kind === "tail_ratio"));
   if (alert) console.log(`The first pass raised an alert on ${alert.taskClass}:\n${alert.summary}.\n`);
   if (!process.stdin.isTTY || !process.stdout.isTTY) return;
-  console.log(`See these runs, and what made the dear ones dear, at ${page}\nPress Enter to stop.`);
-  await once(process.stdin, "readable");
+  const entered = once(process.stdin, "readable");
+  await Promise.race([showRunaway().then(() => entered), entered]);
+}
+
+const live = async () => (await fetch(`http://${addresses.web}/api/live`)).json();
+
+/** Starts a run that never ends by itself, and opens the page on it. */
+async function showRunaway() {
+  const env = { ...provider.env, ...telemetry(addresses, "demo-agent", "runaway"), ...shared };
+  const ending = run([fileAt("agent.mjs")], { cwd: folder, env }, [runaway]);
+  await Promise.race([ending, within(20, async () => (await live()).openCount > 0)]);
+  const page = `http://${addresses.web}`;
+  console.log(`4. A runaway, live
+
+   One more run is looping now, in a class with no ceiling. Find it under "Open runs" at ${page}
+   Open it, watch its cost climb, and press Stop. The admin token is ${adminToken}
+
+Press Enter to end the demo.`);
+  openInBrowser(page);
+  const [{ status }] = await ending;
+  const { usd: spent } = provider.bill(({ prompt }) => prompt === runaway.question);
+  console.log(
+    `\nThe runaway ${status === "exhausted" ? "was stopped" : "gave up"} after spending ${usd(spent)}.`,
+  );
+}
+
+/** Where there is no browser, the address has been printed. */
+function openInBrowser(url) {
+  const opener =
+    process.env.BROWSER || ({ darwin: "open", win32: "explorer" }[process.platform] ?? "xdg-open");
+  spawn(opener, [url], { stdio: "ignore", detached: true })
+    .on("error", () => {})
+    .unref();
 }
 
 const folder = mkdtempSync(join(tmpdir(), "runledger-demo-"));
+const adminToken = randomBytes(6).toString("hex");
+/** With these the runaway and the processor share a pool, through which the page stops it. */
+const shared = { RUNLEDGER_CONFIG: fileAt("runaway.yaml"), RUNLEDGER_DATA: join(folder, "data") };
 const provider = await startProvider({ script });
 const interrupted = Promise.race(["SIGINT", "SIGTERM", "SIGHUP"].map((signal) => once(process, signal)));
 let addresses;
 try {
-  addresses = await serve(folder, "--config", policy);
+  addresses = await serve({ cwd: folder, env: { ...shared, RUNLEDGER_ADMIN_TOKEN: adminToken } });
   await Promise.race([show(), interrupted]);
 } finally {
   await Promise.all([stopAll(), provider.close()]);

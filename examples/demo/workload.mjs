@@ -39,11 +39,23 @@ export const jobs = Array.from({ length: RUNS_PER_CLASS }).flatMap((_, index) =>
   }),
 );
 
-const byQuestion = new Map(jobs.map((job) => [job.question, job]));
+/** It loops slowly enough to watch, for longer than anybody will. */
+export const runaway = {
+  taskClass: "night-batch",
+  tool: "search_archive",
+  loops: true,
+  tenant: "initech",
+  question: "Index everything on 1998",
+  lookups: 1500,
+  answerTokens: 600,
+  delayMs: 1000,
+};
+
+const byQuestion = new Map([...jobs, runaway].map((job) => [job.question, job]));
 
 export function script({ prompt, turn, toolsOff }) {
-  const { tool, loops, lookups, answerTokens } = byQuestion.get(prompt);
+  const { tool, loops, lookups, answerTokens, delayMs } = byQuestion.get(prompt);
   if (turn >= lookups || toolsOff) return { outputTokens: answerTokens };
   const query = loops ? prompt : `${prompt}, part ${turn + 1}`;
-  return { toolCalls: [{ name: tool, arguments: { query } }] };
+  return { toolCalls: [{ name: tool, arguments: { query } }], delayMs };
 }

@@ -1,0 +1,4 @@
+control: true
+classes:
+  night-batch:
+    alerts: { openRunSpend: 0.01 }
