@@ -25,6 +25,8 @@ export const ATTR = {
   rootRunId: "runledger.run.root_id",
   /** The outermost run's trace, when the span is in another. */
   rootTraceId: "runledger.run.root_trace_id",
+  /** The outermost run's task class, when the span's own is another. */
+  rootTaskClass: "runledger.run.root_task_class",
   taskClass: "runledger.task_class",
   taskId: "runledger.task_id",
   tenant: "runledger.tenant",

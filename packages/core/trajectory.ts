@@ -84,6 +84,8 @@ export interface Step {
 /** A child run or sub-agent. */
 export interface Worker {
   name: string;
+  /** Where it ran, if that is not where the run did: its service, or else where its lease went. */
+  service?: string | undefined;
   /** The index of its parent in `RunRecord.workers`; -1 for the run itself. */
   parent: number;
   startMs: number;
@@ -121,9 +123,12 @@ export interface Finding {
   message: string;
 }
 
+/** The event that starts every run in shadow mode. */
+export const SHADOW_EVENT = "shadow";
+
 /** Something that the policy did to a run, or in shadow mode would have done. */
 export interface RunEvent {
-  /** A ladder rung or another `Reason`. */
+  /** A ladder rung, another `Reason`, or `SHADOW_EVENT`. */
   name: string;
   atMs: number;
 }

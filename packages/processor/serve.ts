@@ -132,6 +132,7 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
       store,
       control: createControlApi(pool, options.adminToken),
       openAlerts,
+      runHolding: (traceId: string, spanId: string) => pipeline.recorder.runHolding(traceId, spanId),
       catchUp() {
         pipeline.recorder.catchUp();
         return publishing.catchUp();

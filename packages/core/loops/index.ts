@@ -1,4 +1,4 @@
-export type { Baseline } from "./baseline.ts";
+export { type Baseline, MIN_BASELINE_RUNS } from "./baseline.ts";
 export { missOf } from "./cache-miss.ts";
 export { endOf } from "./call.ts";
 export { fanOutOf } from "./fan-out.ts";

@@ -9,6 +9,8 @@ export interface Lease {
   sampled: boolean;
   runId: string;
   rootRunId: string;
+  /** The outermost run's task class. It names that run while it is open, and picks no policy. */
+  rootClass?: string | undefined;
   /** `Infinity` where the lease sets no limit. */
   limit: Amount;
   /** Time left when it was sent. */
@@ -73,12 +75,28 @@ const amountFields = (amount: Readonly<Amount>, leaveOut: number, prefix = ""): 
     ]),
   );
 
+/** A longer name is left out, so that the lease stays well within `MAX_LENGTH`. */
+const MAX_CLASS_LENGTH = 700;
+
+/** Percent-encoding with `.` for `%`, since a field holds only letters, digits and `_.-`. */
+function classText(name: string): string | undefined {
+  const text = Array.from(new TextEncoder().encode(name), (byte) => {
+    const character = String.fromCharCode(byte);
+    return /[\w-]/.test(character) ? character : `.${byte.toString(16).padStart(2, "0")}`;
+  }).join("");
+  return text.length <= MAX_CLASS_LENGTH ? text : undefined;
+}
+
+const classOf = (text: string) =>
+  new URLSearchParams(`class=${text.replaceAll(".", "%")}`).get("class") as string;
+
 export function writeLease({
   id,
   traceId,
   sampled,
   runId,
   rootRunId,
+  rootClass,
   limit,
   ms,
   expiresAt,
@@ -89,6 +107,7 @@ export function writeLease({
   return write({
     v: 1,
     ...ids,
+    class: rootClass && classText(rootClass),
     ...amountFields(limit, Infinity),
     ms: Math.floor(ms),
     pool,
@@ -174,6 +193,7 @@ export function readLease(text: string): Lease | undefined {
     sampled: fields.count("sampled", 1) === 1,
     runId: fields.text("run", SPAN_ID),
     rootRunId: fields.text("root", SPAN_ID),
+    ...(fields.has("class") && { rootClass: classOf(fields.text("class", /./)) }),
     limit: fields.amount(Infinity),
     ms: fields.count("ms", Infinity),
     expiresAt: Number(fields.text("exp", /^\d{1,15}$/)),

@@ -46,6 +46,7 @@ describe("leases and receipts as text", () => {
     sampled: fc.boolean(),
     runId: hex(16),
     rootRunId: hex(16),
+    rootClass: fc.string({ unit: "grapheme", minLength: 1, maxLength: 12 }),
     limit: amount(orNone),
     ms: orNone,
     expiresAt: fc.integer({ min: 1e12, max: 9e12 }),

@@ -44,7 +44,7 @@ export class RunSpan {
   readonly #identity: RunIdentity;
   readonly #parentId: string | undefined;
   /** The outermost run, which may be in another process. */
-  readonly #root: { id: string; traceId: string };
+  readonly #root: { id: string; traceId: string; taskClass: string | undefined };
 
   constructor(telemetry: Telemetry, identity: RunIdentity, { parent, context, startTime }: SpanStart) {
     const start = { kind: SpanKind.INTERNAL, attributes: { [ATTR.type]: "run" }, startTime };
@@ -55,7 +55,16 @@ export class RunSpan {
     this.#parentId = parent?.id ?? lease?.runId;
     this.#root = parent
       ? parent.#root
-      : { id: lease?.rootRunId ?? this.id, traceId: lease?.traceId ?? this.traceId };
+      : {
+          id: lease?.rootRunId ?? this.id,
+          traceId: lease?.traceId ?? this.traceId,
+          taskClass: lease ? lease.rootClass : identity.labels.taskClass,
+        };
+  }
+
+  /** Undefined under a lease that does not name it. */
+  get rootClass(): string | undefined {
+    return this.#root.taskClass;
   }
 
   /** Names the run on each of its spans, so that a run that is still open, or never ends, can be placed. */
@@ -65,6 +74,7 @@ export class RunSpan {
     if (this.#root.id !== this.id) attributes[ATTR.rootRunId] = this.#root.id;
     if (this.#root.traceId !== this.traceId) attributes[ATTR.rootTraceId] = this.#root.traceId;
     if (taskId) attributes[ATTR.taskId] = taskId;
+    if (this.rootClass && this.rootClass !== taskClass) attributes[ATTR.rootTaskClass] = this.rootClass;
     if (tenant) attributes[ATTR.tenant] = tenant;
     if (user) attributes[ATTR.user] = user;
     if (entryPoint) attributes[ATTR.entryPoint] = entryPoint;

@@ -4,6 +4,7 @@ import type { Store } from "../store/index.ts";
 import { type Arrival, Inbox } from "./inbox.ts";
 import { packSpans } from "./pack-spans.ts";
 import type { PackedSpans } from "./packed-spans.ts";
+import { runHolding } from "./run-holding.ts";
 import { CUT_SHORT, type FinishedRun, RunKeeper, SEALED, withoutSteps } from "./run-keeper.ts";
 import { runsOfTrace } from "./runs-of-trace.ts";
 import { holdsWork, SpanLog } from "./span-log.ts";
@@ -92,6 +93,13 @@ export class Assembler {
     return runs
       .filter(({ run }) => (versions?.get(run.spanId) ?? CUT_SHORT) === CUT_SHORT)
       .map((open) => this.#keeper.asOpen(open));
+  }
+
+  /** The run that a span is part of: null if it is in none, and undefined if the log lacks the trace. */
+  runHolding(traceId: string, spanId: string): string | null | undefined {
+    const [chunks = []] = this.#log.find([traceId]);
+    const spans = chunks.length > 0 ? this.#log.load(traceId, chunks).spans : [];
+    return spans.length > 0 ? (runHolding(spans, spanId) ?? null) : undefined;
   }
 
   /**

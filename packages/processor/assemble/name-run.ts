@@ -11,7 +11,7 @@ type RunName = Pick<
 
 /** Labels come from the run's span or one above it, else from its steps, else from its resource. */
 export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): RunName {
-  // A worker has a class of its own, so the run's own steps speak first.
+  // A worker has a class of its own, so the run's own steps speak first, or else what a worker says of the run.
   const lead = anchor ?? members.find((node) => !ours || node.runId === id) ?? (members[0] as Node);
   const { service, serviceVersion, labels: ofResource } = lead.span.origin;
   let labels = lead.labels;
@@ -20,7 +20,10 @@ export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): R
     if (member.labels !== last) labels = mergeLabels(labels, member.labels);
     last = member.labels;
   }
-  const { taskClass, taskId, tenant, user, entryPoint, route, method } = mergeLabels(labels, ofResource);
+  const { taskClass, rootClass, taskId, tenant, user, entryPoint, route, method } = mergeLabels(
+    labels,
+    ofResource,
+  );
 
   const agent = ours ? "" : agentOf(anchor, members[0]);
   const classify = (): string => {
@@ -35,7 +38,7 @@ export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): R
     return matched || (route !== "/" && route) || agent || service || "default";
   };
   return {
-    taskClass: taskClass || classify(),
+    taskClass: (ours && !anchor && rootClass) || taskClass || classify(),
     taskId: taskId || undefined,
     tenant,
     user,

@@ -68,7 +68,14 @@ function settleModel(node: Node, below: Below): void {
   const own = usageOf(outer);
   const inner = below.calls.filter(({ span }) => span.role === "model" && !isAnotherReply(outer, span));
   const copies = inner.filter(({ span }) => !isOurs(span));
-  if (isOurs(outer) || (copies.length === inner.length && outranks(outer, copies))) {
+  const unpriced = !isOurs(outer) && own > 0 ? onlyUnpricedReply(inner) : undefined;
+  if (unpriced) {
+    unpriced.repeats = true;
+    node.replaces = unpriced.span;
+    node.runId = unpriced.runId;
+    node.rootId = unpriced.rootId;
+    below.tokens -= usageOf(unpriced.span);
+  } else if (isOurs(outer) || (copies.length === inner.length && outranks(outer, copies))) {
     // Attempts that failed on the way to its reply are steps of their own.
     for (const copy of copies) {
       copy.repeats = isOurs(outer) || copy.span.outcome === "ok" || outer.outcome !== "ok";
@@ -78,6 +85,14 @@ function settleModel(node: Node, below: Below): void {
   if (node.repeats) return;
   below.tokens += own;
   below.calls = [node];
+}
+
+/** Our record of the one reply among these attempts, if we could not price it. */
+function onlyUnpricedReply(attempts: Node[]): Node | undefined {
+  const [only, ...others] = attempts.filter(({ span }) => span.outcome === "ok");
+  return only && others.length === 0 && isOurs(only.span) && only.span.call?.basis === "unpriced"
+    ? only
+    : undefined;
 }
 
 /** An instrumentation that leaves its context open makes each call the parent of the next. */

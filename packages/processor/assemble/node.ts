@@ -26,6 +26,8 @@ export class Node {
   labels: Labels = NO_LABELS;
   /** Its usage is counted on another span. */
   repeats = false;
+  /** Our step of the same call, which we could not price and this span counts in place of. */
+  replaces: Span | undefined = undefined;
   /** A tool call whose execution failed, though its own span may not say so. */
   failed = false;
   /** For `parentsFirst`. */

@@ -150,14 +150,21 @@ function writeOrigin({ service, serviceVersion, scope, labels }: Origin): void {
 }
 
 function writeLabels(labels: Labels): void {
-  const { none, withoutModel, withModel, withTaskId } = format.LABEL_SETS;
-  const set = labels.taskId ? withTaskId : labels.model ? withModel : withoutModel;
+  const { none, withoutModel, withModel, withTaskId, withRootClass } = format.LABEL_SETS;
+  const set = labels.rootClass
+    ? withRootClass
+    : labels.taskId
+      ? withTaskId
+      : labels.model
+        ? withModel
+        : withoutModel;
   out.writeVarint(labels === NO_LABELS ? none : set);
   if (labels === NO_LABELS) return;
   const { taskClass, tenant, user, entryPoint, route, method, node } = labels;
   for (const text of [taskClass, tenant, user, entryPoint, route, method, node]) out.text(text);
   if (set >= withModel) out.text(labels.model);
   if (set >= withTaskId) out.text(labels.taskId);
+  if (set >= withRootClass) out.text(labels.rootClass);
 }
 
 function writeReport(report: RunReport): void {

@@ -1,4 +1,4 @@
-import type { Nanos, Step } from "../../core/index.ts";
+import { type Nanos, noTokens, type Step } from "../../core/index.ts";
 import { isOurs, type Totals } from "../dialects/index.ts";
 import type { Group } from "./group.ts";
 import type { Node } from "./node.ts";
@@ -19,6 +19,7 @@ export function reconcile(group: Group, children: Children, steps: Step[]): Tota
   const seen = noTotals();
   for (const step of steps) addStep(seen, step);
   if (!reported) return seen;
+  if (own) priceReplaced(reported, group, steps);
 
   // Another instrumentation's spans may stand in for ours that were not sampled. Our ledger priced those calls.
   const standIns =
@@ -27,6 +28,19 @@ export function reconcile(group: Group, children: Children, steps: Step[]): Tota
     group.members.some(({ span }) => span.call && !isOurs(span));
   combine(reported, standIns ? { ...noTotals(), toolCalls: seen.toolCalls } : seen, Math.max);
   return reported;
+}
+
+/** A run's report has an unpriced call where another instrumentation's span has given us its usage. */
+function priceReplaced(reported: Totals, { members }: Group, steps: Step[]): void {
+  let at = 0;
+  for (const { span, replaces } of members) {
+    const step = span.call && steps[at++];
+    if (!step || !replaces) continue;
+    const asReported = noTotals();
+    addStep(asReported, { ...step, cost: 0, basis: "unpriced", tokens: replaces.call?.tokens ?? noTokens() });
+    addStep(reported, step);
+    combine(reported, asReported, (a, b) => Math.max(0, a - b));
+  }
 }
 
 const isUnsettled = ({ type, cost, outcome }: Step): boolean =>

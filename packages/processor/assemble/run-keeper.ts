@@ -7,6 +7,7 @@ import {
   type StoredRun,
   withEarlierPrices,
 } from "../store/index.ts";
+import { EarlyRuns } from "./early-runs.ts";
 import type { Entry } from "./log-chunk.ts";
 import { versionOf } from "./run-version.ts";
 import { type AssembledRun, detect } from "./runs-of-trace.ts";
@@ -34,6 +35,7 @@ export class RunKeeper {
   readonly #store: Store;
   #policy: Policy;
   readonly #baselineOf: ReturnType<typeof createBaselines>;
+  readonly #early = new EarlyRuns();
   #priceVersion: string;
   #finished: FinishedRun[] = [];
   #isHeldWithoutSteps: ReturnType<typeof heldWithoutSteps> | undefined;
@@ -75,15 +77,18 @@ export class RunKeeper {
       const { run, report } = assembled;
       const priceVersion =
         (asPriced && earlier[0]?.priceVersion) || report?.priceVersion || this.#priceVersion;
-      detect(assembled, this.#policy, this.#baselineOf(run.taskClass));
-      if (before !== undefined) this.#store.remove(run);
-      this.#store.add(run, priceVersion);
-      this.#finished.push({ run: withoutSteps(run), revised: before !== undefined });
+      const baseline = this.#baselineOf(run.taskClass);
+      detect(assembled, this.#policy, baseline);
+      if (before !== undefined) this.#early.forget(run);
+      if (baseline) this.#early.sawBaseline(run.taskClass);
+      else this.#early.add({ ...assembled, run: { ...run }, priceVersion });
+      this.#put(run, priceVersion, before !== undefined);
       changes.push([run.spanId, version]);
     }
     for (const [spanId, version] of stored ?? []) {
       if (version === SEALED || version === CUT_SHORT) continue;
       this.#store.remove({ traceId, spanId });
+      this.#early.forget({ traceId, spanId });
       changes.push([spanId, 0]);
     }
     return changes;
@@ -97,7 +102,30 @@ export class RunKeeper {
   }
 
   takeFinished(): FinishedRun[] {
+    this.#judgeEarlyRuns();
     this.#isHeldWithoutSteps = undefined;
     return this.#finished.splice(0);
+  }
+
+  /** A new class's first runs may be outliers, which shows only once the class has a baseline. */
+  #judgeEarlyRuns(): void {
+    const due = this.#early.takeDue();
+    // All are asked for first, since each run that is stored again would have the baselines worked out anew.
+    const baselines = due.map(({ run }) => this.#baselineOf(run.taskClass, true));
+    for (const [at, early] of due.entries()) {
+      const { run } = early;
+      const found = run.pathologies.length;
+      detect(early, this.#policy, baselines[at]);
+      if (run.pathologies.length <= found) continue;
+      // Retention may have deleted it since, or `reprice` changed it.
+      const [stored] = latestVersions(this.#store, run.traceId, [run.spanId]);
+      if (stored?.cost === run.cost && stored.steps.length > 0) this.#put(run, early.priceVersion, true);
+    }
+  }
+
+  #put(run: RunRecord, priceVersion: string, revised: boolean): void {
+    if (revised) this.#store.remove(run);
+    this.#store.add(run, priceVersion);
+    this.#finished.push({ run: withoutSteps(run), revised });
   }
 }

@@ -426,6 +426,18 @@ describe("our own runs", () => {
     });
   });
 
+  test("a step that we could not price gives way to a span around it that has its usage", () => {
+    const blind = { "runledger.cost.basis": "unpriced", ...chat(0, 0) };
+    const around = [span("run/sdk", [1, 4], chat(1000), OTHER), span("run/b", [5, 6], ourCall("run", 1))];
+    const whole = span("run", [0, 9], ourRun("run", 1, 2, { "runledger.run.unpriced_calls": 1 }));
+    for (const rest of [around, [...around, whole]]) {
+      expect(runsOf([...rest, span("sdk/a", [2, 3], ourCall("run", 0, blind))])).toMatchObject([
+        { cost: 1.0025 * USD, modelCalls: 2, unpricedCalls: 0, steps: [{ cost: 2_500_000 }, { cost: USD }] },
+      ]);
+    }
+    expect(runsOf([...around, span("sdk/a", [2, 3], ourCall("run", 2))])).toMatchObject([{ cost: 3 * USD }]);
+  });
+
   test("a child run is a worker, and counts while the outermost run is open", () => {
     const child = [
       span("run/kid", [3, 8], ourRun("run/kid", 2, 2)),

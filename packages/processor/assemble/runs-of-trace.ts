@@ -32,15 +32,20 @@ export interface AssembledRun extends Pick<Group, "ended" | "ours"> {
 
 /** The runs in the spans of one trace, however often and in whatever order each span was given. */
 export function runsOfTrace(spans: readonly Span[], policy: Policy): { runs: AssembledRun[]; size: number } {
+  const { tree, groups } = groupsOfTrace(spans);
+  // Lists are filled in loops: `map` makes another kind of array once it is compiled, which undoes its readers' code.
+  const runs: AssembledRun[] = [];
+  for (const group of groups) runs.push(assemble(group, tree, policy));
+  return { runs, size: tree.byStart.length + tree.echoes.length };
+}
+
+export function groupsOfTrace(spans: readonly Span[]): { tree: Tree; groups: Group[] } {
   const tree = treeOf(spans);
   if (!tree.byStart.every(({ span }) => isOurs(span))) {
     markNestedRepeats(tree);
     markTwinRepeats(tree);
   }
-  // Lists are filled in loops: `map` makes another kind of array once it is compiled, which undoes its readers' code.
-  const runs: AssembledRun[] = [];
-  for (const group of groupRuns(tree)) runs.push(assemble(group, tree, policy));
-  return { runs, size: tree.byStart.length + tree.echoes.length };
+  return { tree, groups: groupRuns(tree) };
 }
 
 function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
@@ -65,6 +70,7 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
   for (const child of children.list) {
     workers.push({
       name: child.name,
+      service: child.service === child.parent?.service ? undefined : child.service,
       parent: child.parent?.index ?? -1,
       startMs: msBetween(start, child.start),
       durationMs: msBetween(child.start, child.end),

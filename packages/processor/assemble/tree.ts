@@ -129,6 +129,7 @@ export function mergeLabels(first: Labels, second: Labels): Labels {
   return {
     taskClass: first.taskClass || second.taskClass,
     taskId: first.taskId || second.taskId,
+    rootClass: first.rootClass || second.rootClass,
     tenant: first.tenant || second.tenant,
     user: first.user || second.user,
     entryPoint: first.entryPoint || second.entryPoint,

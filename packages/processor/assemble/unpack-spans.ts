@@ -141,6 +141,7 @@ function readLabels(): Labels {
     node: readText(),
     model: set >= format.LABEL_SETS.withModel ? readText() : "",
     taskId: set >= format.LABEL_SETS.withTaskId ? readText() : "",
+    rootClass: set >= format.LABEL_SETS.withRootClass ? readText() : "",
   };
 }
 

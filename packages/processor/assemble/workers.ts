@@ -7,6 +7,7 @@ import { parentsFirst, type Tree } from "./tree.ts";
 /** A child run or sub-agent, while its run is being put together. */
 export interface Child {
   name: string;
+  service: string | undefined;
   parent: Child | undefined;
   placed: boolean;
   /** Its place in the run's workers. */
@@ -38,6 +39,14 @@ export function childrenOf(group: Group, tree: Tree): Children {
     return node.span.runId === group.id ? NO_SPAN : node.span.runId;
   };
 
+  const home = (group.anchor ?? group.members.find((node) => !idOf(node)))?.span.origin.service;
+  const serviceOf = ({ span, lease }: Node): string | undefined => {
+    const { service } = span.origin;
+    // An OpenTelemetry SDK gives this name to a service that has none.
+    const named = service !== "" && !service.startsWith("unknown_service");
+    return named && service !== home && (home !== undefined || group.ours) ? service : lease?.span.name;
+  };
+
   const byId = new Map<string, Child>();
   for (const member of group.members) {
     const { start, end } = member.span;
@@ -48,6 +57,7 @@ export function childrenOf(group: Group, tree: Tree): Children {
       const name = node ? node.span.name : member.labels.taskClass;
       const child = known ?? {
         name: name || "worker",
+        service: serviceOf(node ?? member),
         parent: undefined,
         placed: false,
         index: 0,

@@ -11,6 +11,7 @@ export const MAX_NAME_LENGTH = 256;
 
 export const TYPES = {
   taskClass: "name",
+  rootClass: "name",
   taskId: "name",
   tenant: "name",
   user: "name",
@@ -107,6 +108,7 @@ export const TYPES = {
   cacheLossUsd: "number",
   cacheMissCause: "name",
 
+  mode: "name",
   status: "name",
   exceeded: "name",
   success: "number",

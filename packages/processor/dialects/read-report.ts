@@ -1,4 +1,4 @@
-import type { Nanos, RunEvent } from "../../core/index.ts";
+import { type Nanos, type RunEvent, SHADOW_EVENT } from "../../core/index.ts";
 import type { Attributes } from "./attributes.ts";
 import { FIELD, type Field } from "./fields.ts";
 import { readMoney } from "./read-call.ts";
@@ -47,6 +47,6 @@ export function readReport(attributes: Attributes, events: RunEvent[]): RunRepor
     unverified: attributes.has(FIELD.verified) && attributes.number(FIELD.verified) === 0,
     pathologies: attributes.text(FIELD.pathologies),
     priceVersion: attributes.text(FIELD.priceVersion),
-    events,
+    events: attributes.text(FIELD.mode) === "shadow" ? [{ name: SHADOW_EVENT, atMs: 0 }, ...events] : events,
   };
 }

@@ -10,6 +10,7 @@ export const runledger: Dialect = {
   fields: {
     taskClass: [ATTR.taskClass],
     taskId: [ATTR.taskId],
+    rootClass: [ATTR.rootTaskClass],
     tenant: [ATTR.tenant],
     user: [ATTR.user],
     entryPoint: [ATTR.entryPoint],
@@ -35,6 +36,7 @@ export const runledger: Dialect = {
     gistSign: [ATTR.gistSign],
     cacheLossUsd: [ATTR.cacheLossUsd],
     cacheMissCause: [ATTR.cacheMissCause],
+    mode: [ATTR.mode],
     status: [ATTR.status],
     exceeded: [ATTR.exceeded],
     success: [ATTR.success],

@@ -147,11 +147,30 @@ export class SpanDraft extends Attributes {
     const node = this.text(FIELD.node);
     if (!(taskClass || taskId || tenant || user || entryPoint || route || method || node || model))
       return NO_LABELS;
+    const rootClass = this.text(FIELD.rootClass);
     const last = this.lastLabels;
     const sameRun = taskClass === last.taskClass && tenant === last.tenant && user === last.user;
     const samePlace = entryPoint === last.entryPoint && route === last.route && method === last.method;
-    if (!sameRun || !samePlace || taskId !== last.taskId || node !== last.node || model !== last.model) {
-      this.lastLabels = { taskClass, taskId, tenant, user, entryPoint, route, method, node, model };
+    if (
+      !sameRun ||
+      !samePlace ||
+      taskId !== last.taskId ||
+      node !== last.node ||
+      model !== last.model ||
+      rootClass !== last.rootClass
+    ) {
+      this.lastLabels = {
+        taskClass,
+        rootClass,
+        taskId,
+        tenant,
+        user,
+        entryPoint,
+        route,
+        method,
+        node,
+        model,
+      };
     }
     return this.lastLabels;
   }

@@ -34,6 +34,8 @@ export type Role = (typeof ROLES)[number];
 /** What names a run. Absent text is "". */
 export interface Labels {
   taskClass: string;
+  /** On a worker's spans: the class of the outermost run, where that differs. */
+  rootClass: string;
   taskId: string;
   tenant: string;
   user: string;
@@ -48,6 +50,7 @@ export interface Labels {
 
 export const NO_LABELS: Labels = {
   taskClass: "",
+  rootClass: "",
   taskId: "",
   tenant: "",
   user: "",

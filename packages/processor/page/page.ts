@@ -1,13 +1,15 @@
 import { readFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { createControlApi } from "../control/index.ts";
-import type { Location } from "../store/index.ts";
+import type { Location, RunStore } from "../store/index.ts";
 import { type Answer, asJson, failure, orFailure } from "./answer.ts";
 import { type LiveSources, liveView } from "./live.ts";
+import { type MovedRunSources, movedRun } from "./moved-run.ts";
 import { openRunList } from "./run-list.ts";
 import { StoreReader } from "./store-reader.ts";
 
-export interface PageSources extends LiveSources {
+export interface PageSources extends LiveSources, MovedRunSources {
+  store: RunStore;
   location: Location;
   /** Stores the runs whose spans have only just come. */
   catchUp(): Promise<void>;
@@ -38,6 +40,12 @@ const HEADERS = {
 export function createPage(sources: PageSources) {
   const reader = new StoreReader(sources.location);
 
+  async function runAt(query: URLSearchParams, wanted: () => boolean): Promise<Answer> {
+    const runs = await sources.store.openRunsOf(query.get("trace")?.toLowerCase() ?? "");
+    const open = runs.find(({ spanId }) => spanId === (query.get("span")?.toLowerCase() ?? spanId));
+    return open ? asJson(open) : reader.ask({ view: "run", search: `?${query}` }, wanted);
+  }
+
   async function answer(request: IncomingMessage, wanted: () => boolean): Promise<Answer> {
     const { method, url = "/" } = request;
     const [path = "/"] = url.split("?", 1);
@@ -57,9 +65,9 @@ export function createPage(sources: PageSources) {
       return asJson(await openRunList(sources.store, new URLSearchParams(search)));
     if (path === "/api/run") {
       const query = new URLSearchParams(search);
-      const runs = await sources.store.openRunsOf(query.get("trace")?.toLowerCase() ?? "");
-      const open = runs.find(({ spanId }) => spanId === (query.get("span")?.toLowerCase() ?? spanId));
-      if (open) return asJson(open);
+      const found = await runAt(query, wanted);
+      const moved = found.status === 404 && (await movedRun(sources, query));
+      return moved ? runAt(moved, wanted) : found;
     }
     if (path.startsWith("/api/")) return reader.ask({ view: path.slice("/api/".length), search }, wanted);
     return failure(404, "Nothing is here. The page is at /, and spans go to the address given as --http.");

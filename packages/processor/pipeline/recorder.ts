@@ -61,6 +61,10 @@ export class Recorder {
     return this.#assembler?.openRunsOf(traceId) ?? [];
   }
 
+  runHolding(traceId: string, spanId: string): string | null | undefined {
+    return this.#assembler?.runHolding(traceId, spanId);
+  }
+
   /** Takes a batch that has just been read and spooled. If older ones wait, it is read again in its turn. */
   add({ sequence, body }: Spooled, spans: SpanBatch): void {
     if (!this.#assembler || this.#added !== sequence - body.length) return;

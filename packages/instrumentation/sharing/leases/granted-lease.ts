@@ -77,6 +77,7 @@ export class GrantedLease {
       sampled: (traceFlags & TraceFlags.SAMPLED) !== 0,
       runId: run.id,
       rootRunId: leaseOf(run)?.lease?.rootRunId ?? root.id,
+      rootClass: run.span.rootClass,
       limit,
       ms: left - Math.min(WAY_BACK_MS, left / 20),
       expiresAt: this.expiresAt,

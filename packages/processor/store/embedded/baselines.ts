@@ -1,4 +1,4 @@
-import type { Baseline } from "../../../core/index.ts";
+import { type Baseline, MIN_BASELINE_RUNS } from "../../../core/index.ts";
 import { finiteOf, percentile } from "../questions/index.ts";
 import type { NumberColumn } from "./columns.ts";
 import { groupBy } from "./group-by.ts";
@@ -6,8 +6,6 @@ import type { Selection } from "./selection.ts";
 import type { Store } from "./store.ts";
 
 const RECENT_RUNS = 20_000;
-/** Under this, a class has no "usual", and leaving it out keeps endless one-off names from filling memory. */
-const MIN_RUNS = 10;
 const MAX_CLASSES = 10_000;
 const YOUNG_RUNS = 1000;
 const MAX_AGE_MS = 10_000;
@@ -28,7 +26,8 @@ export function baselinesOf(selection: Selection): Map<string, Baseline> {
 
   const baselines = new Map<string, Baseline>();
   for (let group = 0; group < grouping.count; group++) {
-    if (grouping.sizeOf(group) < MIN_RUNS) continue;
+    // Leaving these out keeps endless one-off names from filling memory.
+    if (grouping.sizeOf(group) < MIN_BASELINE_RUNS) continue;
     baselines.set(keyOf(group).taskClass as string, {
       runs: grouping.sizeOf(group),
       steps: steps(group),
@@ -42,15 +41,16 @@ export function baselinesOf(selection: Selection): Map<string, Baseline> {
 
 /**
  * Looks up a class's baseline over the store's recent runs. They are worked out again as the store grows:
- * often while it is young, and then so seldom that a run's share of the cost is negligible.
+ * often while it is young, and then so seldom that a run's share of the cost is negligible. With `urgent`, a class that has none is looked for at once.
  */
-export function createBaselines(store: Store): (taskClass: string) => Baseline | undefined {
+export function createBaselines(store: Store): (taskClass: string, urgent?: boolean) => Baseline | undefined {
   const known = new Map<string, Baseline>();
   let last = { added: 0, at: 0 };
-  return (taskClass) => {
+  return (taskClass, urgent = false) => {
     const fresh = store.added - last.added;
     const due = last.added < YOUNG_RUNS ? last.added / 4 : Math.min(last.added, MAX_RUNS_BETWEEN);
-    if (fresh > due || (fresh > 0 && Date.now() - last.at > MAX_AGE_MS)) {
+    const missed = urgent && !known.has(taskClass);
+    if (fresh > due || (fresh > 0 && (missed || Date.now() - last.at > MAX_AGE_MS))) {
       last = { added: store.added, at: Date.now() };
       // A quiet class keeps its last baseline when busy ones crowd it out of the recent runs.
       if (known.size > MAX_CLASSES) known.clear();

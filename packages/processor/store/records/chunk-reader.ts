@@ -90,6 +90,7 @@ export class ChunkReader {
     run.steps = this.#list(() => this.#step());
     run.workers = this.#list(() => ({
       name: this.#name(),
+      service: (!this.#isFormat1 && this.#name()) || undefined,
       parent: this.#number() - 1,
       startMs: this.#number(),
       durationMs: this.#number(),

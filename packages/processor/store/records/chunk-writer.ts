@@ -39,6 +39,7 @@ export class ChunkWriter {
     this.#number(run.workers.length);
     for (const worker of run.workers) {
       this.#name(worker.name);
+      this.#name(worker.service ?? "");
       this.#number(worker.parent + 1);
       this.#number(worker.startMs);
       this.#number(worker.durationMs);

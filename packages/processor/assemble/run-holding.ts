@@ -1,0 +1,25 @@
+import { hexOf } from "../binary/index.ts";
+import type { Span } from "../dialects/index.ts";
+import type { Group } from "./group.ts";
+import type { Node } from "./node.ts";
+import { groupsOfTrace } from "./runs-of-trace.ts";
+
+/**
+ * The id of the run that a span is now part of. Another instrumentation's run goes by its first step until an
+ * agent's span comes, and by that until a larger one does, so an address may name any of these.
+ */
+export function runHolding(spans: readonly Span[], spanId: string): string | undefined {
+  const { tree, groups } = groupsOfTrace(spans);
+  const named = tree.byStart.find(({ span }) => hexOf(span.id) === spanId);
+  if (!named) return undefined;
+  const groupOf = new Map<Node | undefined, Group>();
+  for (const group of groups) {
+    for (const node of group.members) groupOf.set(node, group);
+    if (group.anchor) groupOf.set(group.anchor, group);
+  }
+  const near = new Set([named]);
+  for (const node of tree.topDown) if (node.parent && near.has(node.parent)) near.add(node);
+  for (let node = named.parent; node; node = node.parent) near.add(node);
+  const group = groupOf.get([...near].find((node) => groupOf.has(node)));
+  return group && hexOf(group.id);
+}
