@@ -68,7 +68,7 @@ test("from the alert to the looping tool in three clicks", async () => {
   await eventually(async () => expect((await region(page, "Steps").boundingBox()).y).toBeLessThan(100));
   await says(page.locator(".facts"), "Final answer");
   await says(region(page, "Cumulative cost"), /Ceiling\s+\$0\.20/);
-  await shows(region(page, "Workers").getByRole("link"), ["research", "reader"]);
+  await shows(region(page, "Workers").getByRole("link"), ["Whole run", "research, its own steps", "reader"]);
   const trace = new URL(page.url()).searchParams.get("trace");
   expect(await page.getByText("Open the trace").getAttribute("href")).toBe(
     `http://127.0.0.1:1/trace/${trace}`,

@@ -59,7 +59,7 @@ describe("the tail ratio", () => {
       threshold: 10,
       summary: "the tail costs 13.0× the median (p99 $0.26, median $0.02) over 100 runs in the last 1h",
       explanation: ["retries of `fetch_page`: 24 a run in the tail, 0 at the median, 100% of the extra cost"],
-      url: "http://127.0.0.1:4319/?class=research&since=2026-01-15T11%3A00",
+      url: "http://127.0.0.1:4319/?class=research&since=2026-01-15T11%3A00%3A00&until=2026-01-15T12%3A01%3A00&clock=end",
     });
     expect(alert.examples[0]).toEqual({
       ...{ traceId, spanId, usd: 0.26, traceUrl: `http://127.0.0.1:16686/trace/${traceId}` },

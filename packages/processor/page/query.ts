@@ -29,7 +29,7 @@ export function timeFilter(query: URLSearchParams) {
   if (since !== undefined && until !== undefined && since >= until) {
     throw new BadQuery(`The start (${query.get("since")}) must be before the end (${query.get("until")}).`);
   }
-  return { since, until };
+  return { since, until, ...(query.get("clock") === "end" && { clock: "endedAt" as const }) };
 }
 
 export const rowLimit = (query: URLSearchParams): number =>

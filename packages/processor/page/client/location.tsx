@@ -9,7 +9,7 @@ export interface ViewProps {
   query: URLSearchParams;
 }
 
-const FILTERS = ["since", "until", "tenant", "user", "entryPoint", "serviceVersion"];
+const FILTERS = ["since", "until", "clock", "tenant", "user", "entryPoint", "serviceVersion"];
 
 export const pick = (query: URLSearchParams, names: string[]): Target =>
   Object.fromEntries([...query].filter(([name]) => names.includes(name)));

@@ -18,6 +18,8 @@ interface ChartProps {
   describe(index: number): ComponentChildren;
   /** Called with the stretch of the x axis that was dragged over. Without it, dragging zooms. */
   onRange?(from: number, to: number): void;
+  /** Called on a double click. */
+  onReset?(): void;
 }
 
 export const FONT = "system-ui, sans-serif";
@@ -61,7 +63,7 @@ export const timeAxis = (options: uPlot.Axis = {}): uPlot.Axis =>
   });
 
 /** A uPlot chart that follows its box's width and the colour scheme. The arrow keys move its cursor. */
-export function Chart({ label, height, plot, inputs, describe, onRange }: ChartProps) {
+export function Chart({ label, height, plot, inputs, describe, onRange, onReset }: ChartProps) {
   const box = useRef<HTMLDivElement>(null);
   const chart = useRef<uPlot | null>(null);
   const [cursor, setCursor] = useState<{ index: number; left: number } | null>(null);
@@ -124,8 +126,15 @@ export function Chart({ label, height, plot, inputs, describe, onRange }: ChartP
   }
   const onLeft = cursor && cursor.left > (box.current?.clientWidth ?? 0) / 2;
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys move its cursor
-    <figure class="chart" aria-label={label} tabIndex={0} onKeyDown={move} onBlur={() => setCursor(null)}>
+    <figure
+      class="chart"
+      aria-label={label}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the arrow keys move its cursor
+      tabIndex={0}
+      onKeyDown={move}
+      onDblClick={() => onReset?.()}
+      onBlur={() => setCursor(null)}
+    >
       <div ref={box} />
       <output class={onLeft ? "tip before" : "tip"} style={{ left: `${cursor?.left ?? 0}px` }}>
         {cursor && describe(cursor.index)}

@@ -1,6 +1,8 @@
 import uPlot from "uplot";
 import type { RunRecord } from "../../../../core/index.ts";
+import { SHADOW_EVENT } from "../../../../core/trajectory.ts";
 import { formatCount, formatElapsed, formatMoney, inWords, shorten } from "../format.ts";
+import { go, here, Link, type ViewProps } from "../location.tsx";
 import { type KindShare, type NumberedStep, toneOf } from "../trajectory.ts";
 import { axis, Chart, colour, Key, moneyAxis, type Plot } from "./chart.tsx";
 import { drawMarks, LANE_HEIGHT, type Marks } from "./curve-marks.ts";
@@ -15,14 +17,22 @@ const ROUND_TIMES = [
   ...[0.5, 1, 2, 5, 15, 30, 60, 180, 720, 2880, 14_400].map((minutes) => minutes * 60_000),
 ];
 
-interface CurveProps {
+interface CurveProps extends ViewProps {
   run: RunRecord;
   steps: NumberedStep[];
   shares: KindShare[];
-  byTime: boolean;
 }
 
-export function CostCurve({ run, steps, shares, byTime }: CurveProps) {
+export function CostCurve({ run, steps, shares, query }: CurveProps) {
+  const byTime = query.get("axis") === "time";
+  // The zoom is in the address, so it outlasts new steps and a reload.
+  const zoomName = byTime ? "zoomTime" : "zoomSteps";
+  const zoom = query.get(zoomName);
+  const [least = 0, most = 0] = zoom?.split("_").map(Number) ?? [];
+  const zoomed = least < most && Number.isFinite(most - least);
+  const zoomTo = (range?: number[]) =>
+    go(here({ [zoomName]: range?.map((at) => at.toFixed(2)).join("_") }), { replace: true });
+
   // Step N fills the axis from N - 1/2 to N + 1/2, so that its number stands under it.
   const startOf = (index: number) =>
     byTime ? (steps[index]?.startMs ?? run.durationMs) : Math.min(index, steps.length) + 0.5;
@@ -37,11 +47,13 @@ export function CostCurve({ run, steps, shares, byTime }: CurveProps) {
 
   function marks(): Marks {
     const stepsBefore = (ms: number) => steps.findLastIndex(({ startMs }) => startMs < ms) + 1;
-    const events = run.events.map(({ name, atMs }) => ({
-      at: byTime ? Math.min(atMs, end) : startOf(stepsBefore(atMs)),
-      label: inWords(name),
-      tone: name === "exhausted" ? "ceiling" : "text",
-    }));
+    const events = run.events
+      .filter(({ name }) => name !== SHADOW_EVENT)
+      .map(({ name, atMs }) => ({
+        at: byTime ? Math.min(atMs, end) : startOf(stepsBefore(atMs)),
+        label: inWords(name),
+        tone: name === "exhausted" ? "ceiling" : "text",
+      }));
     return {
       ceiling: ceiling === undefined ? undefined : { at: ceiling, label: `Ceiling ${formatMoney(ceiling)}` },
       lines:
@@ -79,7 +91,7 @@ export function CostCurve({ run, steps, shares, byTime }: CurveProps) {
       scales: {
         x: {
           time: false,
-          range: (_, from, to) => [from, to === end ? Math.max(to, deadline ?? 0) : to],
+          range: (_, from, to) => (zoomed ? [least, most] : [from, Math.max(to, deadline ?? 0)]),
         },
         y: { range: [0, top * 1.12] },
       },
@@ -122,7 +134,9 @@ export function CostCurve({ run, steps, shares, byTime }: CurveProps) {
         label="Cumulative cost by step kind"
         height={270 + lanes * LANE_HEIGHT}
         plot={plot}
-        inputs={[run, byTime]}
+        inputs={[run, byTime, zoom]}
+        onRange={(from, to) => zoomTo([from, to])}
+        onReset={zoomTo}
         describe={describe}
       />
       <p class="keys">
@@ -136,6 +150,7 @@ export function CostCurve({ run, steps, shares, byTime }: CurveProps) {
             Ceiling <b>{formatMoney(run.ceilings.usd)}</b> {ceiling === undefined && "(far above)"}
           </Key>
         )}
+        {zoomed && <Link to={here({ [zoomName]: undefined })}>Zoom out</Link>}
       </p>
     </>
   );

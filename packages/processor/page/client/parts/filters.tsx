@@ -36,6 +36,14 @@ export function Filters({ query, withClass }: ViewProps & { withClass?: boolean 
         <LabelFilter name={name} title={title} chosen={query.get(name)} {...data?.[name]} />
       ))}
       {isFiltered(query) && <Link to={here({ ...NO_FILTERS, page: undefined })}>Clear</Link>}
+      {query.get("clock") === "end" && (
+        <p class="notice info">
+          <span>
+            These runs ended in this period, as alerts count them.{" "}
+            <Link to={here({ clock: undefined })}>Go by their start</Link>
+          </span>
+        </p>
+      )}
       {data?.keptFrom !== undefined && (
         <p class="notice warn">
           This period starts before what is kept: retention has deleted the runs from before{" "}

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Finding, RunRecord } from "../../../../core/index.ts";
+import { SHADOW_EVENT } from "../../../../core/trajectory.ts";
 import { allTokens } from "../../../../core/usage.ts";
 import type { LiveView } from "../../live.ts";
 import { useApi } from "../api.ts";
@@ -21,7 +22,8 @@ import { Badge, Bar, Card, Choice, Name, Tile, Tiles, Title } from "../parts/lay
 import { Loaded } from "../parts/loaded.tsx";
 import { RunControl } from "../parts/run-control.tsx";
 import { Status, UnknownCost, Unpriced } from "../parts/runs.tsx";
-import { kindShares, numberSteps, workerTree } from "../trajectory.ts";
+import { kindShares, numberSteps } from "../trajectory.ts";
+import { workerNames, workerRows } from "../worker-rows.ts";
 import { ALL_STEPS, Steps } from "./steps.tsx";
 import { Workers } from "./workers.tsx";
 
@@ -70,10 +72,10 @@ function TraceLink({ taskClass, traceId }: RunRecord) {
 }
 
 function Run({ run, query }: ViewProps & { run: RunRecord }) {
-  const { steps, shares, tree } = useMemo(
-    () => ({ steps: numberSteps(run), shares: kindShares(run.steps), tree: workerTree(run) }),
-    [run],
-  );
+  const { steps, shares, names, rows } = useMemo(() => {
+    const names = workerNames(run);
+    return { steps: numberSteps(run), shares: kindShares(run.steps), names, rows: workerRows(run, names) };
+  }, [run]);
   const unseen = run.cost - (steps.at(-1)?.running ?? 0);
   const axes = <Choice label="Against" name="axis" options={{ steps: "Steps", time: "Time" }} />;
   const note = `By step kind. Drag to zoom, and double-click to zoom out.${
@@ -83,18 +85,24 @@ function Run({ run, query }: ViewProps & { run: RunRecord }) {
     <>
       <Facts {...run} />
       {CAVEATS[run.status] && <p class="notice info">{CAVEATS[run.status]}</p>}
+      {inShadow(run) && (
+        <p class="notice info">
+          This run was in shadow mode. Its ceilings were recorded and not enforced, so none of them stopped
+          it.
+        </p>
+      )}
       <Unpriced calls={run.unpricedCalls} />
       <UnknownCost runs={run.costUnknown ? 1 : 0} />
       <Totals {...run} />
       {run.pathologies.length > 0 && <Findings findings={run.pathologies} />}
       {shares.length > 0 && (
         <Card title="Cumulative cost" note={note} actions={axes}>
-          <CostCurve run={run} steps={steps} shares={shares} byTime={query.get("axis") === "time"} />
+          <CostCurve run={run} steps={steps} shares={shares} query={query} />
         </Card>
       )}
-      {run.workers.length > 0 && <Workers tree={tree} />}
+      {rows.length > 1 && <Workers rows={rows} />}
       {steps.length > 0 ? (
-        <Steps run={run} steps={steps} shares={shares} tree={tree} query={query} />
+        <Steps run={run} steps={steps} shares={shares} names={names} rows={rows} query={query} />
       ) : (
         <p class="nothing">
           {run.modelCalls + run.toolCalls > 0
@@ -106,14 +114,21 @@ function Run({ run, query }: ViewProps & { run: RunRecord }) {
   );
 }
 
-/** An enforced run that meets a rung or a refusal is no longer `ok`. */
+/** A run stored by 0.2.0 has no mark, but an enforced one that meets a rung or a refusal is no longer `ok`. */
 const inShadow = ({ status, events }: RunRecord) =>
-  status === "ok" && events.some(({ name }) => name !== "overrun" && name !== "ungated");
+  events.some(
+    ({ name }) => name === SHADOW_EVENT || (status === "ok" && name !== "overrun" && name !== "ungated"),
+  );
 
 function Facts(run: RunRecord) {
   const name = (text: string) => text && <Name text={text} />;
   const facts: Record<string, ComponentChildren> = {
-    Status: <Status {...run} />,
+    Status: (
+      <span class="inline">
+        <Status {...run} />
+        {inShadow(run) && <Badge tone="info">shadow</Badge>}
+      </span>
+    ),
     Started: `${formatTime(run.startedAt)} UTC`,
     Tenant: name(run.tenant),
     User: name(run.user),
@@ -122,6 +137,7 @@ function Facts(run: RunRecord) {
     Success: run.success === undefined ? "" : formatPercent(run.success),
     Trace: <code>{run.traceId}</code>,
     [inShadow(run) ? "Policy events (shadow mode, not enforced)" : "Policy events"]: run.events
+      .filter(({ name }) => name !== SHADOW_EVENT)
       .map(({ name }) => inWords(name))
       .join(" → "),
   };
@@ -145,7 +161,7 @@ function Totals(run: RunRecord) {
     ceiling !== undefined && (
       <span class="meter">
         <Bar share={used / ceiling} tone={used >= 0.9 * ceiling ? "ceiling" : ""} />
-        Ceiling {format(ceiling)}
+        {inShadow(run) ? "Shadow ceiling" : "Ceiling"} {format(ceiling)}
       </span>
     );
   const { ceilings, tokens } = run;

@@ -1,11 +1,14 @@
+import { useEffect } from "preact/hooks";
 import type { RunRecord } from "../../../../core/index.ts";
+import { isCall } from "../../../../core/loops/call.ts";
 import { allInput, allOutput } from "../../../../core/usage.ts";
 import { Key } from "../charts/chart.tsx";
 import { counted, formatCount, formatElapsed, formatMoney, formatSpan, inWords, shorten } from "../format.ts";
 import { here, Link, type Target, type ViewProps } from "../location.tsx";
 import { Badge, Card, Choice, Name } from "../parts/layout.tsx";
 import { figure, Table } from "../parts/table.tsx";
-import { branchOf, type KindShare, type NumberedStep, toneOf, type WorkerNode } from "../trajectory.ts";
+import { type KindShare, type NumberedStep, toneOf } from "../trajectory.ts";
+import { type WorkerRow, withAllUnder } from "../worker-rows.ts";
 
 const PAGE = 100;
 
@@ -15,25 +18,44 @@ interface StepsProps extends ViewProps {
   run: RunRecord;
   steps: NumberedStep[];
   shares: KindShare[];
-  tree: WorkerNode[];
+  names: string[];
+  rows: WorkerRow[];
 }
 
 /** The steps that the URL asks for: a finding's, a worker's or all. */
-function chosenSteps({ run, steps, tree, query }: StepsProps): { of?: string; chosen: NumberedStep[] } {
+function chosenSteps({ run, steps, rows, query }: StepsProps): { of?: string; chosen: NumberedStep[] } {
   const finding = run.pathologies[Number(query.get("finding") ?? -1)];
   if (finding) {
     const own = new Set(finding.steps);
     const of = `the ${inWords(finding.kind).toLowerCase()} of ${shorten(finding.subject)}`;
     return { of, chosen: steps.filter(({ index }) => own.has(index)) };
   }
-  const top = tree.find(({ index }) => String(index) === query.get("worker"));
+  const top = rows.find(({ id }) => id === query.get("worker"));
   if (!top) return { chosen: steps };
-  const branch = branchOf(tree, top);
-  return { of: `the worker ${shorten(top.name)}`, chosen: steps.filter(({ worker }) => branch.has(worker)) };
+  const own = new Set(withAllUnder(top).flatMap((row) => row.steps));
+  const what = top.kind === "worker" ? "the worker " : top.kind === "lease" ? "the lease to " : "";
+  return { of: what + shorten(top.name), chosen: steps.filter(({ index }) => own.has(index)) };
+}
+
+/** Counts steps as lists of runs do, and then the rows that are not among them. */
+function countOf(chosen: NumberedStep[], total = 0): string {
+  const calls = chosen.filter(isCall).length;
+  const refused = chosen.filter(({ outcome }) => outcome === "refused").length;
+  const leases = chosen.length - calls - refused;
+  const more = [refused > 0 && `${formatCount(refused)} refused`, leases > 0 && counted(leases, "lost lease")]
+    .filter(Boolean)
+    .join(" and ");
+  const seen = total > calls ? ` (spans came for ${formatCount(calls)})` : "";
+  return `${counted(Math.max(total, calls), "step")}${seen}${more && `, besides ${more}`}`;
 }
 
 export function Steps(props: StepsProps) {
-  const { run, shares, query } = props;
+  const { run, shares, names, query } = props;
+  // An address that chooses steps opens at them.
+  useEffect(() => {
+    if (Object.keys(ALL_STEPS).some((name) => query.has(name)))
+      document.getElementById("steps")?.scrollIntoView();
+  }, []);
   const { of, chosen } = chosenSteps(props);
   const ordered = query.get("order") === "cost" ? chosen.toSorted((a, b) => b.cost - a.cost) : chosen;
   const pages = Math.ceil(chosen.length / PAGE);
@@ -44,10 +66,10 @@ export function Steps(props: StepsProps) {
   const flagged = new Set(loops);
   const note = of ? (
     <>
-      {counted(chosen.length, "step")} in {of}. <Link to={here(ALL_STEPS)}>Show all</Link>
+      {countOf(chosen)} in {of}. <Link to={here(ALL_STEPS)}>Show all</Link>
     </>
   ) : (
-    counted(chosen.length, "step")
+    countOf(chosen, run.modelCalls + run.toolCalls)
   );
   const orders = <Choice label="Order by" name="order" options={{ start: "Start", cost: "Cost" }} />;
   const kind = ({ kind }: NumberedStep) => (
@@ -68,7 +90,7 @@ export function Steps(props: StepsProps) {
           { title: "Kind", cell: kind, class: "extra" },
           run.workers.length > 0 && {
             title: "Worker",
-            cell: (step) => <Name text={run.workers[step.worker]?.name ?? ""} />,
+            cell: (step) => <Name text={names[step.worker] ?? ""} />,
             class: "extra",
           },
           figure("Start", (step) => formatElapsed(step.startMs), "extra"),

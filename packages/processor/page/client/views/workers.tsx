@@ -1,61 +1,85 @@
 import { useState } from "preact/hooks";
-import { counted, formatCount, formatMoney, formatSpan, percent } from "../format.ts";
+import { counted, formatCount, formatMoney, formatPercent, formatSpan, percent } from "../format.ts";
 import { here, Link } from "../location.tsx";
-import { Card, Name } from "../parts/layout.tsx";
+import { Badge, Card, Name } from "../parts/layout.tsx";
 import { figure, Table } from "../parts/table.tsx";
-import type { WorkerNode } from "../trajectory.ts";
+import type { WorkerRow } from "../worker-rows.ts";
 import { ALL_STEPS } from "./steps.tsx";
 
 const SHOWN_AT_FIRST = 25;
 const DEEPEST_INDENT = 8;
 
-export function Workers({ tree }: { tree: WorkerNode[] }) {
+export function Workers({ rows }: { rows: WorkerRow[] }) {
   const [limit, setLimit] = useState(SHOWN_AT_FIRST);
-  const end = tree.reduce((last, { startMs, durationMs }) => Math.max(last, startMs + durationMs), 1);
-  const name = ({ name, index, depth }: WorkerNode) => (
-    <span
-      class={depth > 0 ? "inline branch" : "inline"}
-      style={{ "--depth": Math.min(depth, DEEPEST_INDENT) }}
-    >
-      <Link
-        class="row-link"
-        to={here({ ...ALL_STEPS, worker: index < 0 ? undefined : String(index) })}
-        reveal="steps"
-      >
-        <Name text={name} />
-      </Link>
-    </span>
-  );
-  const when = ({ startMs, durationMs }: WorkerNode) => (
-    <span class="bar">
-      <i style={{ marginLeft: percent(Math.max(0, startMs) / end), width: percent(durationMs / end) }} />
-    </span>
-  );
+  const [run] = rows as [WorkerRow];
+  const end = rows.reduce((last, { time }) => Math.max(last, time ? time.startMs + time.durationMs : 0), 1);
+  const when = ({ time }: WorkerRow) =>
+    time && (
+      <span class="bar">
+        <i style={{ marginLeft: percent(time.startMs / end), width: percent(time.durationMs / end) }} />
+      </span>
+    );
+  const shown = dearest(rows, limit);
+  const left = run.under.filter((row) => !shown.has(row));
+  const workers = counted(rows.filter(({ kind }) => kind === "worker").length, "worker");
   return (
-    <Card
-      title="Workers"
-      note={`${counted(tree.length - 1, "worker")}. A row's figures include the workers under it.`}
-    >
-      <Table<WorkerNode>
-        rows={tree.slice(0, limit)}
+    <Card title="Workers" note={`${workers}, dearest first. The rows under a row add up to it.`}>
+      <Table<WorkerRow>
+        rows={rows.filter((row) => shown.has(row))}
         columns={[
-          { title: "Worker", cell: name, class: "lead" },
+          { title: "Worker", cell: (row) => <RowName {...row} />, class: "lead" },
           { title: "When", cell: when, class: "wide extra" },
-          figure("Time", (node) => formatSpan(node.durationMs), "extra"),
-          figure("Steps", (node) => formatCount(node.steps)),
-          figure("Failed", ({ failures }) =>
-            failures > 0 ? <b class="heavy">{formatCount(failures)}</b> : "–",
+          figure("Time", ({ time }) => time && formatSpan(time.durationMs), "extra"),
+          figure("Steps", ({ calls }) => formatCount(calls)),
+          figure(
+            "Failed",
+            ({ failures }) => (failures > 0 ? <b class="heavy">{formatCount(failures)}</b> : "–"),
+            "extra",
           ),
-          figure("Cost", (node) => formatMoney(node.cost)),
+          figure("Share", ({ cost }) => (run.cost > 0 ? formatPercent(cost / run.cost) : "–"), "muted extra"),
+          figure("Cost", ({ cost }) => formatMoney(cost)),
         ]}
       />
-      {limit < tree.length && (
+      {shown.size < rows.length && (
         <p class="foot">
+          {left.length > 0 &&
+            `${formatMoney(left.reduce((sum, { cost }) => sum + cost, 0))} went on ${formatCount(left.length)} more. `}
           <button type="button" onClick={() => setLimit(limit * 8)}>
             Show more workers
           </button>
         </p>
       )}
     </Card>
+  );
+}
+
+/**
+ * The dearest rows at any depth, which take in the rows above them. The supervisor and its lost leases are
+ * shown however cheap they are.
+ */
+function dearest(rows: WorkerRow[], limit: number): Set<WorkerRow> {
+  const beside = rows.filter(({ depth, kind }) => depth === 1 && kind !== "worker");
+  const first = (some: WorkerRow[]) => some.toSorted((a, b) => b.cost - a.cost).slice(0, limit);
+  return new Set([...first(rows), ...first(beside)]);
+}
+
+function RowName({ id, kind, name, depth }: WorkerRow) {
+  const to = here({ ...ALL_STEPS, worker: kind === "run" ? undefined : id });
+  return (
+    <span
+      class={depth > 0 ? "inline branch" : "inline"}
+      style={{ "--depth": Math.min(depth, DEEPEST_INDENT) }}
+    >
+      {kind === "unseen" ? (
+        <Name text={name} />
+      ) : (
+        <span class="badges">
+          <Link class="row-link" to={to} reveal="steps">
+            <Name text={name} />
+          </Link>
+          {kind === "lease" && <Badge tone="warn">lost lease</Badge>}
+        </span>
+      )}
+    </span>
   );
 }
