@@ -21,9 +21,11 @@ interface CurveProps extends ViewProps {
   run: RunRecord;
   steps: NumberedStep[];
   shares: KindShare[];
+  /** What to call the ceiling. */
+  ceilingName: string;
 }
 
-export function CostCurve({ run, steps, shares, query }: CurveProps) {
+export function CostCurve({ run, steps, shares, ceilingName, query }: CurveProps) {
   const byTime = query.get("axis") === "time";
   // The zoom is in the address, so it outlasts new steps and a reload.
   const zoomName = byTime ? "zoomTime" : "zoomSteps";
@@ -55,7 +57,8 @@ export function CostCurve({ run, steps, shares, query }: CurveProps) {
         tone: name === "exhausted" ? "ceiling" : "text",
       }));
     return {
-      ceiling: ceiling === undefined ? undefined : { at: ceiling, label: `Ceiling ${formatMoney(ceiling)}` },
+      ceiling:
+        ceiling === undefined ? undefined : { at: ceiling, label: `${ceilingName} ${formatMoney(ceiling)}` },
       lines:
         deadline === undefined ? events : [...events, { at: deadline, label: "Deadline", tone: "ceiling" }],
       stretches: findings.map(({ kind, subject, steps: own }) => ({
@@ -147,7 +150,7 @@ export function CostCurve({ run, steps, shares, query }: CurveProps) {
         ))}
         {run.ceilings.usd !== undefined && (
           <Key line tone="ceiling">
-            Ceiling <b>{formatMoney(run.ceilings.usd)}</b> {ceiling === undefined && "(far above)"}
+            {ceilingName} <b>{formatMoney(run.ceilings.usd)}</b> {ceiling === undefined && "(far above)"}
           </Key>
         )}
         {zoomed && <Link to={here({ [zoomName]: undefined })}>Zoom out</Link>}

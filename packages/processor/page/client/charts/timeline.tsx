@@ -58,7 +58,13 @@ export function MedianAndTail({ timeline, period }: { timeline: Timeline; period
       inputs={[timeline, period]}
       describe={describe}
       onRange={(from, to) =>
-        go(here({ since: bound(Math.floor(from / 1000)), until: bound(Math.ceil(to / 1000)) }))
+        go(
+          here({
+            since: bound(Math.floor(from / 1000)),
+            until: bound(Math.ceil(to / 1000)),
+            clock: undefined,
+          }),
+        )
       }
     />
   );

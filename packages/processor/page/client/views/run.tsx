@@ -97,7 +97,7 @@ function Run({ run, query }: ViewProps & { run: RunRecord }) {
       {run.pathologies.length > 0 && <Findings findings={run.pathologies} />}
       {shares.length > 0 && (
         <Card title="Cumulative cost" note={note} actions={axes}>
-          <CostCurve run={run} steps={steps} shares={shares} query={query} />
+          <CostCurve run={run} steps={steps} shares={shares} ceilingName={ceilingName(run)} query={query} />
         </Card>
       )}
       {rows.length > 1 && <Workers rows={rows} />}
@@ -119,6 +119,8 @@ const inShadow = ({ status, events }: RunRecord) =>
   events.some(
     ({ name }) => name === SHADOW_EVENT || (status === "ok" && name !== "overrun" && name !== "ungated"),
   );
+
+const ceilingName = (run: RunRecord) => (inShadow(run) ? "Shadow ceiling" : "Ceiling");
 
 function Facts(run: RunRecord) {
   const name = (text: string) => text && <Name text={text} />;
@@ -161,7 +163,7 @@ function Totals(run: RunRecord) {
     ceiling !== undefined && (
       <span class="meter">
         <Bar share={used / ceiling} tone={used >= 0.9 * ceiling ? "ceiling" : ""} />
-        {inShadow(run) ? "Shadow ceiling" : "Ceiling"} {format(ceiling)}
+        {ceilingName(run)} {format(ceiling)}
       </span>
     );
   const { ceilings, tokens } = run;
