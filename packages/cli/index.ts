@@ -18,6 +18,7 @@ const COMMANDS = {
   check: "validate a policy and show what applies to a task class",
   suggest: "write a policy from recorded runs",
   replay: "show what a policy would have done to recorded runs",
+  record: "run a command, such as a test suite, and write its spans to a file",
   compare: "compare two agent designs or releases",
 };
 

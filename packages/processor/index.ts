@@ -40,3 +40,4 @@ export { tuneHeap } from "./tune-heap.ts";
 export const loadService = async () => (await import("./serve.ts")).serve;
 export const loadTraceReader = async () => (await import("./assemble/index.ts")).readTraceFiles;
 export const loadRepricer = async () => (await import("./reprice/index.ts")).reprice;
+export const loadRecorder = async () => (await import("./record.ts")).recordSpans;

@@ -1,10 +1,10 @@
 import { closeSync, openSync, writeSync } from "node:fs";
-import { constants } from "node:os";
 import type { Command } from "commander";
 import { definePolicy, type PolicyError } from "../../core/index.ts";
 import { type CommandResult, runCommand } from "../../gateway/index.ts";
 import { flush } from "../../instrumentation/index.ts";
 import { printSummary, say } from "../exec/as-text.ts";
+import { codeOfSignal, failToStart, passOnInterrupt } from "../exec/exit-codes.ts";
 import { optionParser } from "../terminal/index.ts";
 
 interface Options {
@@ -37,12 +37,8 @@ const NO_CALLS =
 
 /** Beside the codes below, and unlikely to be a command's own. */
 const CUT_SHORT = 123;
-/** As `timeout` and shells have them. */
+/** As `timeout` has it. */
 const OUT_OF_TIME = 124;
-const START_FAILURES: Record<string, [code: number, cause: string]> = {
-  ENOENT: [127, "there is no such program. For a shell command line, use: -- sh -c '...'"],
-  EACCES: [126, "it is not executable"],
-};
 
 /** Reads a ceiling as the policy does. */
 const ceiling = (key: string) =>
@@ -91,11 +87,7 @@ async function exec(program: string, args: string[], options: Options): Promise<
       ceilings: { usd, tokens, toolCalls, wallClock },
     });
   } catch (error) {
-    const [code, cause] = START_FAILURES[(error as NodeJS.ErrnoException).code ?? ""] ?? [];
-    if (code === undefined) throw error;
-    say(`cannot start ${program}: ${cause}`);
-    process.exitCode = code;
-    return;
+    return failToStart(program, error);
   }
 
   const { summary, signal, outOfTime } = result;
@@ -103,7 +95,7 @@ async function exec(program: string, args: string[], options: Options): Promise<
   const exitCode = outOfTime
     ? OUT_OF_TIME
     : signal
-      ? 128 + constants.signals[signal]
+      ? codeOfSignal(signal)
       : result.code || (options.strict && summary.status !== "ok" ? CUT_SHORT : Number(unused));
   const asJson = `${JSON.stringify({ ...summary, exitCode })}\n`;
   process.stderr.on("error", () => {});
@@ -116,8 +108,7 @@ async function exec(program: string, args: string[], options: Options): Promise<
   }
   await flush();
   process.exitCode = exitCode;
-  // A shell stops its own script only if the command died of the interrupt.
-  if (!outOfTime && (signal === "SIGINT" || signal === "SIGTERM")) process.kill(process.pid, signal);
+  if (!outOfTime) passOnInterrupt(signal);
 }
 
 /** Before the command starts, so that a wrong path does not cost a run its summary. */
