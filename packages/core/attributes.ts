@@ -101,6 +101,9 @@ export const ATTR = {
   reasons: "runledger.run.reasons",
   exceeded: "runledger.run.exceeded",
   shadow: "runledger.run.shadow",
+  /** In shadow mode: the ceiling that would have stopped it, and what it spent once enforcement would have acted. */
+  shadowExceeded: "runledger.run.shadow_exceeded",
+  shadowUsd: "runledger.run.shadow_usd",
   success: "runledger.run.success",
   /** False when the class reserves a tail and the run ended without verification. Absent with no reserve. */
   verified: "runledger.run.verified",

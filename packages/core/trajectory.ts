@@ -133,6 +133,15 @@ export interface RunEvent {
   atMs: number;
 }
 
+/** What enforcement would have done to a run in shadow mode. */
+export interface ShadowFinding {
+  outcome: "degraded" | "stopped";
+  /** The ceiling that would have stopped it, or the rung or other `Reason` that would have degraded it. */
+  cause: string;
+  /** What it spent from the first step that would have been changed or refused. */
+  atStake: Nanos;
+}
+
 /** A run's totals: what lists, distributions and alerts need. Absent text is "". */
 export interface RunSummary {
   traceId: string;
@@ -175,6 +184,8 @@ export interface RunSummary {
   /** The most workers or tool calls that one parent had running at once. */
   fanOut: number;
   pathologies: Finding[];
+  /** Absent unless it ran in shadow mode and would not have been left alone. */
+  shadow?: ShadowFinding | undefined;
 }
 
 /** A whole run. An unsampled run has its totals and no steps. */

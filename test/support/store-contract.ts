@@ -50,6 +50,14 @@ export function storeContract(open: (own) => Promise<unknown>): void {
   }
 
   describe("writing", () => {
+    it("keeps task ids and what shadow mode found, and finds the runs that have that", async () => {
+      const shadow = { outcome: "stopped", cause: "limits.tenant", atStake: 5e9 };
+      const { store, records } = await storeWith([runCosting(1), runCosting(7, { taskId: "é-1", shadow })]);
+      const found = [expect.objectContaining({ taskId: "é-1", shadow })];
+      expect(await store.read((all) => gather(all.summaries({ shadowed: true })))).toEqual(found);
+      expect(await records({ shadowed: true })).toEqual(found);
+    });
+
     it("gives back a run as it was recorded, whole or as a summary", async () => {
       const finding = { kind: "cycle", subject: "edit", steps: [0], cost: 7, message: 'It said "no\\".' };
       const call = modelStep(10, 5, { provider: "openai", priceFacts: { serviceTier: "flex" } });

@@ -4,7 +4,9 @@ import {
   type GroupSummary,
   hasKnownCost,
   type Report,
+  type ShadowTotals,
   type StoredSummary,
+  shadowGroups,
 } from "../../processor/index.ts";
 
 /** The lists are read as they are printed. */
@@ -13,6 +15,9 @@ export async function asJson(report: Report, { runs, openRuns }: { runs: boolean
   const classes = byClassAlone(report)
     ? report
     : await source.summarise(filter, { by: ["taskClass"], spreads: true });
+  const shadowOfClasses = byClassAlone(report)
+    ? report.shadow
+    : await shadowGroups(source, filter, ["taskClass"]);
   return {
     since: timeOf(filter.since),
     until: timeOf(filter.until),
@@ -25,8 +30,10 @@ export async function asJson(report: Report, { runs, openRuns }: { runs: boolean
       unknownCostRuns: report.unknownCostRuns || undefined,
     },
     openRuns,
-    classes: map(classes.groups, groupJson),
-    groups: byClassAlone(report) ? undefined : map(groups, groupJson),
+    classes: map(classes.groups, (group) => groupJson(group, shadowOfClasses.of(group.key))),
+    groups: byClassAlone(report)
+      ? undefined
+      : map(groups, (group) => groupJson(group, report.shadow.of(group.key))),
     runs: runs ? runPages(source.summaries(filter)) : undefined,
   };
 }
@@ -58,7 +65,15 @@ function inUsd(group: GroupSummary) {
   return { p50: usd(p50), p95: usd(p95), p99: usd(p99), max: usd(max), total: toUsd(total) };
 }
 
-const groupJson = (group: GroupSummary) =>
+const stakeInUsd = <Rest>({ atStake, ...rest }: Rest & { atStake: Nanos }) => ({
+  ...rest,
+  atStakeUsd: toUsd(atStake),
+});
+
+const shadowJson = ({ degraded, stopped, atStake, causes }: ShadowTotals) =>
+  stakeInUsd({ degraded, stopped, atStake, causes: causes.map(stakeInUsd) });
+
+const groupJson = (group: GroupSummary, shadow: ShadowTotals | undefined) =>
   Object.assign({}, group.key, {
     runs: group.runs,
     usd: inUsd(group),
@@ -70,6 +85,7 @@ const groupJson = (group: GroupSummary) =>
     ...group.spreads(),
     tokensByClass: group.tokensByClass(),
     pathologies: group.pathologies,
+    shadow: shadow && shadowJson(shadow),
   });
 
 const runJson = (run: StoredSummary) => ({
@@ -99,5 +115,6 @@ const runJson = (run: StoredSummary) => ({
   reflections: run.reflections,
   refusals: run.refusals,
   fanOut: run.fanOut,
+  shadow: run.shadow && stakeInUsd(run.shadow),
   pathologies: run.pathologies.map(({ cost, ...finding }) => ({ ...finding, usd: toUsd(cost) })),
 });

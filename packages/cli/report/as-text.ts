@@ -15,6 +15,7 @@ import {
   titleOf,
 } from "../../processor/index.ts";
 import { type Column, smallHistograms, table } from "../terminal/index.ts";
+import { shadowTable } from "./shadow-table.ts";
 
 const BINS_PER_DECADE = 24;
 const MAX_NOTED = 10;
@@ -52,7 +53,11 @@ export async function asText(report: Report, policy: Policy, width: number | und
   const paragraphs = [await notes(report, groups, policy), totals(report, groups.length)].filter(
     (lines) => lines.length > 0,
   );
-  return [...tables, ...paragraphs.map((lines) => `${lines.map(printable).join("\n")}\n`)].join("\n");
+  return [
+    ...tables,
+    ...shadowTable(report, groups),
+    ...paragraphs.map((lines) => `${lines.map(printable).join("\n")}\n`),
+  ].join("\n");
 }
 
 /** As a last column where that fits, and else as a table of their own. */

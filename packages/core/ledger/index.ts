@@ -24,5 +24,6 @@ export { type Action, chooseAction, hasRoomToSpare, quoteActions } from "./quote
 export { pastDeadline, type Refusal, refusal, type Wait } from "./refusal.ts";
 export type { Rung } from "./rungs.ts";
 export { correctModel, estimateUsage, type ModelResult, settleModel } from "./settle-model.ts";
+export { shadowVerdict, spentAfter } from "./shadow.ts";
 export { UsualReplies, UsualReply } from "./usual-replies.ts";
 export { type Waiter, type WaitingStep, WaitQueues } from "./wait-queues.ts";

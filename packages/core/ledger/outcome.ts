@@ -16,7 +16,7 @@ export type Reason =
   | "ungated";
 
 /** These say that the figures are off, not that the work was changed. */
-const REMARKS: readonly string[] = ["overrun", "ungated"] satisfies Reason[];
+export const REMARKS: readonly string[] = ["overrun", "ungated"] satisfies Reason[];
 
 /** An agent that swallows this many refusals in a row is spinning, and its run ends. */
 const MAX_REFUSALS_IN_A_ROW = 1000;

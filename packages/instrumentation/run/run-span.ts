@@ -7,6 +7,7 @@ import {
   GEN_AI,
   type Ledger,
   type Refusal,
+  spentAfter,
   tokensOf,
   toUsd,
   USD,
@@ -98,6 +99,7 @@ export class RunSpan {
         ? fanOutOf(end.trajectory.steps, end.trajectory.workers)
         : undefined,
       ...outcomeAttributes(end),
+      ...(this.#isOutermostHere && shadowAttributes(end)),
       ...totalsAttributes(end),
     });
     for (const { name, atMs } of ledger.outcome.events) {
@@ -128,6 +130,13 @@ function outcomeAttributes({ ledger, trajectory, exceeded, failure, success }: R
     [ATTR.pathologies]: pathologies.length > 0 ? pathologies : undefined,
     [ATTR_ERROR_TYPE]: exceeded ? "budget_exceeded" : failure && errorType(failure.error),
   };
+}
+
+function shadowAttributes({ ledger, trajectory: { steps } }: RunEnd): Attributes {
+  const { outcome, enforced, account } = ledger;
+  if (enforced || outcome.status === "ok") return {};
+  const atStake = spentAfter(outcome.reasons, { cost: account.spent[USD], steps, events: outcome.events });
+  return { [ATTR.shadowExceeded]: outcome.exceeded?.ceiling, [ATTR.shadowUsd]: toUsd(atStake) };
 }
 
 function totalsAttributes({ ledger, trajectory: { totals }, priceVersion }: RunEnd): Attributes {

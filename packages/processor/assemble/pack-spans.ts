@@ -69,7 +69,7 @@ function writeSpan(span: Span, last: Span, given: number): void {
     writeLabels(span.labels);
   }
   if (report) {
-    head |= format.REPORT;
+    head |= format.REPORT | (report.shadow ? format.SHADOW : 0);
     writeReport(report);
   }
   out.dataView.setInt32(start, head, true);
@@ -193,6 +193,10 @@ function writeReport(report: RunReport): void {
     out.text(event.name);
     out.writeDouble(event.atMs);
   }
+  if (!report.shadow) return;
+  out.text(report.shadow.reasons);
+  out.text(report.shadow.exceeded);
+  out.writeDouble(report.shadow.atStake);
 }
 
 function writeId(id: SpanId): void {

@@ -44,6 +44,7 @@ export const SURCHARGES = 1 << 26;
 export const REGIONAL = 1 << 27;
 export const GIST = 1 << 28;
 export const CACHE_MISS = 1 << 29;
+export const SHADOW = 1 << 30;
 
 /** What stands before a span's labels: how many of them follow. */
 export const LABEL_SETS = { none: 0, withoutModel: 1, withModel: 2, withTaskId: 3, withRootClass: 4 };

@@ -7,7 +7,10 @@ import {
   type Policy,
   type RunEvent,
   type RunRecord,
+  type ShadowFinding,
   type Step,
+  shadowVerdict,
+  spentAfter,
   type Worker,
 } from "../../core/index.ts";
 import { hexOf } from "../binary/index.ts";
@@ -109,6 +112,7 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
     refusals: totals.refusals,
     fanOut: Math.max(report?.fanOut ?? 0, fanOutOf(steps, workers)),
     pathologies: [],
+    shadow: report?.shadow && shadowOf(report.shadow, { cost: totals.cost, steps, events }),
     steps,
     workers,
     events,
@@ -122,6 +126,15 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
  */
 const hidesModelCalls = ({ ours, members }: Group, { modelCalls, cost }: Totals): boolean =>
   !ours && modelCalls === 0 && (cost === 0 || members.some(({ agent, chain }) => agent ?? chain));
+
+function shadowOf(
+  { reasons, exceeded, atStake }: NonNullable<RunReport["shadow"]>,
+  run: Pick<RunRecord, "cost" | "steps" | "events">,
+): ShadowFinding | undefined {
+  const listed = reasons.split(",");
+  const verdict = shadowVerdict(listed, exceeded);
+  return verdict && { ...verdict, atStake: atStake >= 0 ? atStake : spentAfter(listed, run) };
+}
 
 const isReturnedLease = ({ type, cost }: Step): boolean => type === "lease" && cost <= 0;
 

@@ -61,7 +61,7 @@ function readSpan(traceId: string, head: number, last: Span): Span {
     runId,
     rootId,
     call,
-    report: head & format.REPORT ? readReport() : undefined,
+    report: head & format.REPORT ? readReport(head) : undefined,
   };
 }
 
@@ -145,7 +145,7 @@ function readLabels(): Labels {
   };
 }
 
-function readReport(): RunReport {
+function readReport(head: number): RunReport {
   const status = readText();
   const exceeded = readText();
   const success = wire.readDouble();
@@ -184,6 +184,10 @@ function readReport(): RunReport {
     pathologies: readText(),
     priceVersion: readText(),
     events: readEvents(),
+    shadow:
+      head & format.SHADOW
+        ? { reasons: readText(), exceeded: readText(), atStake: wire.readDouble() }
+        : undefined,
   };
 }
 

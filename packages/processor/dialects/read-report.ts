@@ -48,5 +48,12 @@ export function readReport(attributes: Attributes, events: RunEvent[]): RunRepor
     pathologies: attributes.text(FIELD.pathologies),
     priceVersion: attributes.text(FIELD.priceVersion),
     events: attributes.text(FIELD.mode) === "shadow" ? [{ name: SHADOW_EVENT, atMs: 0 }, ...events] : events,
+    shadow: attributes.has(FIELD.shadow)
+      ? {
+          reasons: attributes.text(FIELD.shadow),
+          exceeded: attributes.text(FIELD.shadowExceeded),
+          atStake: attributes.has(FIELD.shadowUsd) ? money(FIELD.shadowUsd) : -1,
+        }
+      : undefined,
   };
 }

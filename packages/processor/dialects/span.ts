@@ -128,6 +128,8 @@ export interface RunReport extends Pick<RunSummary, "exceeded" | "success" | "ce
   priceVersion: string;
   /** Timed in epoch milliseconds. */
   events: RunEvent[];
+  /** In shadow mode. `reasons` has commas between, and `atStake` is -1 from an agent that does not state it. */
+  shadow: { reasons: string; exceeded: string; atStake: Nanos } | undefined;
 }
 
 /** All that is kept of a span. It holds no prompt, argument or result text. */

@@ -1,6 +1,6 @@
 import { NANOS_PER_USD, PATHOLOGY_KINDS, TOKEN_CLASSES } from "../../core/index.ts";
-import { countPathologies, sum } from "../store/index.ts";
-import { histogram, logBounds, type Measure, total } from "./measures.ts";
+import { countPathologies, SHADOW_KINDS, sum } from "../store/index.ts";
+import { histogram, logBounds, type Measure, total, type Values } from "./measures.ts";
 
 export const OUTCOMES = ["degraded", "exhausted", "error", "incomplete"];
 
@@ -14,6 +14,15 @@ const costBounds = (perDecade: number) => [
   ...logBounds(2, 4, perDecade / 4),
 ];
 const COUNT_BOUNDS = [0, 1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 200, 500, 1000];
+
+/** Adds up an amount of each run under what shadow mode found in it. */
+function byShadowKind(values: Values, amountOf: (run: number) => number): number[] {
+  const sums = SHADOW_KINDS.map(() => 0);
+  const codes = values("shadow");
+  for (let run = 0; run < codes.length; run++)
+    if (codes[run]) (sums[(codes[run] as number) - 1] as number) += amountOf(run);
+  return sums;
+}
 
 /** What is counted from the day the store was made, by the label that divides it. */
 export const TOTALS = {
@@ -96,6 +105,25 @@ export const TOTALS = {
       of(values) {
         const counts = countPathologies(values("pathologies"));
         return PATHOLOGY_KINDS.map((kind) => counts[kind] ?? 0);
+      },
+    },
+    {
+      name: "runledger_shadow_runs_total",
+      type: "counter",
+      help: "Runs in shadow mode that enforcement would have degraded or stopped.",
+      series: SHADOW_KINDS.map((labels) => ({ labels })),
+      occasional: true,
+      of: (values) => byShadowKind(values, () => 1),
+    },
+    {
+      name: "runledger_shadow_at_stake_usd_total",
+      type: "counter",
+      help: "What those runs spent from the first step that would have been changed or refused.",
+      series: SHADOW_KINDS.map((labels) => ({ labels, unit: NANOS_PER_USD })),
+      occasional: true,
+      of(values) {
+        const atStake = values("atStake");
+        return byShadowKind(values, (run) => atStake[run] as number);
       },
     },
   ],

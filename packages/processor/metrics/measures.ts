@@ -12,6 +12,8 @@ export const knownCosts = (values: Values): Float64Array =>
 export interface Measure extends Header {
   /** `unit` is how many of the stored unit make one of the metric's. */
   series: { labels?: Record<string, string>; suffix?: string; unit?: number }[];
+  /** A value of the main label has none of the series until one of them is above zero. */
+  occasional?: true;
   /** A figure for each of `series`, in the stored unit, where sums are exact. */
   of(values: Values): number[];
 }
@@ -21,6 +23,7 @@ export function* samplesOf(
   main: Record<string, string>,
   figures: number[],
 ): Iterable<Sample> {
+  if (measure.occasional && !figures.some(Boolean)) return;
   for (const [index, { labels, suffix = "", unit = 1 }] of measure.series.entries()) {
     yield [{ ...main, ...labels }, (figures[index] as number) / unit, suffix];
   }

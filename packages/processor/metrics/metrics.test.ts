@@ -155,3 +155,21 @@ it("keeps any name inside its label, and never writes one series twice", () => {
   ]);
   expect(valuesOf(series, "alert_min_runs")).not.toContain("(other)");
 });
+
+it("counts what shadow mode found, on top of figures that were saved without it", () => {
+  const { scrape, store, add, restart } = setUp([runCosting(1)]);
+  expect([...scrape().keys()].join()).not.toContain("shadow");
+  const saved = store.state("metrics");
+  for (const [, { actual, shown }] of saved.totals[0].tallies)
+    for (const figures of [actual, shown]) figures.length -= 2;
+  store.setState("metrics", saved);
+  add(
+    times(2, () => runCosting(1, { shadow: { outcome: "stopped", cause: "limits.tenant", atStake: 25e7 } })),
+  );
+  restart();
+  const series = scrape();
+  expect(of(series, "shadow_runs_total", ',outcome="stopped",cause="limits"')).toBe(2);
+  expect(of(series, "shadow_at_stake_usd_total", ',outcome="stopped",cause="limits"')).toBe(0.5);
+  expect(of(series, "shadow_runs_total", ',outcome="degraded",cause="limits"')).toBe(0);
+  expect(of(series, "runs_total")).toBe(3);
+});

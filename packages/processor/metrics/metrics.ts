@@ -6,7 +6,7 @@ import { TOTALS } from "./families.ts";
 import { alertGauges, openRunGauges, windowGauges } from "./gauges.ts";
 import { type SavedTotals, Totals } from "./totals.ts";
 
-/** The saved figures follow the order of `TOTALS`, so a change there needs a migration that deletes this key. */
+/** The saved figures follow the order of `TOTALS`, so a new measure or series goes at the end of its list. */
 const STATE_KEY = "metrics";
 
 interface Saved {

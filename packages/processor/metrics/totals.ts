@@ -36,7 +36,15 @@ export class Totals {
     this.cap = new LabelCap(label, { limit, reserved, seen: saved?.seen ?? [] });
     this.#labelName = label.replace(/[A-Z]/, "_$&").toLowerCase();
     this.#measures = measures;
-    this.#tallies = new Map(saved?.tallies);
+    // An earlier release saved fewer measures and series. The new ones start at zero.
+    const filled = (figures: number[][]) =>
+      measures.map(({ series }, measure) => series.map((_, at) => figures[measure]?.[at] ?? 0));
+    this.#tallies = new Map(
+      saved?.tallies.map(([value, { actual, shown }]) => [
+        value,
+        { actual: filled(actual), shown: filled(shown) },
+      ]),
+    );
   }
 
   update({ added, removed }: { added: Selection; removed: Selection }, now: number): void {

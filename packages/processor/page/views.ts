@@ -1,6 +1,6 @@
 import { PATHOLOGY_KINDS } from "../../core/index.ts";
 import { commonestValues, explain, summaryOf, tailAgainstMedian, timeline } from "../analyse/index.ts";
-import { missingBefore, sumsOf } from "../report/index.ts";
+import { missingBefore, shadowGroups, sumsOf } from "../report/index.ts";
 import type { Filter, GroupSummary, Label, Runs } from "../store/index.ts";
 import { type Answer, asJson, failure } from "./answer.ts";
 import { spendOf } from "./group-spend.ts";
@@ -65,6 +65,7 @@ async function classView(runs: Runs, filter: Filter, query: URLSearchParams) {
     ...distributionOf(all, BINS_PER_DECADE.alone),
     statuses: await statusesOf(runs, filter),
     pathologies: all.pathologies,
+    shadow: (await shadowGroups(runs, filter, [])).all[0]?.causes ?? [],
     spreads: all.spreads(),
     period: chartedPeriod(filter, Date.now()),
     timeline: await timeline(runs, filter, all),

@@ -28,14 +28,30 @@ const FIGURES: Record<string, (group: GroupSummary) => number | null> = {
   reasoning_tokens: (group) => group.tokensByClass().reasoning,
 };
 
-/** The last two columns are there only when they have something to say. */
-export function* asCsv({ by, groups, priceVersions, unknownCostRuns, keptFrom }: Report): Iterable<string> {
+/** The columns after `price_version` are there only when they have something to say. */
+export function* asCsv({
+  by,
+  groups,
+  priceVersions,
+  unknownCostRuns,
+  keptFrom,
+  shadow,
+}: Report): Iterable<string> {
   const columns: Record<string, (group: GroupSummary) => string | number | null> = {
     ...FIGURES,
     price_version: () => priceVersions.join(" | "),
   };
   if (unknownCostRuns > 0) columns.unknown_cost_runs = (group) => group.unknownCostRuns;
   if (keptFrom !== undefined) columns.runs_deleted_before = () => new Date(keptFrom).toISOString();
+  if (shadow.all.length > 0) {
+    columns.shadow_degraded_runs = ({ key }) => shadow.of(key)?.degraded ?? 0;
+    columns.shadow_stopped_runs = ({ key }) => shadow.of(key)?.stopped ?? 0;
+    columns.shadow_at_stake_usd = ({ key }) => toUsd(shadow.of(key)?.atStake ?? 0);
+    columns.shadow_causes = ({ key }) =>
+      (shadow.of(key)?.causes ?? [])
+        .map(({ outcome, cause, runs }) => `${outcome} by ${cause}: ${runs}`)
+        .join(" | ");
+  }
   yield csvLine([...by.map((dimension) => titleOf(dimension).replace("-", "_")), ...Object.keys(columns)]);
   const cells = Object.values(columns);
   for (const group of groups)

@@ -2,3 +2,4 @@ export { asCsv } from "./as-csv.ts";
 export { DIMENSION_NAMES, readDimensions, titleOf } from "./dimensions.ts";
 export { monthStart, readEnd, readTime } from "./read-time.ts";
 export * from "./report.ts";
+export { type ShadowTotals, shadowGroups } from "./shadow.ts";

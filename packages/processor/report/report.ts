@@ -1,5 +1,6 @@
 import { commonestValues } from "../analyse/index.ts";
 import type { Dimension, Filter, GroupSummary, Ranking, Runs, Totals } from "../store/index.ts";
+import { type ShadowGroups, shadowGroups } from "./shadow.ts";
 
 /** The sums of all the runs that a report covers. */
 type Overview = Awaited<ReturnType<typeof overviewOf>>;
@@ -9,6 +10,7 @@ export interface Report extends Overview, Ranking<GroupSummary> {
   source: Runs;
   filter: Filter;
   by: Dimension[];
+  shadow: ShadowGroups;
 }
 
 const MAX_PRICE_VERSIONS = 20;
@@ -52,6 +54,7 @@ export async function reportOf(
     filter,
     by,
     ...overview,
+    shadow: await shadowGroups(source, filter, by),
     ...(await source.summarise(filter, { ...question, order: orderFor(by) })),
   };
 }
@@ -61,7 +64,7 @@ export const byClassAlone = ({ by }: Report): boolean => by.length === 1 && by[0
 /** A group with none has no percentiles of cost. */
 export const hasKnownCost = ({ runs, unknownCostRuns }: Totals): boolean => runs > unknownCostRuns;
 
-export const nameOf = (group: GroupSummary): string =>
+export const nameOf = (group: Pick<Totals, "key">): string =>
   Object.values(group.key)
     .map((value) => value || "(none)")
     .join(", ");

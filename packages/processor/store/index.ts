@@ -4,6 +4,7 @@ export * from "./questions/index.ts";
 export {
   BASES,
   OUTCOMES,
+  SHADOW_KINDS,
   type StoredRun,
   type StoredSummary,
   withEarlierPrices,

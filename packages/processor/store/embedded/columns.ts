@@ -1,6 +1,6 @@
 import { allInput, allTokens, type RunRecord } from "../../../core/index.ts";
 import { CLOCKS } from "../questions/index.ts";
-import { endOf, hashId, type ModelShare, pathologyBits, wasRefused } from "../records/index.ts";
+import { endOf, hashId, type ModelShare, pathologyBits, shadowCode, wasRefused } from "../records/index.ts";
 
 /** A run's texts, in the order of `LABELS`. */
 export const labelsOf = (run: RunRecord, priceVersion: string): string[] => [
@@ -44,6 +44,8 @@ export const NUMBERS = [
   "pathologies",
   "ceilingUsd",
   "costUnknown",
+  "shadow",
+  "atStake",
   // Runs are found by scanning these, so writing needs no index.
   "traceHash",
   "spanHash",
@@ -87,6 +89,8 @@ export function numbersOf(run: RunRecord, storedAt: number): number[] {
     pathologyBits(run),
     run.ceilings.usd ?? Number.NaN,
     run.costUnknown ? 1 : 0,
+    shadowCode(run),
+    run.shadow?.atStake ?? 0,
     hashId(run.traceId),
     hashId(run.spanId),
     idHead(run.traceId),

@@ -106,6 +106,7 @@ function matching({ block, rows: all, origin }: Part, filter: Filter): Uint32Arr
   if (cost) within("cost", cost.least, cost.most);
   if (cost) equal("costUnknown", 0);
   if (filter.refused !== undefined) equal("refused", Number(filter.refused));
+  if (filter.shadowed) within("shadow", 1, Infinity);
   if (pathology) having("pathologies", (bits) => (bits & (1 << PATHOLOGY_KINDS.indexOf(pathology))) !== 0);
   for (const label of LABELS) {
     const name = filter[label];

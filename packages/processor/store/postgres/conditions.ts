@@ -45,6 +45,7 @@ export const needsRuns = (filter: Filter): boolean =>
   (filter.clock ?? "startedAt") !== "startedAt" ||
   [
     filter.refused,
+    filter.shadowed,
     filter.pathology,
     filter.cost,
     filter.stepsKept,
@@ -65,6 +66,7 @@ export function runsWhere(filter: Filter, values: Values, { stepsKeptFrom }: Sta
   if (clock === "endedAt") conditions.push(...during("stored_at", since));
   if (filter.stepsKept) conditions.push("has_steps", ...during("stored_at", stepsKeptFrom));
   if (filter.refused !== undefined) conditions.push(`refused = ${filter.refused}`);
+  if (filter.shadowed) conditions.push("shadowed");
   if (pathology)
     conditions.push(`pathologies <> 0 AND pathologies & ${1 << PATHOLOGY_KINDS.indexOf(pathology)} > 0`);
   if (cost)

@@ -94,6 +94,7 @@ export function rowOf({ run, storedAt, replica, number, repriced }: Entry) {
     exceeded: asText(run.exceeded),
     cost_unknown: run.costUnknown === true,
     refused: wasRefused(run),
+    shadowed: run.shadow !== undefined,
     has_steps: run.shares === undefined,
     repriced,
     pathologies: pathologyBits(run),
@@ -108,7 +109,7 @@ export function rowOf({ run, storedAt, replica, number, repriced }: Entry) {
     fan_out: amount(run.fanOut),
     success: run.success ?? null,
     ceiling: usd ?? null,
-    details: JSON.stringify([ceilings, run.pathologies, { taskId: run.taskId }]),
+    details: JSON.stringify([ceilings, run.pathologies, { taskId: run.taskId, shadow: run.shadow }]),
     shares: shareRows(modelShares(run)),
   });
 }

@@ -25,7 +25,7 @@ CREATE TABLE runs (
   task_class text NOT NULL, tenant text NOT NULL, user_id text NOT NULL, entry_point text NOT NULL,
   service text NOT NULL, service_version text NOT NULL, price_version text NOT NULL,
   status text NOT NULL, exceeded text NOT NULL,
-  cost_unknown bool NOT NULL, refused bool NOT NULL, has_steps bool NOT NULL, repriced bool NOT NULL,
+  cost_unknown bool NOT NULL, refused bool NOT NULL, shadowed bool NOT NULL, has_steps bool NOT NULL, repriced bool NOT NULL,
   pathologies int NOT NULL, replica int NOT NULL, number float8 NOT NULL,
   estimated_cost float8 NOT NULL, unpriced_calls float8 NOT NULL, unpriced_tokens float8 NOT NULL,
   loose_calls float8 NOT NULL, input float8 NOT NULL, cache_read float8 NOT NULL, cache_write float8 NOT NULL,
@@ -39,6 +39,7 @@ CREATE INDEX ON runs (started_at);
 CREATE INDEX ON runs (stored_at);
 CREATE INDEX ON runs (task_class, cost);
 CREATE INDEX ON runs (task_class, cost) WHERE pathologies <> 0;
+CREATE INDEX ON runs (started_at) WHERE shadowed;
 CREATE INDEX ON runs (tenant, started_at);
 CREATE INDEX ON runs (user_id, started_at);
 

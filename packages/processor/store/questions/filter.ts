@@ -31,6 +31,8 @@ export interface Filter extends LabelFilter {
   classLike?: string | undefined;
   /** Whether the run was refused a step or stopped by a ceiling. */
   refused?: boolean;
+  /** Only the runs that shadow mode would have degraded or stopped. */
+  shadowed?: true;
   pathology?: PathologyKind | undefined;
   /** Both ends are included. A run whose cost is unknown is in no range. */
   cost?: { least: Nanos; most: Nanos };

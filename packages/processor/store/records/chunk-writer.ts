@@ -111,9 +111,15 @@ export class ChunkWriter {
   }
 
   /** What most runs lack. */
-  #occasional({ costUnknown, taskId }: RunSummary): void {
-    this.#out.writeVarint((costUnknown ? RUN_HAS.unknownCost : 0) | (taskId ? RUN_HAS.taskId : 0));
+  #occasional({ costUnknown, taskId, shadow }: RunSummary): void {
+    this.#out.writeVarint(
+      (costUnknown ? RUN_HAS.unknownCost : 0) | (taskId ? RUN_HAS.taskId : 0) | (shadow ? RUN_HAS.shadow : 0),
+    );
     if (taskId) this.#name(taskId);
+    if (!shadow) return;
+    this.#name(shadow.outcome);
+    this.#name(shadow.cause);
+    this.#number(shadow.atStake);
   }
 
   #step(step: Step): void {

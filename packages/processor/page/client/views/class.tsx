@@ -22,6 +22,7 @@ import { Card, Choice, Tile, Tiles, Title } from "../parts/layout.tsx";
 import { Loaded, NoRuns } from "../parts/loaded.tsx";
 import { AllRuns, OpenRuns, RunTable, UnknownCost, Unpriced } from "../parts/runs.tsx";
 import { figure, Table } from "../parts/table.tsx";
+import { Shadow } from "./shadow.tsx";
 import { Statuses } from "./statuses.tsx";
 import { TailAgainstMedian } from "./tail-against-median.tsx";
 import { Versions } from "./versions.tsx";
@@ -50,6 +51,7 @@ export function ClassPage({ query }: ViewProps) {
               <Headline {...data}>
                 <Link to={{ view: "spend", ...target }}>Who spent it</Link>
               </Headline>
+              <Shadow {...data} />
               {data.timeline.points.some(({ cost }) => cost.p99 > 0) && <Costs {...data} />}
               {data.cost.p99 > data.cost.p50 && <TailAgainstMedian {...data} />}
               <DearestRuns {...data} query={query} />

@@ -1,0 +1,29 @@
+import { formatUsd } from "../../core/index.ts";
+import {
+  formatCount,
+  formatPercent,
+  type GroupSummary,
+  nameOf,
+  type Report,
+  titleOf,
+} from "../../processor/index.ts";
+import { table } from "../terminal/index.ts";
+
+/** What shadow mode found in these groups, as a paragraph; none if it found nothing. */
+export function shadowTable({ by, shadow }: Report, groups: GroupSummary[]): string[] {
+  const rows = groups.flatMap((group) =>
+    (shadow.of(group.key)?.causes ?? []).map(({ outcome, cause, runs, atStake }) => [
+      ...[nameOf(group), outcome, cause],
+      ...[formatCount(runs), formatPercent(runs / group.runs), formatUsd(atStake)],
+    ]),
+  );
+  if (rows.length === 0) return [];
+  const columns = [
+    ...[by.map(titleOf).join(", ").toUpperCase(), "WOULD BE", "BY"].map((title) => ({ title })),
+    ...["RUNS", "SHARE", "AT STAKE"].map((title) => ({ title, align: "right" as const })),
+  ];
+  return [
+    `In shadow mode:\n${table(columns, rows)}` +
+      "At stake is what those runs spent from the first step that would have been changed or refused.\n",
+  ];
+}
