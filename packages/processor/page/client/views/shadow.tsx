@@ -11,7 +11,7 @@ export function Shadow({ shadow, runs }: NonNullable<ClassView>) {
       title="In shadow mode"
       note="At stake is what these runs spent from the first step that would have been changed or refused."
     >
-      <Table
+      <Table<(typeof shadow)[number]>
         rows={shadow}
         columns={[
           { title: "Would be", cell: (row) => inWords(row.outcome) },
