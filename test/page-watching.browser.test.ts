@@ -85,6 +85,29 @@ test("the dearest of a fan-out of forty comes first", async () => {
   await says(region(page, "Workers"), "$0.16 went on 16 more");
 });
 
+test("the branches of a LangGraph fan-out are told apart", async () => {
+  const processor = await startProcessor();
+  const provider = await providerWith(({ prompt }) => ({ outputTokens: prompt === "part 4" ? 4000 : 100 }));
+  const source = `import { Annotation, Send, START, StateGraph } from "@langchain/langgraph";
+    import { ChatOpenAI } from "@langchain/openai";
+    import { createAgent } from "langchain";
+    import { flush } from "runledger";
+    const reader = createAgent({ model: new ChatOpenAI({ model: "gpt-4.1" }), tools: [], name: "reader" });
+    await new StateGraph(Annotation.Root({ part: Annotation() }))
+      .addNode("read", async ({ part }) => void (await reader.invoke({ messages: "part " + part })))
+      .addConditionalEdges(START, () => [1, 2, 3, 4, 5].map((part) => new Send("read", { part })))
+      .compile({ name: "survey" })
+      .invoke({ part: 0 });
+    await flush();`;
+  const env = { ...provider.env, RUNLEDGER_ENDPOINT: processor.http };
+  expect(await runNode(gated(source), { env })).toMatchObject({ code: 0 });
+  const page = await openTab(browser, `${processor.web}/?class=survey`);
+  await rowsOf(page, "Dearest runs").getByRole("link").first().click();
+  const [, dearest, ...rest] = await workers(page);
+  expect(dearest).toMatch(/^read #\d \$0\.032/);
+  expect(new Set([dearest, ...rest].map((row) => row.split(" $")[0])).size).toBe(6);
+});
+
 test("another instrumentation's open run keeps its address and its alert's link as it grows and ends", async () => {
   const processor = await startProcessor({ policy: { alerts: { openRunSpend: 0.5 } } });
   const [first, clerk, second, boss, ...another] = recent([

@@ -212,3 +212,19 @@ test("three replicas, through kills and a restart of Postgres, total a million s
   expect(expected).toMatchObject({ openRuns: 0, total: { runs: 62_500 } });
   await expect.poll(() => totals("--store", url), { timeout: 300_000, interval: 3000 }).toEqual(expected);
 });
+
+test("on any replica, a run's first address and an alert's period lead to a long run once it has ended", async () => {
+  const url = await postgres.database();
+  const [a, b] = await Promise.all([replicaOn(url), replicaOn(url)]);
+  const { spans, cost } = agentRun(seeded(2), { dialect: "gen_ai", start: Date.now() - 7_200_000 });
+  const [{ traceId, spanId }, whole] = [spans[0], { ...spans.at(-1), end: Date.now() }];
+  const address = `run?trace=${traceId}&span=${spanId}`;
+  await a.send(spans.slice(0, 1));
+  await eventually(async () => expect(await api(b, address)).toMatchObject({ status: "open" }));
+  await a.send([...spans.slice(1, -1), whole]);
+  for (const replica of [a, b]) {
+    await eventually(async () => expect(await api(replica, address)).toMatchObject({ status: "ok", cost }));
+  }
+  expect(await api(b, "class?class=research&since=1h&clock=end")).toMatchObject({ runs: 1 });
+  expect(await api(b, "class?class=research&since=1h")).toBeNull();
+});

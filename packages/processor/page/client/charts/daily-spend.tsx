@@ -42,7 +42,7 @@ export function DailySpend({ days: busy, firstDay, lastDay }: SpendView) {
   }
   // A bar is centred on the midnight that begins its day.
   const onRange = (from: number, to: number) =>
-    go(here({ since: formatDate(from + DAY_MS / 2), until: formatDate(to + DAY_MS / 2) }));
+    go(here({ since: formatDate(from + DAY_MS / 2), until: formatDate(to + DAY_MS / 2), clock: undefined }));
   return (
     <Chart
       label="Spend per day"

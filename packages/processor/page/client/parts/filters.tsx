@@ -24,7 +24,7 @@ const LABELS = [
 const narrow = (changes: Target) => go(here({ ...changes, page: undefined }));
 
 export function Filters({ query, withClass }: ViewProps & { withClass?: boolean }) {
-  const among = pick(query, ["since", "until", "class", "tenant"]);
+  const among = pick(query, ["since", "until", "clock", "class", "tenant"]);
   const { data } = useApi<FiltersView>("filters", { ...among, classes: withClass ? "1" : undefined });
   return (
     <search class="filters">
@@ -74,7 +74,7 @@ function TimeFilter({ since, until }: { since: string | undefined; until: string
   const [custom, setCustom] = useState(false);
   function choose(range: (typeof ranges)[number] | undefined) {
     setCustom(!range);
-    if (range) narrow({ since: range.since, until: range.until });
+    if (range) narrow({ since: range.since, until: range.until, clock: undefined });
   }
   const bound = (title: string, name: string, value = "", read = (typed: string) => typed) => (
     <label>
