@@ -324,6 +324,14 @@ describe("with OpenAI's SDK", () => {
     expect(result).toMatchObject({ value: "down", spent: { usd: 0 } });
   });
 
+  test("a worker that shadow mode would have stopped shows on a supervisor in that mode alone", async () => {
+    register({ classes: { trial: { mode: "shadow" } } });
+    const call = connect(await testProvider());
+    const work = () => withRun({ taskClass: "trial", ceilings: { usd: 0 } }, () => call({}));
+    expect((await withRun({ taskClass: "trial" }, work)).shadow).toContain("child_exhausted");
+    expect(await withRun({ taskClass: "live" }, work)).toMatchObject({ status: "ok", shadow: [] });
+  });
+
   test("shadow mode records what it would have done and changes nothing", async () => {
     register({ classes: { trial: { mode: "shadow", ceilings: { usd: 0.05 } } } });
     const provider = await testProvider(() => ({ outputTokens: 2000 }));

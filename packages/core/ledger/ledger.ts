@@ -192,7 +192,7 @@ export class Ledger {
     if (this.policy.reserve > 0 && !outcome.verified) outcome.note("unverified", now);
     if (!outcome.exceeded) return;
     outcome.note("exhausted", now);
-    if (this.enforced) parent?.note("child_exhausted", now);
+    if (this.enforced || !parent?.enforced) parent?.note("child_exhausted", now);
   }
 
   #fixedFor(kind: string): readonly Account[] {

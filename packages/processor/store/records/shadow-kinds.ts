@@ -4,7 +4,7 @@ import type { RunSummary } from "../../../core/index.ts";
 const CAUSES = [
   ...["other", "usd", "tokens", "toolCalls", "wallClock", "limits", "loops", "unpriced"],
   ...["drop_tools", "skip_reflection", "cheaper_model", "final_answer"],
-  ...["loop", "step_refused", "output_cut", "unverified"],
+  ...["loop", "step_refused", "output_cut", "unverified", "child_exhausted"],
 ];
 
 /** What shadow mode can find, in few enough kinds for a metric's labels. */
