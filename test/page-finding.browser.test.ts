@@ -34,7 +34,9 @@ async function enter(box, text) {
 }
 
 test("one box finds a run by any of its ids, or the start of one, whatever the filters", async () => {
-  const runs = runsOf(5, () => ({}));
+  const runs = runsOf(7, () => ({}));
+  runs[5].spans.at(-1).attributes["runledger.run.key"] = "Invoice-2027-17";
+  runs[6].spans.at(-1).attributes["runledger.run.key"] = "Invoice-2027-28";
   const open = stillOpen(runOf());
   const page = await tabWith([...runs, open], "?tenant=nobody");
   const box = page.getByLabel("Find a run");
@@ -44,11 +46,15 @@ test("one box finds a run by any of its ids, or the start of one, whatever the f
     [`traceparent: 00-${runs[2].traceId}-${runs[2].spans[0].spanId}-01`, runs[2]],
     [runs[3].traceId.slice(0, 6), runs[3]],
     [runs[4].spans.at(-1).spanId.slice(0, 10), runs[4]],
+    ["Invoice-2027-17", runs[5]],
+    ["invoice-2027-2", runs[6]],
     [open.traceId.slice(0, 9), open],
   ]) {
     await enter(box, text);
     await eventually(() => expect(parameter(page, "trace")).toBe(run.traceId));
   }
+  await enter(box, "invoice");
+  await counts(rowsOf(page, "Finished runs"), 2);
   await enter(box, "no-such-id");
   await says(page.locator("main"), "No run has an id that begins like this");
 });

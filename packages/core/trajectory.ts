@@ -150,6 +150,8 @@ export interface RunSummary {
   taskClass: string;
   /** Which task of a test set it worked on. Absent when it has none. */
   taskId?: string | undefined;
+  /** The `id` that it was given, which the attempts of one job share. Absent when it has none. */
+  jobId?: string | undefined;
   tenant: string;
   user: string;
   entryPoint: string;

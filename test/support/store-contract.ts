@@ -129,7 +129,11 @@ export function storeContract(open: (own) => Promise<unknown>): void {
 
     it("finds finished and open runs by the start of an id", async () => {
       const ids = (trace, span) => ({ traceId: trace.padEnd(32, "1"), spanId: span.padEnd(16, "2") });
-      const runs = [ids("abcdef012345", "77"), ids("abcdef012399", "00000000"), ids("00000000", "abc0")];
+      const runs = [
+        ids("abcdef012345", "77"),
+        ids("abcdef012399", "00000000"),
+        { ...ids("00000000", "abc0"), jobId: "Invoice_17" },
+      ];
       const { store, costs, openRuns, publish } = await storeWith(runs.map((id, n) => runCosting(n + 1, id)));
       openRuns.push(runCosting(9, { status: "open", ...ids("abcd", "55") }));
       await publish();
@@ -140,6 +144,8 @@ export function storeContract(open: (own) => Promise<unknown>): void {
         [runs[0].spanId, [1]],
         ["000", [3, 2]],
         ["abcdef0124", []],
+        ["invoice_1", [3]],
+        ["voice", []],
         ["%", []],
       ])
         expect(await costs({ idPrefix }), idPrefix).toEqual(found);

@@ -6,7 +6,7 @@ import { mergeLabels } from "./tree.ts";
 
 type RunName = Pick<
   RunSummary,
-  "taskClass" | "taskId" | "tenant" | "user" | "entryPoint" | "service" | "serviceVersion"
+  "taskClass" | "taskId" | "jobId" | "tenant" | "user" | "entryPoint" | "service" | "serviceVersion"
 >;
 
 /** Labels come from the run's span or one above it, else from its steps, else from its resource. */
@@ -40,6 +40,7 @@ export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): R
   return {
     taskClass: (ours && !anchor && rootClass) || taskClass || classify(),
     taskId: taskId || undefined,
+    jobId: anchor?.span.labels.jobId || undefined,
     tenant,
     user,
     entryPoint: entryPoint || (route ? `${method} ${route}`.trim() : agent),

@@ -150,21 +150,14 @@ function writeOrigin({ service, serviceVersion, scope, labels }: Origin): void {
 }
 
 function writeLabels(labels: Labels): void {
-  const { none, withoutModel, withModel, withTaskId, withRootClass } = format.LABEL_SETS;
-  const set = labels.rootClass
-    ? withRootClass
-    : labels.taskId
-      ? withTaskId
-      : labels.model
-        ? withModel
-        : withoutModel;
-  out.writeVarint(labels === NO_LABELS ? none : set);
+  const { none, withoutModel } = format.LABEL_SETS;
+  const occasional = [labels.model, labels.taskId, labels.rootClass, labels.jobId];
+  const count = occasional.findLastIndex(Boolean) + 1;
+  out.writeVarint(labels === NO_LABELS ? none : withoutModel + count);
   if (labels === NO_LABELS) return;
   const { taskClass, tenant, user, entryPoint, route, method, node } = labels;
   for (const text of [taskClass, tenant, user, entryPoint, route, method, node]) out.text(text);
-  if (set >= withModel) out.text(labels.model);
-  if (set >= withTaskId) out.text(labels.taskId);
-  if (set >= withRootClass) out.text(labels.rootClass);
+  for (const text of occasional.slice(0, count)) out.text(text);
 }
 
 function writeReport(report: RunReport): void {

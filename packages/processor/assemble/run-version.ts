@@ -10,6 +10,7 @@ export function versionOf(run: RunRecord): number {
   addTexts([run.status, run.exceeded, run.taskClass, run.tenant, run.user, run.entryPoint]);
   addTexts([run.service, run.serviceVersion]);
   if (run.taskId) digest.addText(run.taskId);
+  if (run.jobId) digest.addText(run.jobId);
   addAll([run.cost, run.estimatedCost, run.unpricedCalls, run.unpricedTokens, run.costUnknown ? 1 : 0]);
   addAll([run.startedAt, run.durationMs * 1000, run.fanOut, (run.success ?? -1) * 1e6]);
   addAll([run.modelCalls, run.toolCalls, run.retries, run.reflections, run.refusals]);

@@ -87,6 +87,7 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
     spanId: hexOf(group.id),
     taskClass: name.taskClass,
     taskId: name.taskId,
+    jobId: name.jobId,
     tenant: name.tenant,
     user: name.user,
     entryPoint: name.entryPoint,

@@ -130,6 +130,7 @@ export function mergeLabels(first: Labels, second: Labels): Labels {
     taskClass: first.taskClass || second.taskClass,
     taskId: first.taskId || second.taskId,
     rootClass: first.rootClass || second.rootClass,
+    jobId: first.jobId || second.jobId,
     tenant: first.tenant || second.tenant,
     user: first.user || second.user,
     entryPoint: first.entryPoint || second.entryPoint,

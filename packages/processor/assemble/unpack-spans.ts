@@ -142,6 +142,7 @@ function readLabels(): Labels {
     model: set >= format.LABEL_SETS.withModel ? readText() : "",
     taskId: set >= format.LABEL_SETS.withTaskId ? readText() : "",
     rootClass: set >= format.LABEL_SETS.withRootClass ? readText() : "",
+    jobId: set >= format.LABEL_SETS.withJobId ? readText() : "",
   };
 }
 

@@ -13,6 +13,7 @@ export const TYPES = {
   taskClass: "name",
   rootClass: "name",
   taskId: "name",
+  jobId: "name",
   tenant: "name",
   user: "name",
   entryPoint: "name",

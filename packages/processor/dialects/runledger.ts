@@ -11,6 +11,7 @@ export const runledger: Dialect = {
     taskClass: [ATTR.taskClass],
     taskId: [ATTR.taskId],
     rootClass: [ATTR.rootTaskClass],
+    jobId: [ATTR.runKey],
     tenant: [ATTR.tenant],
     user: [ATTR.user],
     entryPoint: [ATTR.entryPoint],

@@ -139,38 +139,22 @@ export class SpanDraft extends Attributes {
   private labels(model: string): Labels {
     const taskClass = this.text(FIELD.taskClass);
     const taskId = this.text(FIELD.taskId);
+    const jobId = this.text(FIELD.jobId);
     const tenant = this.text(FIELD.tenant);
     const user = this.text(FIELD.user);
     const entryPoint = this.text(FIELD.entryPoint);
     const route = this.text(FIELD.route);
     const method = this.kind === SERVER ? this.text(FIELD.method) : "";
     const node = this.text(FIELD.node);
-    if (!(taskClass || taskId || tenant || user || entryPoint || route || method || node || model))
+    if (!(taskClass || taskId || jobId || tenant || user || entryPoint || route || method || node || model))
       return NO_LABELS;
     const rootClass = this.text(FIELD.rootClass);
     const last = this.lastLabels;
     const sameRun = taskClass === last.taskClass && tenant === last.tenant && user === last.user;
     const samePlace = entryPoint === last.entryPoint && route === last.route && method === last.method;
-    if (
-      !sameRun ||
-      !samePlace ||
-      taskId !== last.taskId ||
-      node !== last.node ||
-      model !== last.model ||
-      rootClass !== last.rootClass
-    ) {
-      this.lastLabels = {
-        taskClass,
-        rootClass,
-        taskId,
-        tenant,
-        user,
-        entryPoint,
-        route,
-        method,
-        node,
-        model,
-      };
+    const sameIds = taskId === last.taskId && jobId === last.jobId && rootClass === last.rootClass;
+    if (!sameRun || !samePlace || !sameIds || node !== last.node || model !== last.model) {
+      this.lastLabels = { taskClass, rootClass, taskId, jobId, tenant, user, entryPoint, route, method, node, model };
     }
     return this.lastLabels;
   }

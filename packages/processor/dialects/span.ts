@@ -37,6 +37,7 @@ export interface Labels {
   /** On a worker's spans: the class of the outermost run, where that differs. */
   rootClass: string;
   taskId: string;
+  jobId: string;
   tenant: string;
   user: string;
   entryPoint: string;
@@ -52,6 +53,7 @@ export const NO_LABELS: Labels = {
   taskClass: "",
   rootClass: "",
   taskId: "",
+  jobId: "",
   tenant: "",
   user: "",
   entryPoint: "",

@@ -1,4 +1,5 @@
 import type { RunSummary } from "../../core/index.ts";
+import { toName } from "../read/index.ts";
 import { type Filter, RUN_ORDERS, type RunPage, type RunStore, type Runs } from "../store/index.ts";
 import { labelFilter, parameter } from "./query.ts";
 import { rowOf } from "./run-row.ts";
@@ -18,7 +19,7 @@ function idFilter(query: URLSearchParams): Pick<Filter, "idPrefix"> {
     ?.trim()
     .replace(/^["'`]|["'`,]+$/g, "");
   if (!text) return {};
-  return { idPrefix: (TRACEPARENT.exec(text) ?? TRACEPARENT_START.exec(text))?.[1] ?? text };
+  return { idPrefix: (TRACEPARENT.exec(text) ?? TRACEPARENT_START.exec(text))?.[1] ?? toName(text) };
 }
 
 function pageOf(query: URLSearchParams): RunPage {

@@ -13,6 +13,7 @@ export const labelsOf = (run: RunRecord, priceVersion: string): string[] => [
   run.status,
   run.exceeded,
   priceVersion,
+  run.jobId ?? "",
 ];
 
 /** The numbers that are kept for each run, and for each model of a run. */

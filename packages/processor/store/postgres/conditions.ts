@@ -37,8 +37,10 @@ export function onLabels(filter: Filter, values: Values): string[] {
 /** For `runs` and `open_runs` alike. */
 export function onIdPrefix({ idPrefix }: Filter, values: Values): string[] {
   if (!idPrefix) return [];
-  const hex = values.add(asText(idPrefix.toLowerCase()));
-  return [`(starts_with(trace_id, ${hex}) OR starts_with(span_id, ${hex}))`];
+  const start = `lower(${values.add(asText(idPrefix))})`;
+  return [
+    `(${["trace_id", "span_id", "lower(job_id)"].map((id) => `starts_with(${id}, ${start})`).join(" OR ")})`,
+  ];
 }
 
 export const needsRuns = (filter: Filter): boolean =>

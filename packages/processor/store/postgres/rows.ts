@@ -21,6 +21,7 @@ export const COLUMNS = {
   status: "status",
   exceeded: "exceeded",
   priceVersion: "price_version",
+  jobId: "job_id",
   model: "model",
   provider: "provider",
 } as const satisfies Record<Label | ShareDimension, string>;
@@ -64,6 +65,7 @@ export const labelsOf = (run: RunSummary) => ({
   entry_point: asText(run.entryPoint),
   service: asText(run.service),
   service_version: asText(run.serviceVersion),
+  job_id: asText(run.jobId ?? ""),
 });
 
 const amountsOf = (part: ModelShare | RunSummary) => ({
@@ -170,7 +172,7 @@ export const tokensIn = (
 export const SUMMARY = `trace_id, span_id, task_class, tenant, user_id, entry_point, service, service_version, started_ms,
   duration_ms, status, exceeded, success, ceiling, details, cost, estimated_cost, cost_unknown, unpriced_calls,
   unpriced_tokens, loose_calls, input, cache_read, cache_write, output, reasoning, model_calls, tool_calls, retries,
-  reflections, refusals, fan_out, price_version`;
+  reflections, refusals, fan_out, price_version, job_id`;
 
 export function summaryOf(row: RunRow): StoredSummary {
   const [ceilings, pathologies, occasional] = JSON.parse(row.details);
@@ -204,6 +206,7 @@ export function summaryOf(row: RunRow): StoredSummary {
     fanOut: row.fan_out,
     pathologies,
     ...occasional,
+    jobId: row.job_id || undefined,
     priceVersion: row.price_version,
   };
 }

@@ -32,7 +32,7 @@ CREATE TABLE runs (
   output float8 NOT NULL, reasoning float8 NOT NULL, duration_ms float8 NOT NULL, model_calls float8 NOT NULL,
   tool_calls float8 NOT NULL, retries float8 NOT NULL, reflections float8 NOT NULL, refusals float8 NOT NULL,
   fan_out float8 NOT NULL, success float8, ceiling float8,
-  trace_id text NOT NULL, span_id text NOT NULL, details text NOT NULL, shares share[] NOT NULL
+  trace_id text NOT NULL, span_id text NOT NULL, job_id text NOT NULL, details text NOT NULL, shares share[] NOT NULL
 ) PARTITION BY RANGE (stored_at);
 CREATE INDEX ON runs (trace_hash);
 CREATE INDEX ON runs (started_at);
@@ -56,7 +56,7 @@ CREATE TABLE open_runs (
   replica int NOT NULL, trace_id text NOT NULL, span_id text NOT NULL, started_at timestamptz NOT NULL,
   cost float8 NOT NULL, task_class text NOT NULL, tenant text NOT NULL, user_id text NOT NULL,
   entry_point text NOT NULL, service text NOT NULL, service_version text NOT NULL,
-  summary text NOT NULL, record text, PRIMARY KEY (trace_id, span_id, replica));
+  job_id text NOT NULL, summary text NOT NULL, record text, PRIMARY KEY (trace_id, span_id, replica));
 -- A replica that is gone for good would have stored these as incomplete by now.
 CREATE VIEW live_runs AS SELECT open_runs.* FROM open_runs JOIN replicas ON replicas.id = replica
   WHERE seen_at > now() - interval '15 minutes';

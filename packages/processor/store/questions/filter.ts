@@ -11,6 +11,7 @@ export const LABELS = [
   "status",
   "exceeded",
   "priceVersion",
+  "jobId",
 ] as const;
 export type Label = (typeof LABELS)[number];
 
@@ -40,7 +41,7 @@ export interface Filter extends LabelFilter {
   stepsKept?: true;
   traceId?: string | undefined;
   spanId?: string | undefined;
-  /** How the id of the trace or of the run begins, in any letter case. */
+  /** How the id of the trace, of the run or of its job begins, in any letter case. */
   idPrefix?: string | undefined;
   /** Only so many of the latest runs of the period are tested against the rest. */
   latest?: number;

@@ -24,7 +24,7 @@ export interface Chunk {
 export const HAS = { tokens: 1 << 6, provider: 1 << 7, priceFacts: 1 << 8, gist: 1 << 9 };
 
 /** The bits of the number that follows a run's price version. */
-export const RUN_HAS = { unknownCost: 1, taskId: 2, shadow: 4 };
+export const RUN_HAS = { unknownCost: 1, taskId: 2, shadow: 4, jobId: 8 };
 
 const STEP_TYPES = ["model", "tool", "lease"] as const;
 export const OUTCOMES = ["ok", "error", "refused"] as const;
@@ -83,6 +83,7 @@ export class ChunkReader {
     const has = this.#isFormat1 ? 0 : this.#in.readVarint();
     run.costUnknown = has & RUN_HAS.unknownCost ? true : undefined;
     run.taskId = has & RUN_HAS.taskId ? this.#name() : undefined;
+    run.jobId = has & RUN_HAS.jobId ? this.#name() : undefined;
     run.shadow = has & RUN_HAS.shadow ? this.#shadow() : undefined;
     return run;
   }

@@ -111,11 +111,12 @@ export class ChunkWriter {
   }
 
   /** What most runs lack. */
-  #occasional({ costUnknown, taskId, shadow }: RunSummary): void {
+  #occasional({ costUnknown, taskId, jobId, shadow }: RunSummary): void {
     this.#out.writeVarint(
-      (costUnknown ? RUN_HAS.unknownCost : 0) | (taskId ? RUN_HAS.taskId : 0) | (shadow ? RUN_HAS.shadow : 0),
+      (costUnknown ? RUN_HAS.unknownCost : 0) | (taskId ? RUN_HAS.taskId : 0) | (jobId ? RUN_HAS.jobId : 0) | (shadow ? RUN_HAS.shadow : 0),
     );
     if (taskId) this.#name(taskId);
+    if (jobId) this.#name(jobId);
     if (!shadow) return;
     this.#name(shadow.outcome);
     this.#name(shadow.cause);

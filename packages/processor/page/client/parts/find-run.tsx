@@ -13,7 +13,7 @@ export function FindRun({ text }: { text: string }) {
         type="search"
         name="id"
         aria-label="Find a run"
-        placeholder="Find a run: run id, trace id or traceparent"
+        placeholder="Find a run by run, trace or job id"
         key={text}
         defaultValue={text}
       />

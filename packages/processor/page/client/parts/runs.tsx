@@ -65,6 +65,7 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
       columns={[
         figure("Cost", link),
         !query.has("class") && { title: "Task class", cell: (run) => <Name text={run.taskClass} /> },
+        query.has("id") && { title: "Id", cell: (run) => <Name text={run.jobId ?? run.traceId} /> },
         { title: "Status", cell: status },
         { title: "Pathologies", cell: pathologies, class: "wide extra" },
         runs.some((run) => run.tenant) && {
