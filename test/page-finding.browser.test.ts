@@ -88,7 +88,7 @@ test("a tenant's spend leads to its runs, which span classes, filter, sort and p
   const page = await tabWith(runs, "?view=spend");
   await region(page, "Who spent what").getByRole("link", { name: "acme" }).click();
   await shows(page.getByLabel("User").locator("option"), ["All", "user-0", "user-1", "user-2"]);
-  await region(page, "Dearest runs").getByRole("link", { name: "All runs" }).click();
+  await region(page, "Dearest runs").getByRole("link", { name: "List all runs" }).click();
   const rows = rowsOf(page, "Finished runs");
   await counts(rows, 50);
   expect(await rows.first().getByRole("link").getAttribute("href")).toContain(runs[7].traceId);
@@ -124,7 +124,7 @@ test("spend has its trend, subtotals and open runs, and every open run can be re
   await says(page.locator(".tiles"), "55 open runs not counted yet");
   await shows(rowsOf(page, "Who spent what").locator(".lead"), ["acme", "ada", "bo", "globex", "ada"]);
   await says(rowsOf(page, "Who spent what").first(), /acme\s+\$6\.00\s+\+50%/);
-  await page.getByRole("link", { name: "All open runs" }).click();
+  await page.getByRole("link", { name: "List all open runs" }).click();
   await counts(rowsOf(page, "Open runs"), 50);
   await page.getByRole("link", { name: "Last", exact: true }).click();
   await counts(rowsOf(page, "Open runs"), 5);

@@ -47,7 +47,14 @@ export const CACHE_MISS = 1 << 29;
 export const SHADOW = 1 << 30;
 
 /** What stands before a span's labels: how many of them follow. */
-export const LABEL_SETS = { none: 0, withoutModel: 1, withModel: 2, withTaskId: 3, withRootClass: 4, withJobId: 5 };
+export const LABEL_SETS = {
+  none: 0,
+  withoutModel: 1,
+  withModel: 2,
+  withTaskId: 3,
+  withRootClass: 4,
+  withJobId: 5,
+};
 
 export const BLANK_CALL: Call = {
   callId: 0,

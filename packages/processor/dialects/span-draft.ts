@@ -154,7 +154,19 @@ export class SpanDraft extends Attributes {
     const samePlace = entryPoint === last.entryPoint && route === last.route && method === last.method;
     const sameIds = taskId === last.taskId && jobId === last.jobId && rootClass === last.rootClass;
     if (!sameRun || !samePlace || !sameIds || node !== last.node || model !== last.model) {
-      this.lastLabels = { taskClass, rootClass, taskId, jobId, tenant, user, entryPoint, route, method, node, model };
+      this.lastLabels = {
+        taskClass,
+        rootClass,
+        taskId,
+        jobId,
+        tenant,
+        user,
+        entryPoint,
+        route,
+        method,
+        node,
+        model,
+      };
     }
     return this.lastLabels;
   }

@@ -1,6 +1,8 @@
 import { monthStart } from "../report/index.ts";
 import { DAY_MS, type Filter } from "../store/index.ts";
 
+const MINUTE_MS = 60_000;
+
 /** Epoch milliseconds. `until` is not included. */
 export interface Period {
   since: number;
@@ -32,6 +34,6 @@ export function periodName({ since, until }: Filter, now: number): string {
 
 /** The ends that a chart must reach, quiet or not. To the minute, so that a refresh seldom redraws it. */
 export function chartedPeriod({ since, until = Infinity }: Filter, now: number): number[] {
-  const ends = since === undefined ? [] : [since, Math.min(until, now)];
-  return ends.map((at) => at - (at % 60_000));
+  if (since === undefined) return [];
+  return [Math.floor(since / MINUTE_MS) * MINUTE_MS, Math.ceil(Math.min(until, now) / MINUTE_MS) * MINUTE_MS];
 }

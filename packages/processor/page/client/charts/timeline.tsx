@@ -15,6 +15,8 @@ export function MedianAndTail({ timeline, period }: { timeline: Timeline; period
   function plot(): Plot {
     const times = points.map(({ at }) => at);
     const margin = Math.max(stepMs / 2, LEAST_MARGIN_MS);
+    const ends =
+      period.length > 0 ? [...period, ...times] : times.flatMap((at) => [at - margin, at + margin]);
     const costs = (rank: "p50" | "p99") => points.map(({ cost }) => cost[rank] || null);
     const line = (tone: string) => ({
       stroke: colour(tone),
@@ -25,7 +27,7 @@ export function MedianAndTail({ timeline, period }: { timeline: Timeline; period
       data: [times, costs("p50"), costs("p99")],
       series: [{}, line("median"), line("tail")],
       scales: {
-        x: { range: [Math.min(...times, ...period) - margin, Math.max(...times, ...period) + margin] },
+        x: { range: [Math.min(...ends), Math.max(...ends)] },
         y: { distr: 3, range: (_, low, high) => [low / HEADROOM, high * HEADROOM] },
       },
       axes: [

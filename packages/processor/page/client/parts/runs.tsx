@@ -59,24 +59,35 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
       ))}
     </span>
   );
+  const whose = ({ tenant, user }: RunRow) => (
+    <>
+      <Name text={tenant} />
+      <small class="muted">
+        <Name text={user} />
+      </small>
+    </>
+  );
   return (
     <Table<RunRow>
       rows={runs}
       columns={[
         figure("Cost", link),
-        !query.has("class") && { title: "Task class", cell: (run) => <Name text={run.taskClass} /> },
-        query.has("id") && { title: "Id", cell: (run) => <Name text={run.jobId ?? run.traceId} /> },
-        { title: "Status", cell: status },
-        { title: "Pathologies", cell: pathologies, class: "wide extra" },
-        runs.some((run) => run.tenant) && {
-          title: "Tenant",
-          cell: (run) => <Name text={run.tenant} />,
-          class: "extra",
+        !query.has("class") && {
+          title: "Task class",
+          cell: (run) => <Name text={run.taskClass} />,
+          class: "names",
         },
-        runs.some((run) => run.user) && {
-          title: "User",
-          cell: (run) => <Name text={run.user} />,
-          class: "extra",
+        query.has("id") && {
+          title: "Id",
+          cell: (run) => <Name text={run.jobId ?? run.traceId} />,
+          class: "names",
+        },
+        { title: "Status", cell: status },
+        { title: "Pathologies", cell: pathologies, class: "extra" },
+        runs.some((run) => run.tenant || run.user) && {
+          title: "Tenant and user",
+          cell: whose,
+          class: "names extra",
         },
         figure("Steps", (run) => formatCount(run.modelCalls + run.toolCalls), "extra"),
         figure("Time", (run) => formatSpan(run.durationMs), "extra"),
@@ -88,7 +99,9 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
 
 /** Leads to the list of the runs that the present view is about. */
 export const AllRuns = ({ query, status }: ViewProps & { status?: "open" }) => (
-  <Link to={{ view: "runs", ...filtersOf(query), ...pick(query, ["class"]), status }}>All {status} runs</Link>
+  <Link to={{ view: "runs", ...filtersOf(query), ...pick(query, ["class"]), status }}>
+    List all {status} runs
+  </Link>
 );
 
 export function OpenRuns({ live, query }: ViewProps & { live: LiveView | undefined }) {

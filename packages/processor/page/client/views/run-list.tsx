@@ -73,7 +73,7 @@ const NO_SUCH_ID =
   "retention period. A worker is found by its trace id.";
 
 const Sorting = ({ ascending }: { ascending: boolean }) => (
-  <span class="inline">
+  <span class="actions">
     <Choice label="Sort by" name="sort" options={SORTS} />
     <Link
       class="button"
