@@ -207,10 +207,11 @@ test("a 390 px window shows whole names and costs", async () => {
   ]) {
     await page.goto(new URL(search, page.url()).href);
     await region(page, last).waitFor();
+    // The two widths are rounded apart, so they may differ by one.
     const cut = await page
       .locator("html, h1, .name, .scroll, .value")
       .evaluateAll((all) =>
-        all.filter((each) => each.scrollWidth > each.clientWidth).map((each) => each.textContent),
+        all.filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.textContent),
       );
     expect(cut, search).toEqual([]);
   }

@@ -113,7 +113,10 @@ export class ChunkWriter {
   /** What most runs lack. */
   #occasional({ costUnknown, taskId, jobId, shadow }: RunSummary): void {
     this.#out.writeVarint(
-      (costUnknown ? RUN_HAS.unknownCost : 0) | (taskId ? RUN_HAS.taskId : 0) | (jobId ? RUN_HAS.jobId : 0) | (shadow ? RUN_HAS.shadow : 0),
+      (costUnknown ? RUN_HAS.unknownCost : 0) |
+        (taskId ? RUN_HAS.taskId : 0) |
+        (jobId ? RUN_HAS.jobId : 0) |
+        (shadow ? RUN_HAS.shadow : 0),
     );
     if (taskId) this.#name(taskId);
     if (jobId) this.#name(jobId);

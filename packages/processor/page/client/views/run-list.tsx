@@ -6,6 +6,7 @@ import { filtersOf, go, here, Link, pick, type ViewProps } from "../location.tsx
 import { Filters } from "../parts/filters.tsx";
 import { Card, Choice, Title } from "../parts/layout.tsx";
 import { Loaded } from "../parts/loaded.tsx";
+import { Pages } from "../parts/pages.tsx";
 import { RunTable } from "../parts/runs.tsx";
 
 const SORTS = { cost: "Cost", startedAt: "Start", durationMs: "Time", steps: "Steps" };
@@ -50,6 +51,7 @@ export function RunListPage({ query }: ViewProps) {
           const shown = onlyOpen ? open.data : list;
           return (
             <Card
+              id="runs"
               title={onlyOpen ? "Open runs" : "Finished runs"}
               note={shown && counted(shown.count, "run")}
             >
@@ -59,7 +61,7 @@ export function RunListPage({ query }: ViewProps) {
               </div>
               {shown && shown.runs.length > 0 && <RunTable runs={shown.runs} query={query} />}
               {shown?.count === 0 && <p class="nothing">{id ? NO_SUCH_ID : "No runs pass these filters."}</p>}
-              {shown && <Pages {...shown} />}
+              {shown && Math.max(shown.page, shown.pages) > 1 && <Pages of="runs" {...shown} />}
             </Card>
           );
         }}
@@ -84,20 +86,3 @@ const Sorting = ({ ascending }: { ascending: boolean }) => (
     </Link>
   </span>
 );
-
-function Pages({ page, pages }: RunList) {
-  if (page === 1 && pages <= 1) return null;
-  const link = (title: string, to: number) =>
-    to >= 1 && to <= pages && to !== page && <Link to={here({ page: String(to) })}>{title}</Link>;
-  return (
-    <nav class="foot pages" aria-label="Pages">
-      {link("First", 1)}
-      {link("Previous", page - 1)}
-      <span>
-        Page {formatCount(page)} of {formatCount(pages)}
-      </span>
-      {link("Next", page + 1)}
-      {link("Last", pages)}
-    </nav>
-  );
-}

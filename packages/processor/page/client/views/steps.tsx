@@ -6,6 +6,7 @@ import { Key } from "../charts/chart.tsx";
 import { counted, formatCount, formatElapsed, formatMoney, formatSpan, inWords, shorten } from "../format.ts";
 import { here, Link, type Target, type ViewProps } from "../location.tsx";
 import { Badge, Card, Choice, Name } from "../parts/layout.tsx";
+import { Pages } from "../parts/pages.tsx";
 import { figure, Table } from "../parts/table.tsx";
 import { type KindShare, type NumberedStep, toneOf } from "../trajectory.ts";
 import { type WorkerRow, withAllUnder } from "../worker-rows.ts";
@@ -100,7 +101,7 @@ export function Steps(props: StepsProps) {
           figure("Running", (step) => formatMoney(step.running), "muted extra"),
         ]}
       />
-      {pages > 1 && <Pages page={page} pages={pages} />}
+      {pages > 1 && <Pages of="steps" page={page} pages={pages} />}
     </Card>
   );
 }
@@ -120,24 +121,4 @@ function costOf({ basis, cost }: NumberedStep) {
   if (basis === "loose") return [<Badge tone="warn">loose match</Badge>, " ", formatMoney(cost)];
   if (basis === "estimated") return [<Badge>estimated</Badge>, " ", formatMoney(cost)];
   return cost > 0 ? formatMoney(cost) : "–";
-}
-
-function Pages({ page, pages }: { page: number; pages: number }) {
-  const link = (title: string, to: number) =>
-    to === page || to < 1 || to > pages ? (
-      <span>{title}</span>
-    ) : (
-      <Link to={here({ page: String(to) })} reveal="steps">
-        {title}
-      </Link>
-    );
-  return (
-    <nav class="foot pages" aria-label="Pages of steps">
-      {[link("First", 1), link("Previous", page - 1)]}
-      <b>
-        Page {formatCount(page)} of {formatCount(pages)}
-      </b>
-      {[link("Next", page + 1), link("Last", pages)]}
-    </nav>
-  );
 }
