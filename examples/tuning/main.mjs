@@ -27,7 +27,11 @@ async function runledger(line) {
 
 /** Runs the agent as one service version, with `runledger serve` taking its spans. */
 async function release(version, settings) {
-  const env = { ...provider.env, ...telemetry(await serve({ cwd: folder }), "support-agent", version), ...settings };
+  const env = {
+    ...provider.env,
+    ...telemetry(await serve({ cwd: folder }), "support-agent", version),
+    ...settings,
+  };
   provider.reset();
   await show(["--import", import.meta.resolve("runledger/register"), agent], { cwd: folder, env });
   console.log(`The provider's bill: $${provider.bill().usd.toFixed(2)}`);
