@@ -73,7 +73,7 @@ test("a Python server: one tenant is answered and the other refused", async () =
   expect(bill.requests).toBe(2);
 });
 
-test("the rollout: a ceiling is suggested, and the rounded one leaves ordinary runs alone", async () => {
+test("the rollout: the suggested ceiling leaves ordinary runs alone", async () => {
   const { printed } = await follow("guides/rollout.md", { storedRuns: [20, 60] });
   expect(printed.match(/^\d+ ok /gm)).toHaveLength(60);
   expect(printed).toContain("Wrote 1 ceiling");
