@@ -24,28 +24,27 @@ const COUNTS_INPUT = /^(anthropic|openai|gcp\..*)$/;
 /** The gate adds about this to a provider's count. */
 const COUNT_MARGIN = { times: 1.01, tokens: 96 };
 
-interface Asking {
+export interface Asking {
   agent: Agent;
   place: Place;
   step: RecordedStep;
+  /** The provider has counted its input. */
+  counted?: boolean;
+  /** It is sent again, after a reply that asked for too many tools. */
   insists?: boolean;
 }
 
 /** Puts a recorded model call to the ledger, as the gate would. `moment` counts its contenders, so it never gathers. */
 export function bookCall(asking: Asking, written: ModelCall, moment: ModelMoment): Booking | Wait | Refusal {
-  const { agent, place, step, insists } = asking;
+  const { agent, place, step, counted, insists } = asking;
   const { ledger } = agent;
   const conversation = agent.conversationOf(step);
-  let call = conversation.describe(written, step, { insists });
-  const input = allInput(step.tokens);
-  if (
-    input > 0 &&
-    COUNTS_INPUT.test(step.provider ?? "") &&
-    estimateDecides(ledger, place, call, moment.now)
-  ) {
-    const inputTokens = Math.ceil(input * COUNT_MARGIN.times + COUNT_MARGIN.tokens);
-    call = conversation.describe(written, step, { insists, inputTokens, countedTokens: inputTokens });
-  }
+  const inputTokens = Math.ceil(allInput(step.tokens) * COUNT_MARGIN.times + COUNT_MARGIN.tokens);
+  const known = counted ? { insists, inputTokens, countedTokens: inputTokens } : { insists };
+  const call = conversation.describe(written, step, known);
+  const countable = !counted && allInput(step.tokens) > 0 && COUNTS_INPUT.test(step.provider ?? "");
+  if (countable && estimateDecides(ledger, place, call, moment.now))
+    return { type: "admit", again: "counted", settle() {} };
   const admission = admitModel(ledger, place, call, moment);
   if (admission.type === "refuse") conversation.allow(0, place);
   if (admission.type !== "admit") return admission as Wait | Refusal;
@@ -58,7 +57,7 @@ export function bookCall(asking: Asking, written: ModelCall, moment: ModelMoment
   conversation.allow(allowed, place);
   return {
     type: "admit",
-    discarded: toolCalls > (admission.mostToolCalls ?? Infinity),
+    again: toolCalls > (admission.mostToolCalls ?? Infinity) ? "insists" : undefined,
     settle: (now) => settleModel(ledger, place, admission, resultOf(admission, step, tokens, toolCalls), now),
   };
 }

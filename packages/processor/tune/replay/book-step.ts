@@ -19,8 +19,8 @@ import type { RecordedStep } from "./recording.ts";
 /** A step that was let through. */
 export interface Booking {
   type: "admit";
-  /** Its reply asks for too many tools, so the gate discards it and sends the call again. */
-  discarded?: boolean;
+  /** Set if the step is not over when this ends: its input was only counted, or its reply is discarded. */
+  again?: "counted" | "insists" | undefined;
   settle(now: number): void;
 }
 

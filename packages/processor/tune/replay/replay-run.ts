@@ -4,14 +4,13 @@ import {
   LoopBreaker,
   type ModelMoment,
   type Nanos,
-  type Place,
   pastDeadline,
   type Reason,
   type RunStatus,
   USD,
 } from "../../../core/index.ts";
-import { type Agent, Agents } from "./agents.ts";
-import { bookCall } from "./book-call.ts";
+import { Agents } from "./agents.ts";
+import { type Asking, bookCall } from "./book-call.ts";
 import { type Booking, bookStep, recordedCost } from "./book-step.ts";
 import type { RecordedStep, Recording } from "./recording.ts";
 import { Timeline } from "./timeline.ts";
@@ -37,15 +36,13 @@ export interface Replay {
   waitedMs: number;
 }
 
-interface Attempt {
+interface Attempt extends Asking {
   index: number;
-  step: RecordedStep;
-  agent: Agent;
-  place: Place;
   askedAt: number;
-  /** It is sent again, after a reply that was discarded. */
-  insists?: boolean;
 }
+
+/** A provider's count of input takes about this long, and other calls may overtake meanwhile. */
+const COUNT_MS = 100;
 
 /** Runs a recording through admission on a simulated clock. */
 export const replayRun = (recording: Recording, policy: ClassPolicy): Replay =>
@@ -92,12 +89,12 @@ class Simulation {
     const agent = this.#agents.agent(step.worker, this.#now);
     const attempt = { index, step, agent, place: agent.placeOf(step), askedAt: this.#now };
     if (agent.ledger.ended || !agent.reaches(step, attempt.place)) this.#timeline.ended(index, this.#now);
-    else this.#askOrWait(attempt);
+    else this.#askOrWait(attempt, step.startingWith);
   }
 
-  #askOrWait(attempt: Attempt): void {
-    const { step, agent, place, askedAt: now } = attempt;
-    const account = this.#ask(attempt, { now, mayWait: true, contenders: step.startingWith });
+  #askOrWait(attempt: Attempt, contenders: number): void {
+    const { agent, place, askedAt: now } = attempt;
+    const account = this.#ask(attempt, { now, mayWait: true, contenders });
     if (!account) return;
     const ask = (moment: ModelMoment) => this.#ask(attempt, moment);
     this.#waiting ??= new WaitingRoom();
@@ -117,10 +114,12 @@ class Simulation {
       this.#timeline.ended(index, now);
       return undefined;
     }
-    this.#stepsSent++;
+    const counting = booking.again === "counted";
+    if (!counting) this.#stepsSent++;
+    const durationMs = counting ? COUNT_MS : step.durationMs;
     const deadline = agent.ledger.deadlineFor(place.kind)?.deadline ?? Infinity;
-    const endsAt = Math.min(now + step.durationMs, deadline);
-    const flight = { attempt, booking, endsAt, aborted: now + step.durationMs > deadline };
+    const endsAt = Math.min(now + durationMs, deadline);
+    const flight = { attempt, booking, endsAt, aborted: now + durationMs > deadline };
     this.#inFlight.splice(this.#inFlight.findLastIndex((other) => other.endsAt > endsAt) + 1, 0, flight);
     return undefined;
   }
@@ -132,8 +131,9 @@ class Simulation {
     const { outcome } = this.#agents.lead.ledger;
     const now = this.#now;
     flight.booking.settle(now);
-    if (flight.booking.discarded && !flight.aborted) {
-      this.#askOrWait({ ...flight.attempt, askedAt: now, insists: true });
+    const { again } = flight.booking;
+    if (again && !flight.aborted) {
+      this.#askOrWait({ ...flight.attempt, askedAt: now, [again]: true }, 1);
       this.#waiting?.drain(now);
       return;
     }
