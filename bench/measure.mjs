@@ -53,12 +53,6 @@ export async function interleave(samplers, { rounds = 7, warmUpRounds = 1 } = {}
   return Object.fromEntries(names.map((name) => [name, median(samples[name])]));
 }
 
-/** Median CPU microseconds per call of each function, run `calls` times a round in this process. */
-export function sideBySide(contenders, { calls = 1000, ...rounds } = {}) {
-  const samplers = Object.entries(contenders).map(([name, work]) => [name, () => cpuPerCall(work, calls)]);
-  return interleave(Object.fromEntries(samplers), rounds);
-}
-
 const figure = (value) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 const widths = [56, 13, 13, 14, 16];
 const line = (cells) => cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(" ");

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { installProvider, ORIGIN, provider } from "./agent/provider.mjs";
 import { useEnv } from "./agent/race.mjs";
-import { prose, replies } from "./agent/traffic.mjs";
+import { chatReply, prose } from "./agent/traffic.mjs";
 import { printRow } from "./measure.mjs";
 
 const probe = createServer().listen(0, "127.0.0.1");
@@ -27,7 +27,7 @@ const url = `redis://127.0.0.1:${port}`;
 
 useEnv({ OTEL_TRACES_EXPORTER: "none" });
 installProvider();
-provider.reply = replies.chat;
+provider.reply = chatReply;
 const { flush, register, withRun } = await import("../dist/instrumentation/index.js");
 register({ limits: [{ per: "tenant", usd: 200, window: "1d" }], pool: { url } });
 

@@ -15,9 +15,9 @@ const REGISTER = importing("../dist/instrumentation/preload.js");
 const moduleOf = (file) => JSON.stringify(new URL(`agent/${file}`, import.meta.url).href);
 const PROVIDER = `
   import { installProvider, provider } from ${moduleOf("provider.mjs")};
-  import { replies } from ${moduleOf("traffic.mjs")};
+  import { chatReply } from ${moduleOf("traffic.mjs")};
   installProvider();
-  provider.reply = replies.chat;`;
+  provider.reply = chatReply;`;
 const CALL = `
   const body = JSON.stringify({ model: "gpt-4.1", messages: [{ role: "user", content: "Hello" }] });
   await (await fetch("http://127.0.0.1:9/v1/chat/completions", { method: "POST", body })).json();`;
@@ -46,19 +46,34 @@ const cpuOf = (args, policy) => async () => {
 };
 
 const idle = file("idle.mjs", REPORT);
+const resolved = (name) => JSON.stringify(import.meta.resolve(name));
+const withSdk = file(
+  "sdk.mjs",
+  `import { NodeSDK } from ${resolved("@opentelemetry/sdk-node")};
+  import { UndiciInstrumentation } from ${resolved("@opentelemetry/instrumentation-undici")};
+  new NodeSDK({ autoDetectResources: false, instrumentations: [new UndiciInstrumentation()] }).start();
+  ${REPORT}`,
+);
 const calling = file("calling.mjs", CALL + REPORT);
 const scripted = importing(`data:text/javascript,${encodeURIComponent(PROVIDER)}`);
 const ms = await interleave({
   bare: cpuOf([idle]),
   usual: cpuOf([...REGISTER, idle], policyOf(5)),
   large: cpuOf([...REGISTER, idle], policyOf(50)),
+  sdk: cpuOf([withSdk]),
   bareCall: cpuOf([...scripted, calling]),
   call: cpuOf([...scripted, ...REGISTER, calling], policyOf(5)),
 });
 rmSync(folder, { recursive: true });
 
 const row = (work, ours) => printRow({ work, ours, unit: "ms" });
-row("Added to start-up, with a policy of 5 classes", ms.usual - ms.bare);
+printRow({
+  work: "Added to start-up, with a policy of 5 classes, beside a NodeSDK",
+  ours: ms.usual - ms.bare,
+  beside: ms.sdk - ms.bare,
+  unit: "ms",
+  atMost: 1,
+});
 row("Added to start-up, with a policy of 50 classes", ms.large - ms.bare);
 row("Added to a script of one call, export included", ms.call - ms.bareCall);
 console.log(`  Node alone starts in ${Math.round(ms.bare)} ms.`);

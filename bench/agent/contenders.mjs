@@ -1,11 +1,11 @@
 // The ways to instrument an agent. Each gives `around`, which runs one job, and may give a `flush`.
-import { AsyncLocalStorage } from "node:async_hooks";
 import { requirePeer } from "../peers/load.mjs";
 
-const peer = (name, exported, config) => () => {
+const peer = (name, exported, config) => async () => {
+  const flush = await startSdk();
   const { registerInstrumentations } = requirePeer("@opentelemetry/instrumentation");
   registerInstrumentations({ instrumentations: [new (requirePeer(name)[exported])(config)] });
-  return {};
+  return { flush };
 };
 
 const ceilings = { usd: 2, toolCalls: 50 };
@@ -18,11 +18,6 @@ async function runledger() {
 
 export const contenders = {
   none: () => ({}),
-  /** Records nothing: the least that anything which follows a run through async code must cost. */
-  context() {
-    const storage = new AsyncLocalStorage();
-    return { around: (job) => storage.run({}, job) };
-  },
   openInference: peer("@arizeai/openinference-instrumentation-openai", "OpenAIInstrumentation"),
   // Its token counting, which is off by default, would download a tokenizer.
   traceloop: peer("@traceloop/instrumentation-openai", "OpenAIInstrumentation", { enrichTokens: false }),
@@ -44,12 +39,10 @@ export const contenders = {
   },
 };
 
-/** An application's own OpenTelemetry SDK. It exports as the `OTEL_*` variables say, or to `onEnd`. */
-export async function startHostSdk(onEnd) {
+/** The peers need an SDK, which exports as the `OTEL_*` variables say. */
+async function startSdk() {
   const { NodeSDK } = await import("@opentelemetry/sdk-node");
   const { trace } = await import("@opentelemetry/api");
-  const idle = async () => {};
-  const spanProcessors = onEnd && [{ onStart() {}, onEnd, forceFlush: idle, shutdown: idle }];
-  new NodeSDK({ autoDetectResources: false, spanProcessors }).start();
+  new NodeSDK({ autoDetectResources: false }).start();
   return () => trace.getTracerProvider().getDelegate().forceFlush();
 }

@@ -2,32 +2,21 @@
 import { setImmediate } from "node:timers/promises";
 import { cpuPerCall } from "../measure.mjs";
 import { requirePeer } from "../peers/load.mjs";
-import { contenders, startHostSdk } from "./contenders.mjs";
-import { installProvider, ORIGIN, provider } from "./provider.mjs";
+import { contenders } from "./contenders.mjs";
+import { installProvider, ORIGIN } from "./provider.mjs";
 import { workloads } from "./workloads.mjs";
 
-/** With an origin, calls go there over the real `fetch`. */
-const [name, sdk, origin] = process.argv.slice(2);
-let dropped = 0;
-
-if (!origin) installProvider();
-const flushSdk =
-  sdk === "no-sdk" ? undefined : await startHostSdk(sdk === "dropping" ? () => dropped++ : undefined);
-const { around = (job) => job(), flush = flushSdk } = await contenders[name]();
-
-/** The peers need openai 6. */
-async function clientFor({ newest }) {
-  const { OpenAI } = newest ? await import("openai") : requirePeer("openai");
-  return new OpenAI({ apiKey: "bench", baseURL: `${origin ?? ORIGIN}/v1`, maxRetries: 0 });
-}
+installProvider();
+const { around = (job) => job(), flush } = await contenders[process.argv[2]]();
+const { OpenAI } = requirePeer("openai");
+const client = new OpenAI({ apiKey: "bench", baseURL: `${ORIGIN}/v1`, maxRetries: 0 });
 
 const made = new Map();
 
 process.on("message", async ({ workload, jobs }) => {
   const key = JSON.stringify(workload);
-  if (!made.has(key)) made.set(key, workloads[workload.type](await clientFor(workload), workload));
+  if (!made.has(key)) made.set(key, workloads[workload.type](client, workload));
   const { calls, job } = made.get(key);
-  dropped = 0;
   const us = await cpuPerCall(async () => {
     for (let done = 0; done < jobs; done++) {
       await around(job, workload.ceilings);
@@ -36,8 +25,7 @@ process.on("message", async ({ workload, jobs }) => {
     }
     await flush?.();
   });
-  const { received } = provider;
-  process.send({ us: us / jobs / calls, calls: jobs * calls, dropped, bodyEnd: received.slice(-200) });
+  process.send({ us: us / jobs / calls, calls: jobs * calls });
 });
 process.on("disconnect", () => process.exit());
 process.send("ready");

@@ -25,8 +25,6 @@ function respond(chunks, type) {
 export const provider = {
   /** Set before each call. From the request's body it gives a JSON reply, or the chunks of a stream. */
   reply: undefined,
-  /** The body of the latest request. */
-  received: "",
 };
 
 /** Replaces the global `fetch`. Nothing is sent anywhere. */
@@ -34,7 +32,6 @@ export function installProvider() {
   globalThis.fetch = async (_url, { body }) => {
     // Any transport has to read the whole body once.
     Buffer.byteLength(body);
-    provider.received = body;
     const reply = provider.reply(body);
     return Array.isArray(reply)
       ? respond(reply, "text/event-stream")

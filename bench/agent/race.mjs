@@ -9,8 +9,6 @@ import { interleave } from "../measure.mjs";
 /** A key that every contender puts once on a model call's span, and on no other span. */
 const ONCE_A_CALL = /llm\.model_name|gen_ai\.request\.model/g;
 
-const UNRECORDED = ["none", "context"];
-
 /** Puts these in place of the caller's own telemetry settings and policy, here and in child processes. */
 export function useEnv(settings) {
   for (const name in process.env) if (/^(OTEL|RUNLEDGER|OPENAI)_/.test(name)) delete process.env[name];
@@ -36,31 +34,26 @@ export async function startSink() {
   return sink;
 }
 
-/**
- * @param {Record<string, "no-sdk" | "exporting" | "dropping">} entrants The host's SDK under each contender.
- * @param {string} [origin] A provider on loopback, in place of the stub.
- */
-export async function startRace(entrants, origin) {
+export async function startRace(names) {
   const sink = await startSink();
-  const children = Object.entries(entrants).map(([name, sdk]) => {
-    const child = fork(new URL("main.mjs", import.meta.url), origin ? [name, sdk, origin] : [name, sdk]);
+  const children = names.map((name) => {
+    const child = fork(new URL("main.mjs", import.meta.url), [name]);
     child.on("exit", (code) => code && process.exit(code));
     return { name, child, ready: once(child, "message") };
   });
   await Promise.all(children.map(({ ready }) => ready));
 
-  /** Median CPU microseconds per call of each contender. `sent` is what Runledger must have put in a request. */
-  function measure(workload, { jobs, sent = "", rounds = 7, warmUpRounds = 2 }) {
+  /** Median CPU microseconds per call of each contender. */
+  function measure(workload, { jobs, rounds = 7, warmUpRounds = 2 }) {
     const sample = async ({ name, child }) => {
       sink.spans = 0;
       child.send({ workload, jobs });
-      const [{ us, calls, dropped, bodyEnd }] = await once(child, "message");
+      const [{ us, calls }] = await once(child, "message");
       // An SDK's flush does not wait for a batch that was already on its way.
-      for (let waits = 0; !UNRECORDED.includes(name) && sink.spans + dropped < calls; waits++) {
-        if (waits === 500) throw new Error(`${name} recorded ${sink.spans + dropped} of ${calls} calls.`);
+      for (let waits = 0; name !== "none" && sink.spans < calls; waits++) {
+        if (waits === 500) throw new Error(`${name} recorded ${sink.spans} of ${calls} calls.`);
         await setTimeout(10);
       }
-      if (name === "withRun" && !bodyEnd.includes(sent)) throw new Error(`No ${sent} in: ${bodyEnd}`);
       return us;
     };
     const samplers = children.map((entrant) => [entrant.name, () => sample(entrant)]);

@@ -43,54 +43,15 @@ const chatUsage = (input, output) => ({
   completion_tokens_details: { reasoning_tokens: 0, audio_tokens: 0 },
 });
 
-function chatReply(body, message, finish_reason) {
-  const choices = [{ index: 0, message: { role: "assistant", ...message }, logprobs: null, finish_reason }];
-  return {
-    id: newId("chatcmpl-"),
-    object: "chat.completion",
-    ...CHAT,
-    choices,
-    usage: chatUsage(tokensIn(body), 50),
-  };
-}
-
-/** Each takes the request's body. */
-export const replies = {
-  chat: (body) => chatReply(body, { content: ANSWER }, "stop"),
-  toolCall(body) {
-    const id = newId("call_");
-    const called = { name: "search", arguments: JSON.stringify({ query: `${pick(WORDS)} ${serial}` }) };
-    const tool_calls = [{ id, type: "function", function: called }];
-    return chatReply(body, { content: null, tool_calls }, "tool_calls");
-  },
-  anthropic: (body) => ({
-    id: newId("msg_"),
-    type: "message",
-    role: "assistant",
-    model: "claude-sonnet-4-5-20250929",
-    content: [{ type: "text", text: ANSWER }],
-    stop_reason: "end_turn",
-    usage: { input_tokens: tokensIn(body), cache_read_input_tokens: 0, output_tokens: 50 },
-  }),
-  responses: (body) => ({
-    id: newId("resp_"),
-    object: "response",
-    status: "completed",
-    ...CHAT,
-    output: [{ type: "message", role: "assistant", content: [{ type: "output_text", text: ANSWER }] }],
-    usage: { input_tokens: tokensIn(body), output_tokens: 50, total_tokens: tokensIn(body) + 50 },
-  }),
-  gemini: (body) => ({
-    responseId: newId("r"),
-    modelVersion: "gemini-2.5-flash",
-    candidates: [{ content: { role: "model", parts: [{ text: ANSWER }] }, finishReason: "STOP" }],
-    usageMetadata: {
-      promptTokenCount: tokensIn(body),
-      candidatesTokenCount: 50,
-      totalTokenCount: tokensIn(body) + 50,
-    },
-  }),
-};
+export const chatReply = (body) => ({
+  id: newId("chatcmpl-"),
+  object: "chat.completion",
+  ...CHAT,
+  choices: [
+    { index: 0, message: { role: "assistant", content: ANSWER }, logprobs: null, finish_reason: "stop" },
+  ],
+  usage: chatUsage(tokensIn(body), 50),
+});
 
 /** A Chat Completions stream of `count` text chunks, an event to a chunk. The last but one is the usage. */
 export function chatStream(count) {
