@@ -17,7 +17,7 @@ test("the Claude Agent SDK and Codex, each with two jobs at once, get a budget f
   for (const agent of ["claude", "codex"]) {
     expect(billed[`${agent} short`]).toMatchObject({ answer: "My answer.", requests: 3 });
     expect(billed[`${agent} endless`].answer).toBe("My answer.");
-    expect(billed[`${agent} endless`].usd).toBeLessThanOrEqual(0.6);
-    expect(billed[`${agent} endless`].usd).toBeGreaterThan(0.4);
+    expect(billed[`${agent} endless`].usd).toBeLessThanOrEqual(1);
+    expect(billed[`${agent} endless`].usd).toBeGreaterThan(0.5);
   }
 });

@@ -12,8 +12,8 @@ const { query } = await import(createRequire(resolve("main")).resolve("@anthropi
 const jobOf = ({ rawBody }) => /Job (\w+ \w+)\./.exec(rawBody)?.[1];
 const provider = await startProvider({
   script(request) {
-    const { api, turn, toolsOff } = request;
-    if (toolsOff || (jobOf(request)?.endsWith("short") && turn >= 2)) return "My answer.";
+    const { api, turn, toolsOff, toldToAnswer } = request;
+    if (toolsOff || toldToAnswer || (jobOf(request)?.endsWith("short") && turn >= 2)) return "My answer.";
     const call =
       api === "anthropic"
         ? { name: "Read", arguments: { file_path: resolve(`missing-${turn}.txt`) } }
@@ -22,7 +22,7 @@ const provider = await startProvider({
   },
 });
 const upstreams = { openai: provider.url, anthropic: provider.url };
-writeFileSync("gate.yaml", JSON.stringify({ defaults: { ceilings: { usd: 0.6 } }, gate: { upstreams } }));
+writeFileSync("gate.yaml", JSON.stringify({ defaults: { ceilings: { usd: 1 } }, gate: { upstreams } }));
 const gate = spawn(process.execPath, [
   "node_modules/runledger/dist/cli/index.js",
   "gate",
