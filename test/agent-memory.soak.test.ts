@@ -3,12 +3,12 @@ import { runNode } from "./support/run-node.ts";
 
 const moduleAt = (path) => JSON.stringify(new URL(`../${path}`, import.meta.url).href);
 
-/** Does `job` 100,000 times, and prints the megabytes that are alive after 40,000 and at the end. */
+/** Does `job` 100,000 times, and prints the megabytes alive after 40,000 and at the end, and the most resident. */
 const program = (job) => `
   import { setImmediate } from "node:timers/promises";
   import { installProvider, ORIGIN, provider } from ${moduleAt("bench/agent/provider.mjs")};
   import { startSink } from ${moduleAt("bench/agent/race.mjs")};
-  import { chatStream, prose, replies } from ${moduleAt("bench/agent/traffic.mjs")};
+  import { chatReply, chatStream, prose, toolCallReply } from ${moduleAt("bench/agent/traffic.mjs")};
 
   await startSink();
   installProvider();
@@ -33,19 +33,23 @@ const program = (job) => `
     const { heapUsed, arrayBuffers } = process.memoryUsage();
     megabytes.push((heapUsed + arrayBuffers) / 2 ** 20);
   }
-  console.log(JSON.stringify(megabytes));
+  console.log(JSON.stringify([...megabytes, process.resourceUsage().maxRSS / 1024]));
 `;
 
 test.each([
-  ["withRun calls", 'withRun({ tenant: "t" + n }, () => ask(n, replies.toolCall).then(() => search(n)))'],
-  ["conversations", "ask(n, replies.chat)"],
-  ["conversations whose tool calls are never answered", "ask(n, replies.toolCall)"],
+  ["withRun calls", 'withRun({ tenant: "t" + n }, () => ask(n, toolCallReply).then(() => search(n)))'],
+  ["conversations", "ask(n, chatReply)"],
+  ["conversations whose tool calls are never answered", "ask(n, toolCallReply)"],
   ["streamed conversations", "ask(n, () => chunks, true)"],
 ])("an agent's memory is flat over 100,000 %s", async (name, job) => {
   const { stdout, stderr } = await runNode(["--expose-gc", "--input-type=module", "-e", program(job)]);
   expect(stdout, stderr).not.toBe("");
-  const [early, late] = JSON.parse(stdout);
-  console.log(`${name}: ${early.toFixed(1)} MB, then ${late.toFixed(1)} MB`);
+  const [early, late, peak] = JSON.parse(stdout);
+  console.log(
+    `${name}: ${early.toFixed(1)} MB, then ${late.toFixed(1)} MB; resident at most ${peak.toFixed(0)} MB`,
+  );
   expect(late).toBeLessThan(early + 5);
   expect(late).toBeLessThan(150);
+  // What outlives one collection, as the values of a FinalizationRegistry do, shows only here.
+  expect(peak).toBeLessThan(1000);
 });

@@ -43,15 +43,21 @@ const chatUsage = (input, output) => ({
   completion_tokens_details: { reasoning_tokens: 0, audio_tokens: 0 },
 });
 
-export const chatReply = (body) => ({
+const completion = (body, message, finish_reason) => ({
   id: newId("chatcmpl-"),
   object: "chat.completion",
   ...CHAT,
-  choices: [
-    { index: 0, message: { role: "assistant", content: ANSWER }, logprobs: null, finish_reason: "stop" },
-  ],
+  choices: [{ index: 0, message: { role: "assistant", ...message }, logprobs: null, finish_reason }],
   usage: chatUsage(tokensIn(body), 50),
 });
+
+export const chatReply = (body) => completion(body, { content: ANSWER }, "stop");
+
+export function toolCallReply(body) {
+  const called = { name: "search", arguments: JSON.stringify({ query: `${pick(WORDS)} ${serial}` }) };
+  const tool_calls = [{ id: newId("call_"), type: "function", function: called }];
+  return completion(body, { content: null, tool_calls }, "tool_calls");
+}
 
 /** A Chat Completions stream of `count` text chunks, an event to a chunk. The last but one is the usage. */
 export function chatStream(count) {

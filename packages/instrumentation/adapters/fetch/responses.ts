@@ -34,12 +34,33 @@ export class Responses {
     const { reply, body, resized } = outcome;
     if (!body) return reply.response;
     const { response } = reply;
-    const stream = response.body instanceof Readable ? readableOf(body) : byteStreamOf(body);
-    this.#dropped?.register(stream, body);
+    // The registry keeps a body, and through it the whole run, alive for a collection longer than its stream.
+    const watched = untilEnd(body, () => this.#dropped?.unregister(body));
+    const stream = response.body instanceof Readable ? readableOf(watched) : byteStreamOf(watched);
+    this.#dropped?.register(stream, body, body);
     const copy = withBody(response, stream as ReadableStream, response.constructor as typeof Response);
     if (resized) copy.headers.delete("content-length");
     return copy;
   }
+}
+
+/** The same body, which says when it has ended, failed or been cancelled. */
+function untilEnd(body: Body, onEnd: () => void): Body {
+  return {
+    async read() {
+      let chunk: Uint8Array | undefined;
+      try {
+        chunk = await body.read();
+        return chunk;
+      } finally {
+        if (!chunk) onEnd();
+      }
+    },
+    cancel(reason) {
+      onEnd();
+      body.cancel(reason);
+    },
+  };
 }
 
 /** It holds no chunk itself, since a stream that fails drops those that it holds. */
