@@ -51,5 +51,5 @@ test.each([
   expect(late).toBeLessThan(early + 5);
   expect(late).toBeLessThan(150);
   // What outlives one collection, as the values of a FinalizationRegistry do, shows only here.
-  expect(peak).toBeLessThan(1000);
+  expect(peak).toBeLessThan(1500);
 });

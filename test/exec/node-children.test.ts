@@ -96,9 +96,12 @@ test("metered tools draw on the command's pool", async () => {
 test.each(["hand-written-loop", "ai-sdk", "langgraph", "openai-agents", "bedrock"])(
   "the %s example gets three tool calls and then answers",
   async (example) => {
-    const provider = await testProvider(({ tools, turn }) => ({
+    // Only one of LangGraph's three researchers searches, since which of them gets the last call is a race.
+    const provider = await testProvider(({ tools, turn, prompt }) => ({
       text: "An answer.",
-      toolCalls: [{ name: tools[0], arguments: { query: `try ${turn}` } }],
+      toolCalls: /Research the (costs|risks)/.test(prompt)
+        ? []
+        : [{ name: tools[0], arguments: { query: `try ${turn}` } }],
     }));
     const command = [process.execPath, `examples/${example}/agent.mjs`, "Why?"];
     const { stdout, summary } = await runExec(["--tool-calls", "3", "--usd", "1"], command, {
