@@ -60,7 +60,7 @@ function readUsualValue(json: JsonCursor, { key, type }: Opening, draft: SpanDra
 function setString(json: JsonCursor, key: Key, draft: SpanDraft): void {
   const { bytes, view, start, end, escaped } = json;
   const { type } = key;
-  if (start === end) draft.setEmpty(key);
+  if (start === end) setAttribute(draft, key, "");
   else if (type === "name") draft.setText(key, cached(names, json));
   else if (type === "traceId") draft.setText(key, cached(traceIds, json));
   else if (type === "spanId") draft.setText(key, cached(spanIds, json));
