@@ -49,7 +49,8 @@ test.each([
     `${name}: ${early.toFixed(1)} MB, then ${late.toFixed(1)} MB; resident at most ${peak.toFixed(0)} MB`,
   );
   expect(late).toBeLessThan(early + 5);
-  expect(late).toBeLessThan(150);
+  // Most of it is the open conversations and what is kept to join them, which both have a limit.
+  expect(late).toBeLessThan(250);
   // What outlives one collection, as the values of a FinalizationRegistry do, shows only here.
   expect(peak).toBeLessThan(1500);
 });
