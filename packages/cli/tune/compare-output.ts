@@ -7,8 +7,8 @@ import {
   formatPercent,
   type Interval,
   type Judgement,
+  METRIC_TITLES,
   METRICS,
-  type Metric,
 } from "../../processor/index.ts";
 import { notesText, table } from "../terminal/index.ts";
 
@@ -17,15 +17,6 @@ export interface Heading {
   b: string;
   confidence: number;
 }
-
-const TITLES: Record<Metric, string> = {
-  successRate: "Success rate",
-  costPerSuccess: "Cost per success",
-  mean: "Mean cost",
-  p50: "Median cost",
-  p95: "p95 cost",
-  p99: "Tail cost (p99)",
-};
 
 const MOST_CLASSES = 50;
 
@@ -83,7 +74,7 @@ function figureTable(judgement: Judgement): string {
   const rows = figuresOf(judgement).map(({ metric, a, b, change, verdict }) => {
     const plain = metric === "successRate" ? formatPercent : (nanos: number) => formatUsd(Math.round(nanos));
     const signed = (value: number) => `${value < 0 ? "-" : "+"}${plain(Math.abs(value))}`;
-    return [TITLES[metric], show(a, plain), show(b, plain), show(change, signed), verdict ?? ""];
+    return [METRIC_TITLES[metric], show(a, plain), show(b, plain), show(change, signed), verdict ?? ""];
   });
   return table(
     ["", "A", "B", "B MINUS A", ""].map((title) => ({ title })),

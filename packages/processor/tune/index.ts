@@ -9,3 +9,4 @@ export { type ClassSuggestion, ceilingValue } from "./suggest/suggest.ts";
 
 /** Loaded when asked for, since its YAML library is some seventy files. */
 export const loadPolicyWriter = () => import("./suggest/policy-text.ts");
+export { METRIC_TITLES } from "./compare/titles.ts";

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { METRIC_TITLES } from "../../../tune/compare/titles.ts";
 import type { Interval, Judgement, Metric } from "../../../tune/index.ts";
 import type { VersionsView } from "../../versions-view.ts";
 import { useApi } from "../api.ts";
@@ -10,15 +11,6 @@ import { figure, Table } from "../parts/table.tsx";
 
 type Sides = NonNullable<VersionsView>;
 type Row = Partial<Record<"name" | "a" | "b" | "change", ComponentChildren>>;
-
-const TITLES: Record<Metric, string> = {
-  successRate: "Success rate",
-  costPerSuccess: "Cost per success",
-  mean: "Mean cost",
-  p50: "Median cost",
-  p95: "p95 cost",
-  p99: "Tail cost (p99)",
-};
 
 const TONES: Record<string, string> = { regression: "bad", improvement: "good", "trade-off": "warn" };
 
@@ -95,7 +87,7 @@ const figureRows = ({ figures }: Judgement): Row[] =>
     const plain = metric === "successRate" ? formatPercent : (cost: number) => formatMoney(Math.round(cost));
     const tone = verdict && (verdict === "better" ? "good" : "bad");
     return {
-      name: [TITLES[metric as Metric], " ", verdict && <Badge tone={tone}>{verdict}</Badge>],
+      name: [METRIC_TITLES[metric as Metric], " ", verdict && <Badge tone={tone}>{verdict}</Badge>],
       a: <Estimate {...a} format={plain} />,
       b: <Estimate {...b} format={plain} />,
       change: <Estimate {...change} format={signed(plain)} />,
