@@ -13,7 +13,7 @@ import {
 import { query, testPostgres } from "./support/postgres.ts";
 import { modelStep, toolStep } from "./support/recorded-run.ts";
 import { seeded } from "./support/spans.ts";
-import { plain, storeContract } from "./support/store-contract.ts";
+import { plain, storeContract } from "./support/store-contract/index.ts";
 import { HOUR, NOW, runCosting, runOf, testStore, times } from "./support/stored-runs.ts";
 import { tempFolder } from "./support/temp-folder.ts";
 import { startWebhook } from "./support/webhook.ts";

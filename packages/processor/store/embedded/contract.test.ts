@@ -1,4 +1,4 @@
-import { storeContract } from "../../../../test/support/store-contract.ts";
+import { storeContract } from "../../../../test/support/store-contract/index.ts";
 import { embeddedStore } from "./index.ts";
 
 storeContract(async (own) => embeddedStore(own));
