@@ -4,6 +4,7 @@ export * from "./charge.ts";
 export * from "./confidence.ts";
 export * from "./ledger/index.ts";
 export * from "./loops/index.ts";
+export * from "./models/index.ts";
 export * from "./money.ts";
 export * from "./policy/index.ts";
 export * from "./prices/index.ts";

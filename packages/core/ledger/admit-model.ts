@@ -1,10 +1,10 @@
-import { binding, decide } from "./decide.ts";
+import { decide } from "./decide.ts";
 import { fit } from "./fit.ts";
 import { Hold } from "./hold.ts";
 import { needsOf } from "./keep-back.ts";
-import { type Ledger, type Place, type Standing, SYNTHESIS, VERIFICATION } from "./ledger.ts";
+import { type Ledger, type Place, SYNTHESIS, VERIFICATION } from "./ledger.ts";
 import type { ModelCall } from "./model-call.ts";
-import { type Gather, type ModelMoment, sharedOutput } from "./output-cap.ts";
+import type { Gather, ModelMoment } from "./output-cap.ts";
 import { type ModelPlan, planModel } from "./plan-model.ts";
 import type { Refusal, Wait } from "./refusal.ts";
 
@@ -13,8 +13,6 @@ export interface ModelAdmission extends ModelPlan {
   kind: string;
   hold: Hold;
 }
-
-type Plan = ReturnType<typeof planModel>;
 
 /** Holds a model call's worst case, changing the call as far as the policy and what is left require. */
 export function admitModel(
@@ -39,32 +37,6 @@ export function admitModel(
     call.history.changes = { oneTool, dropTools: keepCache ? [] : dropTools, thinkingCap, final };
   const hold = new Hold(accounts, plan.amount, true, call.unseenInput);
   return { ...plan, kind: place.kind, hold };
-}
-
-/** No text or picture is estimated at more than this many times its count. */
-const MOST_OVERESTIMATE = 8;
-
-/** Fewer estimated tokens than this, or a cap raised by less than that, are not worth the round trip. */
-const LEAST_TO_COUNT = 2000;
-const WORTH_A_COUNT = 1.25;
-
-/** Whether the call might fare better, or be held more safely, if the provider counted its input. */
-export function estimateDecides(ledger: Ledger, place: Place, call: ModelCall, now: number): boolean {
-  const standing: Standing = { ledger, place, accounts: binding(ledger.accountsFor(place)) };
-  const { inputTokens, countedTokens = inputTokens } = call;
-  if (ledger.ended || (inputTokens - countedTokens < LEAST_TO_COUNT && !call.unseenInput)) return false;
-  const planFor = (sent: ModelCall): Plan =>
-    planModel(standing, sent, { now, mayWait: true, contenders: 1 }, ledger.enforced);
-  const plan = planFor(call);
-  if (call.unseenInput && (plan.type === "wait" || (plan.type === "admit" && !plan.covered))) return true;
-  const isWhole = plan.type === "admit" && plan.rungs.length === 0 && plan.outputTokens >= sharedOutput(call);
-  if (isWhole && plan.thinkingCap === call.history?.changes?.thinkingCap) return false;
-
-  const least = countedTokens + Math.ceil((inputTokens - countedTokens) / MOST_OVERESTIMATE);
-  const best = planFor({ ...call, inputTokens: least, countedTokens: least, unseenInput: false });
-  if (best.type !== "admit") return plan.type === "refuse" && best.type !== "refuse";
-  if (plan.type !== "admit") return plan.type === "refuse";
-  return best.rungs.length < plan.rungs.length || best.outputTokens > plan.outputTokens * WORTH_A_COUNT;
 }
 
 /**

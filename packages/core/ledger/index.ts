@@ -1,5 +1,5 @@
 export { Account } from "./account.ts";
-export { admitModel, estimateDecides, type ModelAdmission } from "./admit-model.ts";
+export { admitModel, type ModelAdmission } from "./admit-model.ts";
 export {
   admitTool,
   bookTool,
@@ -11,12 +11,13 @@ export {
 } from "./admit-tool.ts";
 export * from "./amount.ts";
 export { CallHistory } from "./call-history.ts";
+export { estimateDecides, withCountMargin } from "./counted-input.ts";
 export { type Demand, demandOf } from "./demand.ts";
 export { Hold } from "./hold.ts";
 export { currentRung, skipsKind } from "./ladder.ts";
 export { GENERATION, Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
 export { lendable, waitToLend } from "./lendable.ts";
-export { fullOutput, type ModelCall, worstCase } from "./model-call.ts";
+export { canMoveTo, fullOutput, type ModelCall, worstCase } from "./model-call.ts";
 export { type Harm, harmToCall, harmToTool, moreMoneyHelps } from "./more-money.ts";
 export type { Reason } from "./outcome.ts";
 export { comfortableOutput, type Gather, type ModelMoment } from "./output-cap.ts";

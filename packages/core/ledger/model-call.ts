@@ -49,6 +49,15 @@ export interface ModelCall {
   on?: ((model: string) => ModelCall | undefined) | undefined;
 }
 
+/** Whether a call can be sent as `other`, the same call on another model. */
+export function canMoveTo({ model, price }: ModelCall, other: ModelCall): boolean {
+  if (!other.price || other.inputTokens > (other.price.contextWindow ?? Infinity)) return false;
+  // One maker's endpoint cannot serve another's model, but a gateway can. Its names have a prefix or come from the policy.
+  const throughGateway =
+    !price?.provider || !other.price.provider || (model.includes("/") && other.model.includes("/"));
+  return throughGateway || price?.provider === other.price.provider;
+}
+
 const FREE = { input: 0, output: 0, fixed: 0 };
 
 export function worstCase(call: ModelCall, input = call.inputTokens): WorstCase {

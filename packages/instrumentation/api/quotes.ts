@@ -2,12 +2,13 @@ import {
   type Action,
   chooseAction,
   GENERATION,
+  outputLimit,
   quoteActions,
   toNanos,
   toolKind,
   toUsd,
 } from "../../core/index.ts";
-import { outputLimit, textTokens } from "../formats/index.ts";
+import { textTokens } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 

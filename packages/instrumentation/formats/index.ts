@@ -24,7 +24,6 @@ import { vercelGateway } from "./vercel/gateway.ts";
 export type * from "./contract/transcript.ts";
 export type * from "./contract/wire-format.ts";
 export { safeCap } from "./facts/hosts.ts";
-export { outputLimit, uncappedOutput } from "./facts/models.ts";
 export { type HttpRequest, isToProvider, isUnpricedWork } from "./facts/paid-work.ts";
 export { isUniqueId } from "./request/history.ts";
 export { textTokens } from "./request/text-tokens.ts";

@@ -1,5 +1,12 @@
-import { CallHistory, familyPriceNotice, type ModelCall, type UsualReplies } from "../../core/index.ts";
-import { type ModelRequest, outputLimit, safeCap } from "../formats/index.ts";
+import {
+  CallHistory,
+  canMoveTo,
+  familyPriceNotice,
+  type ModelCall,
+  outputLimit,
+  type UsualReplies,
+} from "../../core/index.ts";
+import { type ModelRequest, safeCap } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
 import { CACHE_LIFETIME_MS } from "./cached-prompts.ts";
 import { extraWorkOf } from "./extra-work.ts";
@@ -50,7 +57,7 @@ export function describeCall(facts: CallFacts, counted?: number): ModelCall {
       thinkingCap: request.thinkingCap,
       exposure,
       maxOutputTokens,
-      outputLimit: price?.maxOutputTokens ?? outputLimit(model) ?? (price && outputLimit(price.model)),
+      outputLimit: outputLimit(model, price),
       safeCap: safeCap(provider),
       leastOutputTokens,
       choices,
@@ -66,8 +73,7 @@ export function describeCall(facts: CallFacts, counted?: number): ModelCall {
   written.on = (model: string) => {
     const moved = request.on(model);
     const other = moved && on(model, moved.reasons);
-    if (!other || !servedAlike(written, other)) return undefined;
-    return (other.price?.contextWindow ?? Infinity) < input.inputTokens ? undefined : other;
+    return other && canMoveTo(written, other) ? other : undefined;
   };
   return written;
 }
@@ -95,12 +101,4 @@ function inputOf({ request, run, before }: CallFacts, counted: number | undefine
 function hasExpired({ request, run }: CallFacts, history: CallHistory): boolean {
   const lifetime = request.exposure.cacheWrite;
   return lifetime !== undefined && run.now() - history.latestAt > CACHE_LIFETIME_MS[lifetime];
-}
-
-/** One maker's endpoint cannot serve another's model. A gateway's names, with a prefix or from the policy, can. */
-function servedAlike({ price, model }: ModelCall, other: ModelCall): boolean {
-  if (!other.price) return false;
-  const throughGateway =
-    !price?.provider || !other.price.provider || (model.includes("/") && other.model.includes("/"));
-  return throughGateway || price?.provider === other.price.provider;
 }

@@ -1,5 +1,5 @@
-import type { ModelCall } from "../../core/index.ts";
-import { type ModelRequest, uncappedOutput } from "../formats/index.ts";
+import { type ModelCall, uncappedOutput } from "../../core/index.ts";
+import type { ModelRequest } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
 
 /** Prices what the request may be billed for on this model, beyond one capped reply. */

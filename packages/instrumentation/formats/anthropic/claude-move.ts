@@ -1,5 +1,4 @@
-import { CLAUDE_SINCE } from "../facts/model-facts.ts";
-import type { ModelTraits } from "../facts/models.ts";
+import { CLAUDE_SINCE, type ModelTraits } from "../../../core/index.ts";
 import { combine, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { thinkingFor } from "./claude-thinking.ts";

@@ -1,8 +1,7 @@
-import { CLAUDE_SINCE } from "../facts/model-facts.ts";
-import type { ModelTraits } from "../facts/models.ts";
+import { CLAUDE_SINCE, LEAST_THINKING_BUDGET, type ModelTraits } from "../../../core/index.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
-import { budgetUnder, LEAST_THINKING_BUDGET, nearestEffort } from "../request/thinking.ts";
+import { budgetUnder, nearestEffort } from "../request/thinking.ts";
 
 // `fields` is the object that holds Claude's `thinking`: the body, or Bedrock's extra fields.
 

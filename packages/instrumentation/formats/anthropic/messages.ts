@@ -1,8 +1,6 @@
-import type { Exposure } from "../../../core/index.ts";
+import { CLAUDE_SINCE, type Exposure, type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type { ExtraWork, ToolResult, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
-import { CLAUDE_SINCE } from "../facts/model-facts.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { exactly, type Patch, patched, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";

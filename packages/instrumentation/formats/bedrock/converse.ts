@@ -1,9 +1,8 @@
-import { MAX_TOKEN_COUNT } from "../../../core/index.ts";
+import { MAX_TOKEN_COUNT, type ModelTraits, traitsOf } from "../../../core/index.ts";
 import { claudeMove } from "../anthropic/claude-move.ts";
 import { claudeThinking, takesSampling, thinkingUnder } from "../anthropic/claude-thinking.ts";
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { exactly, type Patch, patched } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";

@@ -1,4 +1,4 @@
-import type { ModelTraits } from "../facts/models.ts";
+import type { ModelTraits } from "../../../core/index.ts";
 
 /** Up to this a budget asks for little thinking, as the low level does. */
 const LOW_BUDGET = 2048;

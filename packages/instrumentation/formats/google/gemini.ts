@@ -1,6 +1,6 @@
+import { type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { combine, type Patch, patched, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";

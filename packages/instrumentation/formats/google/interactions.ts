@@ -1,6 +1,6 @@
+import { traitsOf } from "../../../core/index.ts";
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { hostOf } from "../facts/hosts.ts";
-import { traitsOf } from "../facts/models.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { jsonReply } from "../reply/reply-reader.ts";

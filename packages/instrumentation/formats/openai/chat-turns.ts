@@ -1,5 +1,5 @@
+import type { ModelTraits } from "../../../core/index.ts";
 import type { ToolResult } from "../contract/wire-format.ts";
-import type { ModelTraits } from "../facts/models.ts";
 import { type Patch, patched } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";

@@ -1,7 +1,6 @@
+import { GPT_SINCE, type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type { WireCall } from "../contract/wire-format.ts";
 import { AZURE } from "../facts/hosts.ts";
-import { GPT_SINCE } from "../facts/model-facts.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { DONE } from "../reply/framing.ts";

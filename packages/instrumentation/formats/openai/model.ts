@@ -1,7 +1,6 @@
+import { GPT_SINCE, outputLimit, traitsOf } from "../../../core/index.ts";
 import type { ExtraWork, WireCall } from "../contract/wire-format.ts";
 import { modelInUrl } from "../facts/hosts.ts";
-import { GPT_SINCE } from "../facts/model-facts.ts";
-import { outputLimit, traitsOf } from "../facts/models.ts";
 import type { Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import type { Moved } from "../request/editable-request.ts";

@@ -1,6 +1,5 @@
+import { GPT_SINCE, type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type { WireCall } from "../contract/wire-format.ts";
-import { GPT_SINCE } from "../facts/model-facts.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { patched, type Spelled } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import type { Moved } from "../request/editable-request.ts";

@@ -1,5 +1,5 @@
+import type { ModelTraits } from "../../../core/index.ts";
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
-import type { ModelTraits } from "../facts/models.ts";
 import { exactly, type Patch, picked } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";

@@ -1,5 +1,5 @@
 import { inflateSync } from "node:zlib";
-import type { ModelTraits } from "../facts/models.ts";
+import type { ModelTraits } from "../../../core/index.ts";
 import type { Json } from "../json/scan.ts";
 import { pictureTokens, sizeOf } from "./picture-tokens.ts";
 import { textTokens } from "./text-tokens.ts";

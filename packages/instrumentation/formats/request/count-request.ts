@@ -1,9 +1,8 @@
-import { isTokenCount } from "../../../core/index.ts";
+import { isTokenCount, withCountMargin } from "../../../core/index.ts";
 import type { CountRequest } from "../contract/wire-format.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import { scanObject } from "../json/scan.ts";
 import type { Allowance } from "./input-estimate.ts";
-import { FINAL_WORDS_TOKENS } from "./tool-edits.ts";
 
 /** How an API is asked to count a request's input. */
 export interface Counting {
@@ -14,11 +13,6 @@ export interface Counting {
   /** Tokens that the call itself may have beyond the count. */
   margin?: number;
 }
-
-/** Anthropic calls its count an estimate, which may differ a little from the bill. */
-const MARGIN = 1.01;
-/** Covers a changed tool choice, and the words that ask for a final answer. */
-const EDIT_TOKENS = 2 * FINAL_WORDS_TOKENS;
 
 export function countRequest(
   { url, body, member, margin = 0 }: Counting,
@@ -31,7 +25,7 @@ export function countRequest(
       const count = scanObject(reply)?.get(member)?.number;
       // Some gateways answer 0 for a model that they cannot count for.
       if (!isTokenCount(count) || count === 0) return undefined;
-      return Math.ceil((count * MARGIN + margin + EDIT_TOKENS) * readings + hosted);
+      return Math.ceil((withCountMargin(count) + margin) * readings + hosted);
     },
   };
 }

@@ -1,9 +1,9 @@
+import { capKeeping, LEAST_THINKING_CAP, type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type { Edits, ModelRequest, Rewritten } from "../contract/wire-format.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { combine, type Patch, patched } from "../json/patch.ts";
 import { attachmentTokens } from "./attachment-tokens.ts";
 import { JsonRequest } from "./json-request.ts";
-import { capKeeping, LEAST_THINKING_CAP, ROOM_TO_THINK } from "./thinking.ts";
+import { ROOM_TO_THINK } from "./thinking.ts";
 
 export type Moved = Pick<Rewritten, "url" | "headers"> & {
   patch?: Patch;
@@ -46,7 +46,7 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
   }
 
   get cachesSettings(): boolean {
-    return this.traits.claude > 0;
+    return this.traits.cachesSettings;
   }
 
   on(model: string): { reasons: boolean } | undefined {

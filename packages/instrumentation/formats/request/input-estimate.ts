@@ -1,4 +1,4 @@
-import type { ModelTraits } from "../facts/models.ts";
+import type { ModelTraits } from "../../../core/index.ts";
 import type { Json } from "../json/scan.ts";
 import { type Attachment, attachmentTokens } from "./attachment-tokens.ts";
 import { LEAST_TOKENS_PER_CHAR, textTokens } from "./text-tokens.ts";

@@ -1,4 +1,4 @@
-import type { Exposure } from "../../../core/index.ts";
+import { type Exposure, type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type {
   CountRequest,
   MeasuredTurn,
@@ -9,7 +9,6 @@ import type {
   WireCall,
 } from "../contract/wire-format.ts";
 import { type Host, hostOf } from "../facts/hosts.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import type { Json } from "../json/scan.ts";
 import type { ReplyEvents } from "../reply/reply-events.ts";
 import { EventReader } from "../reply/reply-reader.ts";

@@ -2,7 +2,7 @@ import { GIF } from "image-size/types/gif";
 import { JPG } from "image-size/types/jpg";
 import { PNG } from "image-size/types/png";
 import { WEBP } from "image-size/types/webp";
-import type { PictureRule } from "../facts/model-facts.ts";
+import type { PictureRule } from "../../../core/index.ts";
 
 interface Size {
   width: number;

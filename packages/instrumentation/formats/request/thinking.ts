@@ -1,19 +1,7 @@
-import type { ModelTraits } from "../facts/models.ts";
-
-/** Claude's least thinking budget. */
-export const LEAST_THINKING_BUDGET = 1024;
-
-/** A cap leaves at least this much beside a thinking budget, for a short answer. */
-const ANSWER_TOKENS = 512;
-
-export const LEAST_THINKING_CAP = LEAST_THINKING_BUDGET + ANSWER_TOKENS;
+import { capKeeping, LEAST_THINKING_BUDGET, type ModelTraits } from "../../../core/index.ts";
 
 /** A model that cannot be kept from reasoning may use up a cap below this, and answer nothing. */
 export const ROOM_TO_THINK = 4096;
-
-/** The least cap under which a budget stays as it is: one with room for an answer, or the caller's own. */
-export const capKeeping = (budget: number, writtenCap = Infinity): number =>
-  Math.max(budget + 1, Math.min(writtenCap, budget + ANSWER_TOKENS));
 
 /** A lower thinking budget, if `cap` calls for one. Any change to it empties Claude's prompt cache. */
 export function budgetUnder(cap: number, budget = 0, writtenCap?: number, least = LEAST_THINKING_BUDGET) {

@@ -1,8 +1,8 @@
+import { traitsOf } from "../../../core/index.ts";
 import { BEDROCK_MODEL } from "../bedrock/converse.ts";
 import { isForCohere } from "../cohere/chat.ts";
 import type { WireCall } from "../contract/wire-format.ts";
 import { hostOf, modelInUrl } from "../facts/hosts.ts";
-import { traitsOf } from "../facts/models.ts";
 import { GEMINI_MODEL } from "../google/gemini.ts";
 import { googleProvider } from "../google/gemini-shared.ts";
 import type { Json } from "../json/scan.ts";

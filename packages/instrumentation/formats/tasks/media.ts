@@ -1,7 +1,6 @@
-import { isTokenCount, noTokens } from "../../../core/index.ts";
+import { isTokenCount, noTokens, traitsOf } from "../../../core/index.ts";
 import type { WireCall, WireFormat } from "../contract/wire-format.ts";
 import { hostOf, modelInUrl } from "../facts/hosts.ts";
-import { traitsOf } from "../facts/models.ts";
 import { DEPLOYMENT } from "../openai/model.ts";
 import { drawnTokens } from "../openai/responses-reply.ts";
 import { gatewayCost } from "../reply/gateway-usage.ts";

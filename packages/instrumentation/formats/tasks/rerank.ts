@@ -1,5 +1,5 @@
+import { traitsOf } from "../../../core/index.ts";
 import { hostOf } from "../facts/hosts.ts";
-import { traitsOf } from "../facts/models.ts";
 import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
 import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
 import { digest } from "../request/history.ts";

@@ -1,5 +1,5 @@
+import { type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
-import { type ModelTraits, traitsOf } from "../facts/models.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { standIns } from "../openai/model.ts";

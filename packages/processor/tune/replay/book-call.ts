@@ -13,6 +13,7 @@ import {
   settleModel,
   type Tokens,
   type Wait,
+  withCountMargin,
 } from "../../../core/index.ts";
 import type { Agent } from "./agents.ts";
 import type { Booking } from "./book-step.ts";
@@ -20,9 +21,6 @@ import type { RecordedStep } from "./recording.ts";
 
 /** The providers that count a request's input when the gate asks. */
 const COUNTS_INPUT = /^(anthropic|openai|gcp\..*)$/;
-
-/** The gate adds about this to a provider's count. */
-const COUNT_MARGIN = { times: 1.01, tokens: 96 };
 
 export interface Asking {
   agent: Agent;
@@ -39,7 +37,7 @@ export function bookCall(asking: Asking, written: ModelCall, moment: ModelMoment
   const { agent, place, step, counted, insists } = asking;
   const { ledger } = agent;
   const conversation = agent.conversationOf(step);
-  const inputTokens = Math.ceil(allInput(step.tokens) * COUNT_MARGIN.times + COUNT_MARGIN.tokens);
+  const inputTokens = Math.ceil(withCountMargin(allInput(step.tokens)));
   const known = counted ? { insists, inputTokens, countedTokens: inputTokens } : { insists };
   const call = conversation.describe(written, step, known);
   const countable = !counted && allInput(step.tokens) > 0 && COUNTS_INPUT.test(step.provider ?? "");

@@ -1,22 +1,20 @@
 import {
   allInput,
   allOutput,
+  CLAUDE_SINCE,
+  canMoveTo,
   type Exposure,
+  LEAST_THINKING_CAP,
   type ModelCall,
   type ModelPrice,
+  outputLimit,
   type Step,
+  traitsOf,
 } from "../../../core/index.ts";
 import { withWorstCases } from "./worst-case.ts";
 
 /** The live estimate of input that no earlier reply has measured comes out about this much too high. */
 const OVERESTIMATE = 1.5;
-
-/** Stands in for a model's own limit, which spans don't carry. */
-const USUAL_OUTPUT_LIMIT = 32_768;
-
-/** Claude from 4.6 decides itself how long to think. Before that, a cap needs room for a budget and an answer. */
-const THINKS_WITHOUT_BUDGET = /claude-[a-z]+-(4[-.][6-9]\b|[5-9])/;
-const LEAST_THINKING_CAP = 1536;
 
 interface Known {
   /** The tools that each call is taken to offer. */
@@ -36,49 +34,48 @@ export function writtenCalls(steps: readonly Step[], { tools, priceOf }: Known):
     const input = allInput(step.tokens) || before;
     const known = before <= input ? before : 0;
     before = input;
+    const limit = outputLimit(step.name, price);
     const call: ModelCall = {
       model: step.name,
       price,
       inputTokens: Math.ceil(known + (input - known) * OVERESTIMATE),
       countedTokens: known,
       cachedTokens: 0,
-      cachesSettings: (price?.model ?? step.name).includes("claude"),
+      cachesSettings: traitsOf(step.name).cachesSettings,
       exposure: {
         cacheWrite,
         serviceTier: step.priceFacts?.serviceTier,
         regional: step.priceFacts?.regional,
       },
       maxOutputTokens: undefined,
-      outputLimit: price?.maxOutputTokens ?? Math.max(USUAL_OUTPUT_LIMIT, allOutput(step.tokens)),
+      outputLimit: limit && Math.max(limit, allOutput(step.tokens)),
       leastOutputTokens: 1,
       choices: 1,
       reasons,
       tools,
       retry: step.attempt > 1,
       on: (model) => {
-        const other = priceOf(model, step);
-        const fits = other && (other.contextWindow ?? Infinity) >= call.inputTokens;
-        return fits && isServedAs(step, price, model, other) ? { ...call, model, price: other } : undefined;
+        const other = { ...call, model, price: priceOf(model, step) };
+        return canMoveTo(call, other) ? other : undefined;
       },
     };
     return call;
   });
   withWorstCases(steps, calls);
   for (const call of calls) {
+    if (!reasons || !thinksOnBudget(call.model)) continue;
     // Spans don't carry a thinking budget, so it is taken to fill the cap.
-    if (!reasons || !call.cachesSettings || THINKS_WITHOUT_BUDGET.test(call.model)) continue;
     call.thinkingCap = call.maxOutputTokens;
     call.leastOutputTokens = LEAST_THINKING_CAP;
   }
   return calls;
 }
 
-/** A call stays with its maker, unless a gateway or the policy names the models. */
-const isServedAs = (step: Step, price: ModelPrice | undefined, model: string, other: ModelPrice): boolean =>
-  !price?.provider ||
-  !other.provider ||
-  price.provider === other.provider ||
-  (step.name.includes("/") && model.includes("/"));
+/** Later versions of Claude decide themselves how long to think. */
+function thinksOnBudget(model: string): boolean {
+  const { claude } = traitsOf(model);
+  return claude > 0 && claude < CLAUDE_SINCE.adaptiveThinking;
+}
 
 /** A write that lasts an hour shows in what the call cost. */
 function lifetimeOf(step: Step, price: ModelPrice | undefined): Exposure["cacheWrite"] {

@@ -1,8 +1,8 @@
 import { anthropicModelCapabilities } from "@ai-sdk/anthropic";
 import { openaiModelCapabilities } from "@ai-sdk/openai";
 import { expect, test } from "vitest";
-import { GPT_SINCE } from "./model-facts.ts";
-import { outputLimit, traitsOf } from "./models.ts";
+import { GPT_SINCE } from "./facts.ts";
+import { outputLimit, traitsOf } from "./traits.ts";
 
 test.each([
   ["gpt-4o-2024-05-13", 4096],

@@ -1,4 +1,5 @@
-import { type Fact, MODEL_FACTS } from "./model-facts.ts";
+import type { ModelPrice } from "../prices/index.ts";
+import { type Fact, MODEL_FACTS } from "./facts.ts";
 
 type Facts = { [Name in keyof typeof MODEL_FACTS]: (typeof MODEL_FACTS)[Name]["otherwise"] };
 
@@ -9,6 +10,8 @@ export interface ModelTraits extends Facts {
   /** GPT's version, likewise. */
   gpt: number;
   gemini: boolean;
+  /** A change of tool choice or thinking budget empties its prompt cache. */
+  cachesSettings: boolean;
 }
 
 const factOf = <T>({ rules, otherwise }: Fact<T>, name: string): T =>
@@ -23,12 +26,15 @@ export function traitsOf(model: string): ModelTraits {
     claude: version ? Number(`${version[1]}.${version[2] ?? 0}`) : 0,
     gpt: Number(/gpt-(\d(\.\d)?)/.exec(name)?.[1] ?? 0),
     gemini: name.includes("gemini"),
+    cachesSettings: version !== null,
   };
 }
 
-/** The most that the model writes in one reply, by its maker's documentation. A higher cap is rejected. */
-export const outputLimit = (model: string): number | undefined =>
-  factOf(MODEL_FACTS.outputLimit, model.toLowerCase());
+const documentedLimit = (model: string) => factOf(MODEL_FACTS.outputLimit, model.toLowerCase());
+
+/** The most that the model writes in one reply, by the policy or else by its maker. A higher cap is rejected. */
+export const outputLimit = (model: string, price?: ModelPrice): number | undefined =>
+  price?.maxOutputTokens ?? documentedLimit(model) ?? (price && documentedLimit(price.model));
 
 /** The allowance for output that the model's cap does not bound. */
 export const uncappedOutput = (model: string, reasons: boolean): number =>

@@ -1,0 +1,3 @@
+export { CLAUDE_SINCE, GPT_SINCE, type PictureRule } from "./facts.ts";
+export { capKeeping, LEAST_THINKING_BUDGET, LEAST_THINKING_CAP } from "./thinking-budget.ts";
+export { type ModelTraits, outputLimit, traitsOf, uncappedOutput } from "./traits.ts";
