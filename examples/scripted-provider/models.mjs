@@ -57,6 +57,8 @@ const listed = {
   "claude-opus-4-5": claude(5, 25, 64_000, 4096),
   "claude-haiku-5-5": { ...claude(0.1, 0.5, 128_000, 1024), ...toolset },
   "claude-sonnet-5-5": { ...claude(2, 10, 128_000, 1024), ...toolset, cacheRead: 0.1, alwaysThinks: true },
+  "claude-sonnet-5-6": { ...claude(2, 10, 128_000, 1024), ...toolset, cacheRead: 0.1, alwaysThinks: true },
+  "claude-opus-5-6": { ...claude(4, 20, 128_000, 1024), ...toolset, cacheRead: 0.2, alwaysThinks: true },
   "gemini-3-flash-preview": {
     input: 0.5,
     cacheRead: 0.05,

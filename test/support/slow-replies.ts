@@ -32,9 +32,6 @@ export function slowReplies(send, wait) {
     sending--;
     const { usage } = reply;
     if (!usage) return Response.json(reply, { status: response.status });
-    // Anthropic says how much of a reply was thinking. The scripted provider does not, and these tests script half.
-    if (reply.content?.[0]?.type === "thinking")
-      usage.output_tokens_details = { thinking_tokens: usage.output_tokens >> 1 };
     const at = now + 500 + init.body.length / 100 + 15 * (usage.output_tokens ?? usage.completion_tokens);
     await new Promise((arrive) => {
       due.push({ at, arrive });

@@ -96,7 +96,7 @@ export const anthropic = {
 
   *events(request, answer) {
     const message = this.reply(request, answer);
-    const opening = { ...message.usage, output_tokens: 1 };
+    const opening = { ...message.usage, output_tokens: 1, output_tokens_details: null };
     yield namedEvent("message_start", {
       message: { ...message, content: [], stop_reason: null, usage: opening },
     });
@@ -174,6 +174,7 @@ function usage({ tokens, hourCacheWrite }) {
       ephemeral_1h_input_tokens: hourCacheWrite,
     },
     output_tokens: tokens.output + tokens.reasoning,
+    output_tokens_details: { thinking_tokens: tokens.reasoning },
     service_tier: "standard",
   };
 }

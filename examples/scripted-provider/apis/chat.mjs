@@ -111,7 +111,7 @@ function envelope({ model }, { id, tier }, object) {
   return { id: `chatcmpl-${id}`, object, created: now(), model, service_tier: servedAt(tier) };
 }
 
-const toolCall = ({ id, ...call }) => ({ id, type: "function", function: call });
+export const toolCall = ({ id, ...call }) => ({ id, type: "function", function: call });
 
 function finishReason({ cut, toolCalls }) {
   if (cut) return "length";

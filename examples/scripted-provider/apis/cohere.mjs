@@ -1,6 +1,6 @@
 import { split } from "../answer.mjs";
 import { rejectIf } from "../rejection.mjs";
-import { chat } from "./chat.mjs";
+import { chat, toolCall } from "./chat.mjs";
 import { namedEvent } from "./wire.mjs";
 
 const error = (_status, message) => ({ message });
@@ -13,7 +13,6 @@ function usage({ tokens }) {
   return { billed_units: billed, tokens: { ...billed, input_tokens: tokens.input + PREAMBLE_TOKENS } };
 }
 
-const toolCall = ({ id, ...call }) => ({ id, type: "function", function: call });
 const finishReason = ({ cut, toolCalls }) =>
   cut ? "MAX_TOKENS" : toolCalls.length > 0 ? "TOOL_CALL" : "COMPLETE";
 
