@@ -233,7 +233,7 @@ describe("a background response", () => {
 
 describe("a model that no catalogue lists", () => {
   test.each([
-    ["messages", "claude-opus-5-6", { input: 8, output: 40, maxOutputTokens: 128_000 }],
+    ["messages", "claude-opus-5-9", { input: 8, output: 40, maxOutputTokens: 128_000 }],
     ["chat", "gpt-6.2-sol", { input: 4, output: 20, maxOutputTokens: 128_000, reasons: true }],
   ])("works through %s, and keeps a ceiling at twice its family's price", async (api, model, rates) => {
     const warn = vi.spyOn(process.stderr, "write").mockImplementation(() => true);

@@ -6,6 +6,7 @@ const find = (model, provider) => book.find({ model, provider, at: Date.parse("2
 
 test.each([
   ["claude-opus-9-6", "anthropic", /^claude-opus-[5-8]/],
+  ["claude-haiku-5-6", "anthropic", /^claude-haiku-[5-8]/],
   ["claude-opus-5-9-20270101", "anthropic", /^claude-opus-[5-8]/],
   ["claude-opus-5-9@20270101", "gcp.vertex_ai", /^claude-opus-[5-8]/],
   ["us.anthropic.claude-opus-5-9-v1:0", "aws.bedrock", /^regional\.anthropic\.claude-opus-[5-8]/],
@@ -37,5 +38,22 @@ test("a family's price is held at twice its rates, and the notice gives them", (
   expect(price.worstRates(1000, {})).toEqual({ input: input * 2, output: output * 2, fixed: 0 });
   expect(familyPriceNotice("claude-opus-9", price)).toContain(
     `models: { "claude-opus-9": { input: ${input / 1000}, output: ${output / 1000},`,
+  );
+});
+
+test.each([
+  ["claude-opus-5-6", "anthropic", [4, 0.2, 5, 20]],
+  ["claude-opus-5-6", "gcp.vertex_ai", [4, 0.2, 5, 20]],
+  ["global.anthropic.claude-opus-5-6", "aws.bedrock", [4, 0.2, 5, 20]],
+  ["anthropic/claude-sonnet-5.6", "openrouter", [2, 0.1, 2.5, 10]],
+  ["claude-sonnet-5-6", "", [2, 0.1, 2.5, 10]],
+])("%s at %s has its published rates, and counts once", (model, provider, rates) => {
+  const price = find(model, provider);
+  const cost = price.cost({
+    tokens: { input: 1000, cacheRead: 1000, cacheWrite: 1000, output: 1000, reasoning: 0 },
+  });
+  expect(price).toMatchObject({ match: "exact", margin: 1 });
+  expect([cost.input, cost.cacheRead, cost.cacheWrite, cost.output].map((nanos) => nanos / 1e6)).toEqual(
+    rates,
   );
 });

@@ -36,7 +36,7 @@ function compareVersions(a: number[], b: number[]): number {
   return 0;
 }
 
-/** Whether the catalogue took the name for another version, as `claude-opus-5` fits `claude-opus-5-6`. */
+/** Whether the catalogue took the name for another version, as `claude-opus-5` fits `claude-opus-5-9`. */
 export function isOtherVersion(name: string, { exact, entry }: Listing): boolean {
   if (exact) return false;
   const [asked, listed] = [familyOf(name), familyOf(entry.id)];

@@ -3,6 +3,7 @@ import { changesOf, familyPrice, listedPrice, type PriceAt } from "./listed-pric
 import { findListing, lastSegment, withoutDate } from "./listing.ts";
 import { loadCatalogue } from "./load-catalogue.cjs";
 import type { PriceBook } from "./model-price.ts";
+import { soldAs } from "./newer-models.ts";
 import { aliasPrice, type ModelOverride, overriddenPrice } from "./policy-price.ts";
 
 /** Names come from requests and spans, so there may be any number of them, of any length. */
@@ -21,6 +22,17 @@ function catalogueVersion(): string {
   );
   const latest = Math.max(...models.flatMap((model) => changesOf(model).dates));
   return `genai-prices, with price changes up to ${new Date(latest).toISOString().slice(0, 10)}`;
+}
+
+/** The model's own price, else that of a model with the same rates, else its family's. */
+function cataloguePrice(name: string, hint: string, maxOutputTokens: number | undefined): PriceAt {
+  const listing = findListing(name, hint);
+  if (listing && !isOtherVersion(name, listing)) return listedPrice(listing, maxOutputTokens);
+  const sameRates = soldAs(name);
+  if (sameRates) return cataloguePrice(sameRates, hint, maxOutputTokens);
+  const newest = newestOfFamily(name, hint);
+  if (newest) return familyPrice(newest, maxOutputTokens);
+  return listing ? listedPrice(listing, maxOutputTokens) : unpriced;
 }
 
 /** Prices from the catalogue, under the policy's `models`. */
@@ -52,12 +64,8 @@ export function createPriceBook(overrides: ReadonlyMap<string, ModelOverride> = 
 
   function modelPrice(name: string, hint: string): PriceAt {
     const override = overrideFor(name, hint);
-    const listing = findListing(name, hint);
-    if (override?.input !== undefined)
-      return overriddenPrice(override.model, override, listing?.entry.context_window);
-    const newest = !listing || isOtherVersion(name, listing) ? newestOfFamily(name, hint) : undefined;
-    if (newest) return familyPrice(newest, override?.maxOutputTokens);
-    return listing ? listedPrice(listing, override?.maxOutputTokens) : unpriced;
+    if (override?.input === undefined) return cataloguePrice(name, hint, override?.maxOutputTokens);
+    return overriddenPrice(override.model, override, findListing(name, hint)?.entry.context_window);
   }
 
   function resolve(name: string, hint: string): PriceAt {
