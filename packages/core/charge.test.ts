@@ -39,3 +39,12 @@ test("a new model is charged its family's price as an estimate, and may have cos
     mostCost: cost * 2,
   });
 });
+
+test.each([
+  ["flex", "2026-01-01", 0.0625, "estimated"],
+  ["flex", "2027-01-01", 0.0625, "measured"],
+  ["default", "2026-01-01", 0.125, "measured"],
+])("the %s tier on %s is an estimate only if its prices start later", (serviceTier, day, usd, basis) => {
+  const charged = charge({ requestModel: "gpt-5", at: Date.parse(day), usage: { ...usage, serviceTier } });
+  expect([toUsd(charged.cost), charged.basis, charged.mostCost]).toEqual([usd, basis, undefined]);
+});

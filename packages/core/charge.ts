@@ -48,7 +48,8 @@ export function chargeReply(prices: PriceBook, reply: BilledReply): Charge {
     for (const part of Object.keys(parts) as (keyof Cost)[]) parts[part] += more[part];
     mostCost += more.total * sidePrice.margin;
   }
-  const charge: Charge = { cost: parts.total, basis: counted, tokens, match: price.match, parts };
+  const basis = usage.serviceTier && price.guessesTier?.(usage.serviceTier) ? "estimated" : counted;
+  const charge: Charge = { cost: parts.total, basis, tokens, match: price.match, parts };
   return mostCost > parts.total ? { ...charge, basis: "estimated", mostCost } : charge;
 }
 

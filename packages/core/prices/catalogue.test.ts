@@ -50,12 +50,11 @@ test("every model that the catalogue prices by the token costs what calcPrice sa
   const wrong = [];
   let compared = 0;
   for (const { provider, entry, model } of models) {
-    const contexts = [
-      {},
-      ...(entry.price_variants ?? []).map(({ when }) => when).filter((when) => !when.route),
-    ];
+    const variants = (entry.price_variants ?? []).filter(({ when }) => !when.route);
     for (const at of Array.isArray(entry.prices) || entry.price_variants ? moments : moments.slice(-1)) {
-      for (const priceContext of contexts) {
+      // Before a tier's prices start, calcPrice takes no notice of the tier.
+      const started = variants.filter(({ constraint }) => !(at < Date.parse(constraint?.start_date)));
+      for (const priceContext of [{}, ...started.map(({ when }) => when)]) {
         const options = { providerId: provider, timestamp: new Date(at), priceContext };
         const prices = calcPrice({}, model, options)?.model_price;
         if (prices?.input_mtok === undefined) continue;

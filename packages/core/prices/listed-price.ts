@@ -1,9 +1,9 @@
-import type { ModelPrice as ListedPrices, ModelInfo, PriceContext } from "@pydantic/genai-prices";
+import type { ModelPrice as ListedPrices, ModelInfo } from "@pydantic/genai-prices";
 import type { Listing } from "./listing.ts";
-import { loadCatalogue } from "./load-catalogue.cjs";
 import type { ModelPrice } from "./model-price.ts";
-import { regionFactor, tierFactors } from "./premiums.ts";
-import { compileRates, costAt, dearestRates, type Rates, timesRates, worstAt } from "./rates.ts";
+import { regionFactor } from "./premiums.ts";
+import { costAt, dearestRates, timesRates, worstAt } from "./rates.ts";
+import { listedPrices, listedTiers, type RatesByTier, ratesByTier } from "./service-tiers.ts";
 
 /** A model's price at a moment, in epoch milliseconds. */
 export type PriceAt = (at: number) => ModelPrice | undefined;
@@ -32,46 +32,18 @@ export function changesOf({ prices, price_variants = [] }: ModelInfo): { dates: 
 const pricesTokens = (prices: ListedPrices, { exact, entry }: Listing): boolean =>
   prices.input_mtok !== undefined || (Object.keys(prices).length === 0 && exact && !entry.deprecated);
 
-/** The rates of each service tier. One that has none of its own has the standard rates. */
-type RateCard = (tier: string | undefined) => Rates;
-
-function rateCard(
-  listing: Listing,
-  listed: (context: PriceContext) => ListedPrices,
-  factor: number,
-): RateCard {
-  const prices = listed({});
-  const standard = compileRates(prices, factor);
-  const tiers = new Map<string, Rates>();
-  // A host that borrows a maker's entry, as Azure does OpenAI's, does not get its tiers from the catalogue.
-  const isOwn = loadCatalogue()
-    .findProvider({ providerId: listing.provider })
-    ?.models.includes(listing.entry);
-  for (const { when } of (isOwn && listing.entry.price_variants) || []) {
-    const tier = when.service_tier ?? when.processing;
-    if (tier && !tiers.has(tier)) tiers.set(tier, compileRates(listed(when), factor));
-  }
-  for (const [tier, premium] of tierFactors(listing)) {
-    if (!tiers.has(tier)) tiers.set(tier, compileRates(prices, factor * premium));
-  }
-  return (tier) => (tier && (tiers.get(tier) ?? tiers.get(tier.toLowerCase()))) || standard;
-}
-
 function priceOf(listing: Listing, at: number, maxOutputTokens: number | undefined): ModelPrice | undefined {
-  const { name, provider, entry } = listing;
-  // A time that no date can hold is priced as the latest.
-  const timestamp = new Date(Math.abs(at) <= 8e15 ? at : 8e15);
-  const listed = (priceContext: PriceContext) =>
-    loadCatalogue().calcPrice({}, name, { providerId: provider, timestamp, priceContext })?.model_price ?? {};
-  if (!pricesTokens(listed({}), listing)) return undefined;
+  const { provider, entry } = listing;
+  if (!pricesTokens(listedPrices(listing, at), listing)) return undefined;
 
-  const anywhere = rateCard(listing, listed, 1);
-  let inRegion: RateCard | undefined;
-  const cardFor = (regional: boolean | undefined) => {
+  const anywhere = ratesByTier(listing, at, 1);
+  let inRegion: RatesByTier | undefined;
+  const ratesIn = (regional: boolean | undefined) => {
     if (!regional) return anywhere;
-    inRegion ??= rateCard(listing, listed, regionFactor(listing));
+    inRegion ??= ratesByTier(listing, at, regionFactor(listing));
     return inRegion;
   };
+  const tiers = listedTiers(listing);
   // Claude writes to its cache only where a request marks a breakpoint.
   const writesUnasked = !entry.id.includes("claude");
   return {
@@ -81,9 +53,10 @@ function priceOf(listing: Listing, at: number, maxOutputTokens: number | undefin
     margin: 1,
     maxOutputTokens,
     contextWindow: entry.context_window,
-    cost: (usage) => costAt(cardFor(usage.regional)(usage.serviceTier), usage),
+    guessesTier: (tier) => at < (tiers.get(tier.toLowerCase())?.since ?? -Infinity),
+    cost: (usage) => costAt(ratesIn(usage.regional)(usage.serviceTier), usage),
     worstRates(inputTokens, exposure) {
-      const ratesFor = cardFor(exposure.regional);
+      const ratesFor = ratesIn(exposure.regional);
       const standard = ratesFor(undefined);
       const worst = worstAt(standard, inputTokens, exposure, writesUnasked);
       const asked = ratesFor(exposure.serviceTier);

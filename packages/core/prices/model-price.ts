@@ -40,6 +40,8 @@ export interface ModelPrice {
   /** From the policy; the catalogue does not carry it. */
   readonly maxOutputTokens: number | undefined;
   readonly contextWindow: number | undefined;
+  /** Whether the catalogue prices this service tier only from a later date, so that its cost is an estimate. */
+  guessesTier?(serviceTier: string): boolean;
   cost(usage: Usage): Cost;
   /** Never below `margin` times what `cost` gives for a call with this exposure and at most `inputTokens` of input. */
   worstRates(inputTokens: number, exposure: Exposure): WorstRates;

@@ -55,6 +55,7 @@ function dearestOf(model: string, targets: ModelPrice[], maxOutputTokens: number
     margin,
     maxOutputTokens: maxOutputTokens ?? largest(targets.map((target) => target.maxOutputTokens)),
     contextWindow: largest(targets.map((target) => target.contextWindow)),
+    guessesTier: (tier) => targets.some((target) => target.guessesTier?.(tier)),
     cost: (usage) =>
       targets.map((target) => target.cost(usage)).reduce((a, b) => (b.total > a.total ? b : a)),
     worstRates: (inputTokens, exposure) =>

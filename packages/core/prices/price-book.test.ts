@@ -122,6 +122,22 @@ describe("cost", () => {
     expect(["auto", "flex", "PRIORITY", "batch"].map(cost)).toEqual([10, 5, 20, 5]);
   });
 
+  test.each([
+    ["gpt-5", "2025-09-01", "flex", 5],
+    ["gpt-5", "2025-09-01", "priority", 20],
+    ["gpt-5", "2025-09-01", "default", 10],
+    ["gpt-4o", "2025-09-01", "priority", 17],
+    ["o3", "2025-05-01", "flex", 20],
+    ["claude-haiku-4-5", "2025-11-01", "batch", 2.5],
+  ])(
+    "%s on %s, before the catalogue lists its tiers, has the factor of %s",
+    (model, day, serviceTier, cost) => {
+      const price = find(model, "", Date.parse(day));
+      expect(usd(price, { output: 1e6 }, { serviceTier })).toBeCloseTo(cost, 8);
+      expect(price.worstRates(1000, { serviceTier }).output / 1000).toBeGreaterThanOrEqual(cost);
+    },
+  );
+
   test("dated and time-of-day prices, asked in any order", () => {
     const output = (model) => (time) => usd(find(model, "", Date.parse(time)), { output: 1e6 });
     expect(["2025-06-10", "2025-06-09T23:59Z", "2026-01-01", "no date"].map(output("o3"))).toEqual([

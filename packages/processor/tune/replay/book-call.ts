@@ -68,8 +68,9 @@ function resultOf(
 ): ModelResult {
   const cost = tokens === step.tokens && call.model === step.name ? step.cost : costOf(call, step, tokens);
   const margin = call.price?.margin ?? 1;
-  // An estimate at a listed price is one of usage, and what the call held stays held.
-  const measured = step.basis !== "estimated" || margin > 1;
+  const guessedPrice = margin > 1 || call.price?.guessesTier?.(call.exposure.serviceTier ?? "") === true;
+  // Where the price is known, an estimate means that the usage never came, so what the call held stays held.
+  const measured = step.basis !== "estimated" || guessedPrice;
   return {
     cost,
     tokens,
