@@ -43,6 +43,16 @@ it("suggests a policy on top of the user's, and replay agrees with its curve", a
   expect(runs.length).toBeGreaterThan(0);
 });
 
+it("suggests on top of a policy that is given as text", async () => {
+  const cwd = tempFolder({ "a.jsonl": traces(1), "old.yaml": "defaults: {}" });
+  const env = { RUNLEDGER_POLICY: "defaults: { loops: stop }" };
+  const suggest = (out) => runNode([cli, "suggest", "a.jsonl", "-o", out], { cwd, env });
+
+  expect((await suggest("next.yaml")).code).toBe(0);
+  expect(readFileSync(join(cwd, "next.yaml"), "utf8")).toMatch(/loops: stop.*<- chosen/s);
+  expect((await suggest("old.yaml")).stderr).toContain("old.yaml would be lost");
+});
+
 it("fails a build on a policy that cuts too much, and keeps names as text", async () => {
   const { runledger } = inFolder({
     "a.jsonl": traces(1, { taskClass: "\u001b[2Jred" }),

@@ -3,18 +3,12 @@ import { hostname } from "node:os";
 import { type Command, Option } from "commander";
 import { type Policy, readMoney } from "../core/index.ts";
 import { findOpenRun, locatePool, type OpenRun, openPool, type Pool, type Target } from "../pool/index.ts";
-import { readPolicy } from "./read-policy.ts";
+import { configOption, readPolicy } from "./read-policy.ts";
 import { optionParser } from "./terminal/index.ts";
 
 export interface PoolOptions {
   config?: string;
 }
-
-export const addPoolOptions = (command: Command): Command =>
-  command.option(
-    "--config <file>",
-    "the policy, which says where the pool is (default: $RUNLEDGER_CONFIG, else runledger.yaml)",
-  );
 
 export interface TargetOptions extends PoolOptions {
   class?: string;
@@ -24,7 +18,8 @@ export interface TargetOptions extends PoolOptions {
 }
 
 export const addTargetOptions = (command: Command): Command =>
-  addPoolOptions(command)
+  command
+    .addOption(configOption())
     .option("--class <name>", "the runs of this task class")
     .option("--tenant <name>", "the runs of this tenant")
     .option("--user <name>", "the runs of this user")

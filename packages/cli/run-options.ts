@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
 import { readShare } from "../core/index.ts";
 import { type Filter, type Location, readStoreUrl, readTime } from "../processor/index.ts";
-import { optionParser } from "./terminal/index.ts";
+import { configOption } from "./read-policy.ts";
+import { optionParser, repeated } from "./terminal/index.ts";
 
 export interface RunSourceOptions {
   data?: string[] | undefined;
@@ -11,6 +12,7 @@ export interface RunSourceOptions {
   until?: number | undefined;
   class?: string | undefined;
   tenant?: string | undefined;
+  user?: string | undefined;
   entryPoint?: string | undefined;
   serviceVersion?: string | undefined;
 }
@@ -18,11 +20,14 @@ export interface RunSourceOptions {
 export const defaultDataDir = (): string => process.env.RUNLEDGER_DATA || ".runledger";
 
 /** It has no parser, since Commander would print a URL that is refused, with its password. */
-export const storeOption = (what: string): Option =>
+export const storeOption = (): Option =>
+  new Option("--store <url>", "Postgres, as postgres://USER@HOST/DATABASE (default: $RUNLEDGER_STORE)");
+
+export const dataOption = (): Option =>
   new Option(
-    "--store <url>",
-    `${what}, as postgres://USER:PASSWORD@HOST/DATABASE (default: $RUNLEDGER_STORE)`,
-  );
+    "--data <dir>",
+    "a data folder; repeatable (default: $RUNLEDGER_DATA, else .runledger)",
+  ).argParser(repeated);
 
 export function storeUrlOf(given: string | undefined): string | undefined {
   const url = given ?? (process.env.RUNLEDGER_STORE?.trim() || undefined);
@@ -37,24 +42,20 @@ export function locationOf({ data, store }: RunSourceOptions): Location {
 }
 
 export function filterOf(options: RunSourceOptions): Filter {
-  const { since, until, tenant, entryPoint, serviceVersion } = options;
+  const { since, until, tenant, user, entryPoint, serviceVersion } = options;
   if (since !== undefined && until !== undefined && since >= until) {
     const [from, to] = [since, until].map((time) => new Date(time).toISOString());
     throw new Error(`--since (${from}) must be earlier than --until (${to}), which is not included.`);
   }
-  return { since, until, taskClass: options.class, tenant, entryPoint, serviceVersion };
+  return { since, until, taskClass: options.class, tenant, user, entryPoint, serviceVersion };
 }
 
 /** The options that say which runs a command works on, apart from its file arguments. */
 export function addRunOptions(command: Command): Command {
   const time = optionParser(readTime);
   return command
-    .option(
-      "--data <dir>",
-      "the data folder of `runledger serve` (default: $RUNLEDGER_DATA, else .runledger); repeatable",
-      (dir, earlier: string[] = []) => [...earlier, dir],
-    )
-    .addOption(storeOption("the database that replicas share"))
+    .addOption(dataOption())
+    .addOption(storeOption())
     .option(
       "--since <time>",
       "runs that started at or after this: 24h, 7d, today, 2027-01-31, 2027-01-31T09:00Z",
@@ -63,21 +64,14 @@ export function addRunOptions(command: Command): Command {
     .option("--until <time>", "runs that started before this; a date means its first moment, in UTC", time)
     .option("--class <name>", "only this task class")
     .option("--tenant <name>", "only this tenant")
+    .option("--user <name>", "only this user")
     .option("--entry-point <name>", "only this entry point")
     .option("--service-version <version>", "only this version of the agent's service")
-    .option(
-      "--config <file>",
-      "the policy with the prices (default: $RUNLEDGER_CONFIG, else runledger.yaml)",
-    );
+    .addOption(configOption());
 }
 
 export const addRunSourceOptions = (command: Command): Command =>
-  addRunOptions(
-    command.argument(
-      "[files...]",
-      "OTLP, Jaeger or Tempo trace files, folders of them, or - for standard input",
-    ),
-  );
+  addRunOptions(command.argument("[files...]", "trace files, folders of them, or - for standard input"));
 
 /** Reads `95%`, `0.95` or `95`. */
 export const shareOption = optionParser((text) => readShare(Number(text) > 1 ? `${text}%` : text));

@@ -59,7 +59,7 @@ test("a child that loads Runledger itself keeps its own ceilings, and each call 
     }`;
   const [program, ...args] = node(source);
   const env = { ...provider.env, ...sink.env };
-  const flags = ["--usd", "0.3", "--class", "nightly", "--tenant", "acme"];
+  const flags = ["--usd", "0.3", "--class", "nightly", "--tenant", "acme", "--user", "u1"];
   const { stdout, summary } = await runExec(flags, [program, "--import", "runledger/register", ...args], {
     env,
   });
@@ -77,7 +77,12 @@ test("a child that loads Runledger itself keeps its own ceilings, and each call 
 
   const spans = sink.spans.map(({ attributes }) => attributes);
   expect(spans.filter((span) => span["runledger.type"] === "run")).toMatchObject([
-    { "runledger.run.boundary": "exec", "runledger.task_class": "nightly", "runledger.tenant": "acme" },
+    {
+      "runledger.run.boundary": "exec",
+      "runledger.task_class": "nightly",
+      "runledger.tenant": "acme",
+      "runledger.user": "u1",
+    },
   ]);
   const paid = spans.filter((span) => span["runledger.cost.usd"] > 0);
   expect(paid.map((span) => span["runledger.step.kind"])).toEqual(Array(requests).fill("planning"));

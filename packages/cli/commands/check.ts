@@ -8,7 +8,7 @@ import {
   reviewPolicy,
   type Setting,
 } from "../../core/index.ts";
-import { readPolicy } from "../read-policy.ts";
+import { configOption, readPolicy } from "../read-policy.ts";
 
 interface Options {
   config?: string;
@@ -27,9 +27,8 @@ interface Report {
 
 export function define(command: Command): void {
   command
-    .description("Validate a policy, and show what applies to a task class.")
-    .argument("[file]", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
-    .option("--config <file>", "the same, as the other commands take it")
+    .argument("[file]", "the same as --config")
+    .addOption(configOption())
     .option("--class <name>", "show every value that applies to this task class")
     .option("--json", "print JSON")
     .option("--strict", "exit with 1 if there are warnings")

@@ -35,7 +35,6 @@ Exit code: 0; 1 on a regression or with too few runs; 2 for bad usage or input.`
 
 export function define(command: Command): void {
   addRunOptions(command)
-    .description("Compare two agent designs or releases by success rate, cost per success, median and tail.")
     .argument("<a>", "the baseline: a trace file, a folder, or a service version")
     .argument("<b>", "the candidate, likewise")
     .argument("[files...]", "trace files that hold both service versions")

@@ -1,7 +1,13 @@
 import type { Command } from "commander";
 import { counted, journalOf, openPostgres, readStore } from "../../processor/index.ts";
 import { stillOpen } from "../report/as-text.ts";
-import { defaultDataDir, type RunSourceOptions, storeOption, storeUrlOf } from "../run-options.ts";
+import {
+  dataOption,
+  defaultDataDir,
+  type RunSourceOptions,
+  storeOption,
+  storeUrlOf,
+} from "../run-options.ts";
 import { print, progress } from "../terminal/index.ts";
 
 const HELP = `
@@ -13,16 +19,7 @@ repeated. \`runledger serve --store\` copies its own folder by itself.
 Exit code: 0; 2 for bad usage or input, or when the store cannot be reached.`;
 
 export function define(command: Command): void {
-  command
-    .description("Copy the runs of a data folder into Postgres.")
-    .option(
-      "--data <dir>",
-      "the data folder (default: $RUNLEDGER_DATA, else .runledger); repeatable",
-      (dir, earlier: string[] = []) => [...earlier, dir],
-    )
-    .addOption(storeOption("the Postgres database"))
-    .addHelpText("after", HELP)
-    .action(run);
+  command.addOption(dataOption()).addOption(storeOption()).addHelpText("after", HELP).action(run);
 }
 
 async function run({ data = [defaultDataDir()], store }: RunSourceOptions): Promise<void> {

@@ -5,6 +5,7 @@ import { type CommandResult, runCommand } from "../../gateway/index.ts";
 import { flush } from "../../instrumentation/index.ts";
 import { printSummary, say } from "../exec/as-text.ts";
 import { codeOfSignal, failToStart, passOnInterrupt } from "../exec/exit-codes.ts";
+import { configOption } from "../read-policy.ts";
 import { optionParser } from "../terminal/index.ts";
 
 interface Options {
@@ -15,6 +16,7 @@ interface Options {
   class?: string;
   taskId?: string;
   tenant?: string;
+  user?: string;
   id?: string;
   config?: string;
   json?: string | true;
@@ -53,7 +55,6 @@ const ceiling = (key: string) =>
 
 export function define(command: Command): void {
   command
-    .description("Run a command, and every process that it starts, as one run under one budget.")
     .usage("[options] -- <program> [args...]")
     .argument("<program>")
     .argument("[args...]")
@@ -62,11 +63,12 @@ export function define(command: Command): void {
     .option("--tokens <count>", "the ceiling on tokens, such as 500k", ceiling("tokens"))
     .option("--tool-calls <count>", "the ceiling on tool calls", ceiling("toolCalls"))
     .option("--wall-clock <duration>", "end the command after this long, such as 10m", ceiling("wallClock"))
-    .option("--class <name>", "the task class, whose policy applies where no option beats it")
-    .option("--task-id <id>", "which task of a test set this is, for runledger compare")
-    .option("--tenant <name>", "whom the run is charged to")
+    .option("--class <name>", "the task class. Options beat its ceilings")
+    .option("--task-id <id>", "which task of a test set this is")
+    .option("--tenant <name>", "the tenant that the run is charged to")
+    .option("--user <name>", "the user that it is charged to")
     .option("--id <id>", "commands with the same id share one budget, through the pool")
-    .option("--config <file>", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
+    .addOption(configOption())
     .option("--json [file]", "write the summary as JSON, to this file or to standard error")
     .option("--strict", `exit with ${CUT_SHORT} in place of 0 if the run was degraded or exhausted`)
     .addHelpText("after", HELP)
@@ -74,7 +76,19 @@ export function define(command: Command): void {
 }
 
 async function exec(program: string, args: string[], options: Options): Promise<void> {
-  const { usd, tokens, toolCalls, wallClock, class: taskClass, taskId, tenant, id, config, json } = options;
+  const {
+    usd,
+    tokens,
+    toolCalls,
+    wallClock,
+    class: taskClass,
+    taskId,
+    tenant,
+    user,
+    id,
+    config,
+    json,
+  } = options;
   if (config !== undefined) process.env.RUNLEDGER_CONFIG = config;
   const file = typeof json === "string" ? openSummaryFile(json) : undefined;
   let result: CommandResult;
@@ -83,6 +97,7 @@ async function exec(program: string, args: string[], options: Options): Promise<
       taskClass,
       taskId,
       tenant,
+      user,
       id,
       ceilings: { usd, tokens, toolCalls, wallClock },
     });

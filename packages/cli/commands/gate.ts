@@ -1,9 +1,8 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { serveGate } from "../../gateway/index.ts";
-import { type Address, log, parseAddress } from "../../processor/serving.ts";
-import { optionParser } from "../terminal/index.ts";
-
-const USUAL_ADDRESS = "127.0.0.1:4320";
+import type { Address } from "../../processor/serving.ts";
+import { configOption } from "../read-policy.ts";
+import { addressOption, serveUntilSignal, tokenIn } from "../service.ts";
 
 const HELP = `
 Example:
@@ -16,24 +15,13 @@ path, as in http://HOST:4320/TOKEN/openai/v1.`;
 
 export function define(command: Command): void {
   command
-    .description("Budget each run of a server in any language, through its providers' base URLs.")
-    .addOption(
-      new Option("--listen <host:port>", "the address, with /metrics, /healthz and /readyz")
-        .default(parseAddress(USUAL_ADDRESS), USUAL_ADDRESS)
-        .argParser(optionParser(parseAddress)),
-    )
-    .option("--config <file>", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
+    .addOption(addressOption("--listen", "the address", "127.0.0.1:4320"))
+    .addOption(configOption())
     .addHelpText("after", HELP)
     .action(run);
 }
 
-async function run({ listen, config }: { listen: Address; config?: string }): Promise<void> {
-  const signal = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
-  // A log that cannot be written must not stop the service.
-  process.stderr.on("error", () => {});
+function run({ listen, config }: { listen: Address; config?: string }): Promise<void> {
   if (config !== undefined) process.env.RUNLEDGER_CONFIG = config;
-  const drain = await serveGate({ listen, token: process.env.RUNLEDGER_GATE_TOKEN?.trim() || undefined });
-  log.info("draining", { signal: await signal });
-  await drain();
-  log.info("stopped");
+  return serveUntilSignal(() => serveGate({ listen, token: tokenIn("RUNLEDGER_GATE_TOKEN") }));
 }

@@ -1,14 +1,8 @@
 import type { Command } from "commander";
 import { formatUsd, type Nanos } from "../../core/index.ts";
 import { grant } from "../../pool/index.ts";
-import {
-  addPoolOptions,
-  origin,
-  type PoolOptions,
-  requireOpenRun,
-  usdOption,
-  withPool,
-} from "../open-pool.ts";
+import { origin, type PoolOptions, requireOpenRun, usdOption, withPool } from "../open-pool.ts";
+import { configOption } from "../read-policy.ts";
 import { print } from "../terminal/index.ts";
 
 const HELP = `
@@ -19,8 +13,8 @@ A paused run goes on within two seconds. Its tenant's limits still hold.
 Exit code: 0; 2 for bad usage, a run that is not open, or a pool that cannot be reached.`;
 
 export function define(command: Command): void {
-  addPoolOptions(command)
-    .description("Raise the usd ceiling of a run that is open or paused.")
+  command
+    .addOption(configOption())
     .argument("<run>", "a run's id, from `runledger runs` or an alert")
     .requiredOption("--usd <amount>", "how much to add", usdOption)
     .addHelpText("after", HELP)

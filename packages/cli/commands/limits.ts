@@ -10,8 +10,9 @@ import {
   useOf,
   windowName,
 } from "../../pool/index.ts";
-import { addPoolOptions, origin, type PoolOptions, usdOption, withPool } from "../open-pool.ts";
-import { print, printJsonList, table } from "../terminal/index.ts";
+import { origin, type PoolOptions, usdOption, withPool } from "../open-pool.ts";
+import { configOption } from "../read-policy.ts";
+import { figures, print, printJsonList, table, words } from "../terminal/index.ts";
 
 interface Options extends PoolOptions {
   tenant?: string;
@@ -29,18 +30,15 @@ Examples:
 Exit code: 0; 2 for bad usage, or a pool that cannot be reached.`;
 
 const addOptions = (command: Command) =>
-  addPoolOptions(command)
+  command
+    .addOption(configOption())
     .option("--tenant <name>", "this tenant's limits")
     .option("--user <name>", "this user's limits")
     .option("--class <name>", "this task class's limits, or with --tenant or --user theirs within it")
     .option("--json", "print JSON");
 
 export function define(command: Command): void {
-  addOptions(command)
-    .description("Show how much of each limit is spent and left, or top one up.")
-    .enablePositionalOptions()
-    .addHelpText("after", HELP)
-    .action(show);
+  addOptions(command).enablePositionalOptions().addHelpText("after", HELP).action(show);
   addOptions(command.command("add"))
     .description("Raise a limit until its current window ends.")
     .requiredOption("--usd <amount>", "how much to add", usdOption)
@@ -99,10 +97,9 @@ function printUses(uses: LimitUse[], { json }: Options): Promise<void> {
   if (uses.length === 0) return print("Nothing has been spent under a limit in its current window.\n");
   const money = (usd: number) => (usd === Infinity ? "no limit" : formatUsd(toNanos(usd)));
   const columns = [
-    ...["per", "name", "window"].map((title) => ({ title })),
-    ...["limit", "spent", "left"].map((title) => ({ title, align: "right" as const })),
-    { title: "resets" },
-    { title: "" },
+    ...words("per", "name", "window"),
+    ...figures("limit", "spent", "left"),
+    ...words("resets", ""),
   ];
   const rows = uses.map((use) => [
     use.per,

@@ -22,7 +22,6 @@ const NO_SPANS =
 
 export function define(command: Command): void {
   command
-    .description("Run a command, such as a test suite, and write its spans to a file for compare or report.")
     .usage("--out <file> -- <program> [args...]")
     .argument("<program>")
     .argument("[args...]")

@@ -26,9 +26,6 @@ Exit code: 0; 1 when --keep fails; 2 for bad usage or input.`;
 
 export function define(command: Command): void {
   addRunSourceOptions(command.option("--policy <file>", "the policy to try (default: that of --config)"))
-    .description(
-      "Show what a policy would have saved on recorded runs, and which it would have cut or degraded.",
-    )
     .option("--keep <share>", "exit 1 unless this share of the successful runs gets to its end", shareOption)
     .option("--limit <rows>", "list at most this many runs; JSON has all", optionParser(readCount), 10)
     .option("--json", "print JSON")

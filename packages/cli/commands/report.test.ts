@@ -104,6 +104,12 @@ it("gives the same JSON from a trace file as from a running processor's store", 
     .toEqual(figures(fromFile));
 });
 
+it("keeps one user's runs", async () => {
+  const { dir } = testStore([runCosting(1, { user: "u1" }), runCosting(2, { user: "u2" }), runCosting(4)]);
+  const { stdout } = await report(dir, "--user", "u2", "--json");
+  expect(JSON.parse(stdout).total).toMatchObject({ runs: 1, usd: 2 });
+});
+
 it("filters by time and groups as asked, in CSV and in JSON", async () => {
   const { dir } = testStore(ledger());
   const [csv, json] = await Promise.all([

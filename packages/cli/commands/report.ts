@@ -42,9 +42,6 @@ Exit code: 0; 1 when a --max check fails; 2 for bad usage or input.`;
 export function define(command: Command): void {
   const dimensions = optionParser(readDimensions);
   addRunSourceOptions(command)
-    .description(
-      "Print what runs cost: median, tail (p99) and their ratio for each task class, or by what you choose.",
-    )
     .option(
       "--by <list>",
       `group by one or more of: ${DIMENSION_NAMES} (default: class)`,

@@ -22,7 +22,6 @@ Exit code: 0; 2 for bad usage or input.`;
 
 export function define(command: Command): void {
   addRunOptions(command)
-    .description("Price stored runs again, after a price was added or corrected.")
     .option("--dry-run", "only say what would change")
     .addHelpText("after", HELP)
     .action(run);

@@ -13,10 +13,7 @@ Runs that were stopped stay ended.
 Exit code: 0; 2 for bad usage, or a pool that cannot be reached.`;
 
 export function define(command: Command): void {
-  addTargetOptions(command)
-    .description("Let new runs start again after a stop.")
-    .addHelpText("after", HELP)
-    .action(run);
+  addTargetOptions(command).addHelpText("after", HELP).action(run);
 }
 
 async function run(options: TargetOptions): Promise<void> {

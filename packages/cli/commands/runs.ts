@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import { formatUsd, printable, toNanos } from "../../core/index.ts";
 import { actionsIn, openRunsIn, type Pool, standingStops, targetInWords } from "../../pool/index.ts";
-import { addPoolOptions, type PoolOptions, withPool } from "../open-pool.ts";
-import { print, printJsonList, table } from "../terminal/index.ts";
+import { type PoolOptions, withPool } from "../open-pool.ts";
+import { configOption } from "../read-policy.ts";
+import { figures, print, printJsonList, table, words } from "../terminal/index.ts";
 
 interface Options extends PoolOptions {
   class?: string;
@@ -21,8 +22,8 @@ Agents list their runs if the policy has limits, atCeiling: ask or control: true
 Exit code: 0; 2 for bad usage, or a pool that cannot be reached.`;
 
 export function define(command: Command): void {
-  addPoolOptions(command)
-    .description("List the runs that are open or paused, in all processes.")
+  command
+    .addOption(configOption())
     .option("--class <name>", "only this task class")
     .option("--tenant <name>", "only this tenant")
     .option("--actions", "list what operators have done in the last year instead")
@@ -35,8 +36,6 @@ export function define(command: Command): void {
 
 const money = (usd: number | undefined) => (usd === undefined ? "" : formatUsd(toNanos(usd)));
 const toSecond = (time: string) => time.replace(/\.\d+Z$/, "Z");
-const columns = (titles: string[], figures: string[]) =>
-  titles.map((title) => ({ title, ...(figures.includes(title) && { align: "right" as const }) }));
 
 async function showRuns(pool: Pool, options: Options): Promise<void> {
   const runs = (await openRunsIn(pool)).filter(
@@ -52,8 +51,12 @@ async function showRuns(pool: Pool, options: Options): Promise<void> {
         ? `works for ${run.parentRunId}`
         : "open",
   ]);
-  const titles = ["run", "class", "tenant", "spent", "ceiling", "started", "state"];
-  await print(rows.length === 0 ? "No run is open.\n" : table(columns(titles, ["spent", "ceiling"]), rows));
+  const columns = [
+    ...words("run", "class", "tenant"),
+    ...figures("spent", "ceiling"),
+    ...words("started", "state"),
+  ];
+  await print(rows.length === 0 ? "No run is open.\n" : table(columns, rows));
   for (const { target, at } of await standingStops(pool))
     await print(`${printable(`Stopped since ${toSecond(at)}: ${targetInWords(target)}`)}\n`);
 }
@@ -71,6 +74,6 @@ async function showActions(pool: Pool, { json }: Options): Promise<void> {
   await print(
     rows.length === 0
       ? "Nothing has been done.\n"
-      : table(columns(["time", "action", "of", "usd", "origin"], ["usd"]), rows),
+      : table([...words("time", "action", "of"), ...figures("usd"), ...words("origin")], rows),
   );
 }

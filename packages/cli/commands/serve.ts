@@ -1,10 +1,11 @@
-import { type Command, Option } from "commander";
-import { type Address, loadService, log, parseAddress, tuneHeap } from "../../processor/index.ts";
-import { readPolicy } from "../read-policy.ts";
+import type { Command } from "commander";
+import { type Address, loadService, tuneHeap } from "../../processor/index.ts";
+import { configOption, readPolicy } from "../read-policy.ts";
 import { defaultDataDir, storeOption, storeUrlOf } from "../run-options.ts";
-import { optionParser } from "../terminal/index.ts";
+import { addressOption, serveUntilSignal, tokenIn } from "../service.ts";
+import { repeated } from "../terminal/index.ts";
 
-interface Flags {
+interface Options {
   http: Address;
   grpc: Address;
   web: Address;
@@ -14,58 +15,44 @@ interface Flags {
   config?: string;
 }
 
-const addressOption = (flag: string, description: string, usual: string): Option =>
-  new Option(`${flag} <host:port>`, description)
-    .default(parseAddress(usual), usual)
-    .argParser(optionParser(parseAddress));
+const HELP = `
+The addresses of --http and --web also serve /metrics, /healthz and /readyz.
+With RUNLEDGER_TOKEN set, everything but /healthz and /readyz needs that bearer token.
+With RUNLEDGER_READ_TOKEN set too, the page and /metrics need that one in its place.
+With RUNLEDGER_ADMIN_TOKEN set, whoever has it can stop runs, grant and top up on the page.`;
 
 export function define(command: Command): void {
   command
-    .description("Receive OTLP spans, keep cost distributions per task class, alert, and pass the spans on.")
-    .addOption(
-      addressOption("--http", "OTLP over HTTP, with /metrics, /healthz and /readyz", "127.0.0.1:4318"),
-    )
+    .addOption(addressOption("--http", "OTLP over HTTP", "127.0.0.1:4318"))
     .addOption(addressOption("--grpc", "OTLP over gRPC", "127.0.0.1:4317"))
-    .addOption(addressOption("--web", "the page, with /metrics, /healthz and /readyz", "127.0.0.1:4319"))
+    .addOption(addressOption("--web", "the page", "127.0.0.1:4319"))
     .option("--data <dir>", "the folder for the spool and the store", defaultDataDir())
-    .addOption(storeOption("a database to share with other replicas"))
+    .addOption(storeOption())
     .option(
       "--forward <url>",
       "pass spans on to http(s)://HOST:4318 or grpc(s)://HOST:4317; repeatable",
-      (url, earlier: string[] = []) => [...earlier, url],
+      repeated,
     )
-    .option("--config <file>", "the policy (default: RUNLEDGER_CONFIG, else runledger.yaml)")
-    .addHelpText(
-      "after",
-      "\nWith RUNLEDGER_TOKEN set, everything but /healthz and /readyz needs that bearer token.\n" +
-        "With RUNLEDGER_READ_TOKEN set too, the page and /metrics need that one in its place.\n" +
-        "With RUNLEDGER_ADMIN_TOKEN set, whoever has it can stop runs, grant and top up on the page.",
-    )
+    .addOption(configOption())
+    .addHelpText("after", HELP)
     .action(run);
 }
 
-async function run({ http, grpc, web, data, store, forward = [], config }: Flags): Promise<void> {
-  const signal = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
-  // A log that cannot be written, to a closed pipe or a full disk, must not stop the service.
-  process.stderr.on("error", () => {});
-  tuneHeap();
-  const policy = readPolicy(config);
-  const token = process.env.RUNLEDGER_TOKEN?.trim() || undefined;
-  const readToken = process.env.RUNLEDGER_READ_TOKEN?.trim() || undefined;
-  const serve = await loadService();
-  const drain = await serve({
-    http,
-    grpc,
-    web,
-    dataDir: data,
-    storeUrl: storeUrlOf(store),
-    forward,
-    policy,
-    token,
-    readToken,
-    adminToken: process.env.RUNLEDGER_ADMIN_TOKEN?.trim() || undefined,
+const run = ({ http, grpc, web, data, store, forward = [], config }: Options) =>
+  serveUntilSignal(async () => {
+    tuneHeap();
+    const policy = readPolicy(config);
+    const serve = await loadService();
+    return serve({
+      http,
+      grpc,
+      web,
+      dataDir: data,
+      storeUrl: storeUrlOf(store),
+      forward,
+      policy,
+      token: tokenIn("RUNLEDGER_TOKEN"),
+      readToken: tokenIn("RUNLEDGER_READ_TOKEN"),
+      adminToken: tokenIn("RUNLEDGER_ADMIN_TOKEN"),
+    });
   });
-  log.info("draining", { signal: await signal });
-  await drain();
-  log.info("stopped");
-}

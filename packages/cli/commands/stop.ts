@@ -22,7 +22,6 @@ Exit code: 0; 2 for bad usage, a run that is not open, or a pool that cannot be 
 
 export function define(command: Command): void {
   addTargetOptions(command)
-    .description("End a run, or all the runs of a class or tenant.")
     .argument("[run]", "a run's id, from `runledger runs` or an alert")
     .addHelpText("after", HELP)
     .action(run);

@@ -2,6 +2,7 @@ import { readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
 import { parsePolicy, printable } from "../../core/index.ts";
 import { commonestValues, counted, loadPolicyWriter, suggestFromSample } from "../../processor/index.ts";
+import { asWritten } from "../read-policy.ts";
 import { addRunSourceOptions, type RunSourceOptions, shareOption } from "../run-options.ts";
 import { type RunSource, withRuns } from "../run-source.ts";
 import { notesText, print, printJson, progress } from "../terminal/index.ts";
@@ -27,7 +28,6 @@ Exit code: 0; 2 for bad usage or input.`;
 
 export function define(command: Command): void {
   addRunSourceOptions(command)
-    .description("Write a policy whose ceilings leave a chosen share of successful runs as they were.")
     .option("--keep <share>", "the share of successful runs to keep (default: 95%)", shareOption)
     .option("-o, --out <file>", "write the policy to this file, which may be the one that it started from")
     .option("--json", "print the policy's text and each class's curve as JSON")
@@ -39,9 +39,9 @@ export function define(command: Command): void {
 
 async function run({ runs, filter, policy }: RunSource, { keep = 0.95, out, json }: Options): Promise<void> {
   if (keep === 0) throw new Error("--keep must be above 0%.");
-  const { file } = policy.source;
+  const written = asWritten(policy);
   const { isSuggestion, policyText } = await loadPolicyWriter();
-  if (out !== undefined) assertReplaceable(out, file, isSuggestion);
+  if (out !== undefined) assertReplaceable(out, written.file, isSuggestion);
   const names = await commonestValues(runs, filter, { label: "taskClass", limit: MOST_CLASSES + 1 });
   const classes = names.slice(0, MOST_CLASSES);
   const replaying = progress("Replaying", classes.length);
@@ -57,7 +57,7 @@ async function run({ runs, filter, policy }: RunSource, { keep = 0.95, out, json
       "None of the runs has steps to learn from: their traces were not sampled, or their steps are no longer kept.",
     );
 
-  const text = policyText(file ? readFileSync(file, "utf8") : "", suggestions, keep);
+  const text = policyText(written.text, suggestions, keep);
   parsePolicy(text, "the suggested policy");
   if (out !== undefined) writeFileSync(out, text);
   if (json) return printJson({ keep, policy: text, classes: suggestions.map(suggestionJson) });

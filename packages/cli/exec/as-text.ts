@@ -1,6 +1,6 @@
 import { allTokens, formatUsd, printable, toNanos } from "../../core/index.ts";
 import type { Summary } from "../../gateway/index.ts";
-import { table } from "../terminal/index.ts";
+import { figures, table, words } from "../terminal/index.ts";
 
 export const say = (line: string) => process.stderr.write(`runledger: ${printable(line)}\n`);
 const dollars = (usd: number) => formatUsd(toNanos(usd));
@@ -20,10 +20,7 @@ export function printSummary(summary: Summary): void {
   );
   const rows = [...models, ...summary.tools.filter((tool) => tool.usd > 0)];
   if (rows.length > 1) {
-    const columns = [
-      { title: "" },
-      ...["Calls", "Tokens", "Cost"].map((title) => ({ title, align: "right" as const })),
-    ];
+    const columns = [...words(""), ...figures("Calls", "Tokens", "Cost")];
     process.stderr.write(
       table(
         columns,

@@ -14,7 +14,7 @@ import {
   tailAgainstMedian,
   titleOf,
 } from "../../processor/index.ts";
-import { type Column, smallHistograms, table } from "../terminal/index.ts";
+import { type Column, figures, smallHistograms, table, words } from "../terminal/index.ts";
 import { shadowTable } from "./shadow-table.ts";
 
 const BINS_PER_DECADE = 24;
@@ -41,9 +41,9 @@ const FIGURES: Record<string, (group: GroupSummary) => string> = {
 /** `width` is the terminal's. Histograms are drawn only where there is one. */
 export async function asText(report: Report, policy: Policy, width: number | undefined): Promise<string> {
   const groups = [...report.groups];
-  const columns: Column[] = [
-    ...report.by.map((dimension) => ({ title: titleOf(dimension).toUpperCase() })),
-    ...Object.keys(FIGURES).map((title) => ({ title: title.toUpperCase(), align: "right" as const })),
+  const columns = [
+    ...words(...report.by.map((dimension) => titleOf(dimension).toUpperCase())),
+    ...figures(...Object.keys(FIGURES).map((title) => title.toUpperCase())),
   ];
   const rows = groups.map((group) => [
     ...Object.values(group.key).map((value) => value || "(none)"),
@@ -72,14 +72,14 @@ function withHistograms(
   const title = `${formatUsd(drawn.from)} to ${formatUsd(drawn.to)}, log`;
   const bars = (at: number) => drawn.lines[at] as string;
   const wide = table(
-    [...columns, { title }],
+    [...columns, ...words(title)],
     rows.map((cells, at) => [...cells, bars(at)]),
   );
   if (wide.split("\n").every((line) => line.length <= width)) return [wide];
   return [
     table(columns, rows),
     table(
-      [{ title: "" }, { title }],
+      words("", title),
       groups.map((group, at) => [nameOf(group), bars(at)]),
     ),
   ];

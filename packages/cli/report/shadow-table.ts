@@ -7,7 +7,7 @@ import {
   type Report,
   titleOf,
 } from "../../processor/index.ts";
-import { table } from "../terminal/index.ts";
+import { figures, table, words } from "../terminal/index.ts";
 
 /** What shadow mode found in these groups, as a paragraph; none if it found nothing. */
 export function shadowTable({ by, shadow }: Report, groups: GroupSummary[]): string[] {
@@ -19,8 +19,8 @@ export function shadowTable({ by, shadow }: Report, groups: GroupSummary[]): str
   );
   if (rows.length === 0) return [];
   const columns = [
-    ...[by.map(titleOf).join(", ").toUpperCase(), "WOULD BE", "BY"].map((title) => ({ title })),
-    ...["RUNS", "SHARE", "AT STAKE"].map((title) => ({ title, align: "right" as const })),
+    ...words(by.map(titleOf).join(", ").toUpperCase(), "WOULD BE", "BY"),
+    ...figures("RUNS", "SHARE", "AT STAKE"),
   ];
   return [
     `In shadow mode:\n${table(columns, rows)}` +

@@ -10,3 +10,6 @@ export function optionParser<Value>(read: (text: string) => Value): (text: strin
     }
   };
 }
+
+/** The parser of an option that may be given several times. */
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];

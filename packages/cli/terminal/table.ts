@@ -3,9 +3,11 @@ import { printable } from "../../core/index.ts";
 
 export interface Column {
   title: string;
-  /** Left unless given. Figures go right. */
-  align?: "left" | "right";
+  align: "left" | "right";
 }
+
+export const words = (...titles: string[]): Column[] => titles.map((title) => ({ title, align: "left" }));
+export const figures = (...titles: string[]): Column[] => titles.map((title) => ({ title, align: "right" }));
 
 const MAX_CELL_WIDTH = 48;
 

@@ -10,7 +10,7 @@ import {
   METRIC_TITLES,
   METRICS,
 } from "../../processor/index.ts";
-import { notesText, table } from "../terminal/index.ts";
+import { notesText, table, words } from "../terminal/index.ts";
 
 export interface Heading {
   a: string;
@@ -76,10 +76,7 @@ function figureTable(judgement: Judgement): string {
     const signed = (value: number) => `${value < 0 ? "-" : "+"}${plain(Math.abs(value))}`;
     return [METRIC_TITLES[metric], show(a, plain), show(b, plain), show(change, signed), verdict ?? ""];
   });
-  return table(
-    ["", "A", "B", "B MINUS A", ""].map((title) => ({ title })),
-    rows,
-  );
+  return table(words("", "A", "B", "B MINUS A", ""), rows);
 }
 
 function show({ value, low, high }: Interval, format: (value: number) => string): string {
@@ -91,7 +88,7 @@ function classTable(classes: Comparison["classes"]): string {
   const pair = (figure: { a: Interval; b: Interval } | undefined, format: (value: number) => string) =>
     figure ? `${format(figure.a.value)} → ${format(figure.b.value)}` : "unknown";
   return table(
-    ["CLASS", "RUNS", "SUCCESS", "MEAN", "MEDIAN", "VERDICT"].map((title) => ({ title })),
+    words("CLASS", "RUNS", "SUCCESS", "MEAN", "MEDIAN", "VERDICT"),
     classes
       .filter(({ verdict }, rank) => rank < MOST_CLASSES || verdict === "regression")
       .map(({ taskClass, runs, figures, verdict }) => [

@@ -8,9 +8,8 @@ import {
   type ReplayTotals,
   type TouchedRun,
 } from "../../processor/index.ts";
-import { type Column, notesText, table } from "../terminal/index.ts";
+import { figures, notesText, table, words } from "../terminal/index.ts";
 
-const figures = (...titles: string[]) => titles.map((title): Column => ({ title, align: "right" }));
 const savedBy = (run: TouchedRun) => run.recordedCost - run.cost;
 const bySaving = (replayer: Replayer) => replayer.touched.sort((a, b) => savedBy(b) - savedBy(a));
 const byCost = (replayer: Replayer) =>
@@ -79,7 +78,7 @@ function headline(total: ReplayTotals): string {
 
 const classTable = (replayer: Replayer) =>
   table(
-    [{ title: "CLASS" }, ...figures("RUNS", "SPENT", "SAVED", "CUT", "DEGRADED", "SUCCESSES CUT")],
+    [...words("CLASS"), ...figures("RUNS", "SPENT", "SAVED", "CUT", "DEGRADED", "SUCCESSES CUT")],
     byCost(replayer).map(([taskClass, totals]) => [
       taskClass,
       formatCount(totals.runs),
@@ -107,11 +106,9 @@ function runTable(replayer: Replayer, limit: number): string {
       `${run.verdict}: ${run.exceeded || run.reasons.join(", ")}`,
     ]);
   const columns = [
-    { title: "TRACE" },
-    { title: "CLASS" },
+    ...words("TRACE", "CLASS"),
     ...figures("SPENT", "REPLAYED"),
-    { title: "SUCCEEDED" },
-    { title: "VERDICT" },
+    ...words("SUCCEEDED", "VERDICT"),
   ];
   const more =
     runs.length > limit ? `And ${formatCount(runs.length - limit)} more: use --limit or --json.\n` : "";
