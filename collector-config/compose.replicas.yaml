@@ -1,5 +1,7 @@
 # Three replicas on one Postgres, behind a Collector that routes spans by trace id.
+# Set RUNLEDGER_TOKEN, RUNLEDGER_READ_TOKEN and POSTGRES_PASSWORD to secrets, then:
 #   docker compose -f compose.replicas.yaml up
+# Spans go to 127.0.0.1:4318, and the page is on 4319. Name your backend under processor.forward in the policy.
 name: runledger-replicas
 
 x-replica: &replica

@@ -1,4 +1,8 @@
-# Three replicas. Build the image from ../Dockerfile, push it to your registry and name it below.
+# Three replicas. Build the image from ../Dockerfile, push it to your registry and name it below. Then:
+#   kubectl create secret generic runledger --from-literal=token=$(openssl rand -hex 24) \
+#     --from-literal=read-token=$(openssl rand -hex 24) --from-literal=postgres-password=$(openssl rand -hex 24)
+#   kubectl apply -f kubernetes/
+# The page is at runledger-page:4319.
 apiVersion: v1
 kind: ConfigMap
 metadata:
