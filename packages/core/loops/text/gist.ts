@@ -1,7 +1,8 @@
 import type { Gist } from "../../trajectory.ts";
-import { flatten, spell } from "./flatten.ts";
-import { withoutEchoes, withoutNoise, withoutWording } from "./noise.ts";
+import { asLines, flatten } from "./flatten.ts";
+import { withoutNoise } from "./noise.ts";
 import { verdictOn } from "./verdict.ts";
+import { withoutQuotedArguments, withoutWording } from "./wording.ts";
 
 /** Longer text is compared only as it stands, so that a step's cost has a bound. */
 export const MAX_GIST_LENGTH = 32_768;
@@ -20,18 +21,23 @@ export interface ToolText {
 const membersOf = (text: string | undefined) =>
   text === undefined || text.length > MAX_GIST_LENGTH ? undefined : flatten(text);
 
-/** @param none Stands for a side that is compared as it stands: it has no noise, or is unknown or too long. */
+/**
+ * Reduces a tool call to what it asked for and what it got, so that a repeat is known through its noise. A bracket
+ * goes before each text, which keeps its fingerprint apart from that of any call's exact text.
+ *
+ * @param none Is given for a side that is to be compared exactly: it has no noise, or is unknown or too long.
+ */
 export function gistOfTool<T>(call: ToolText, fingerprint: Fingerprint<T>, none: T): Gist<T> {
   const args = membersOf(call.args);
   const result = membersOf(call.result);
   const sign = call.failed ? "failure" : result && verdictOn(result);
   const asked = args && withoutWording(args, sign === "acknowledgement");
   const quiet = result && withoutNoise(result);
-  const said = quiet && sign === "failure" ? withoutEchoes(quiet, args ?? []) : quiet;
+  const said = quiet && sign === "failure" ? withoutQuotedArguments(quiet, args ?? []) : quiet;
   return {
-    args: args && asked !== spell(args) ? fingerprint(`(${asked}`) : none,
+    args: asked === undefined ? none : fingerprint(`(${asked}`),
     // A result that is all noise, such as a new id or the time, is what was asked for.
-    result: result && quiet !== "#" && said !== spell(result) ? fingerprint(`)${said}`) : none,
+    result: result && quiet !== "#" && said !== asLines(result) ? fingerprint(`)${said}`) : none,
     sign,
   };
 }

@@ -1,4 +1,4 @@
-import { type Member, spell } from "./flatten.ts";
+import { asLines, type Member } from "./flatten.ts";
 
 const anyOf = (patterns: readonly RegExp[]): RegExp =>
   new RegExp(`\\b(?:${patterns.map(({ source }) => source).join("|")})`, "gi");
@@ -25,70 +25,21 @@ const NOISE = anyOf([
 const NOISY_KEY =
   /^(p?pid|nonce|seq|attempts?|retry|retries|iteration|ts|now|took|timestamp|uptime|(created|updated|checked|started|finished|ended)at|(duration|elapsed|latency|(wall|execution|response)time)[a-z]*|time(ms)?|[a-z]+tokens|[a-z]+tokencount)$/;
 
+const isNoise = ({ key, text }: Member): boolean =>
+  key !== "" && /^[\d.:TZ+ -]+$/.test(text) && NOISY_KEY.test(key);
+
 /** A result or a reply without its times, ids and counts of tries. */
 export const withoutNoise = (members: readonly Member[]): string =>
-  spell(members.filter(({ key, text }) => !(NOISY_KEY.test(key) && /^[\d.:TZ+ -]+$/.test(text))))
+  asLines(members.some(isNoise) ? members.filter((member) => !isNoise(member)) : members)
     .replace(NOISE, "#")
     .trim();
 
-/** Arguments that say why or how a call is made, and not what it does. */
-const ASIDE =
-  /^(explanation|thoughts?|reason(ing)?|rationale|justification|intent|taskprogress|requestid|traceid|nonce|idempotencykey|attempt|retry|timeout(ms|seconds)?)$/;
-/** Beside a command these only label it. Elsewhere they may be the very thing that is written. */
-const LABEL = /^(description|title|label|summary|comment|displayname)$/;
-const COMMAND = /^(command|cmd|script)$/;
-const QUERY = /^(q|query|search(query|terms?)?|keywords?)$/;
-const FILLER = /^(a|an|the|of|for|in|on|to|is|are|about|please|what|how|do|i)$/;
 /** A time to the millisecond was read off a clock. A rounder one was chosen. */
-const PASSING = anyOf([
+const CLOCK_OR_TRY = anyOf([
   /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3,9}(?<!\.0+)/,
   /1[5-9]\d{11}(?<!000)\b/,
   TRY_NUMBER,
 ]);
 
-/**
- * What a call asks for, whatever its wording. Ids stay, since they say what it is about.
- *
- * @param writes Its times and counts may be the data that it writes.
- */
-export function withoutWording(args: readonly Member[], writes: boolean): string {
-  const runs = args.some(({ key }) => COMMAND.test(key));
-  const meant = args.filter(({ key }) => !ASIDE.test(key) && !(runs && LABEL.test(key)));
-  const text = spell(
-    (meant.length > 0 ? meant : args).map(({ key, text }) => ({ key, text: plain(key, text) })),
-  );
-  return writes ? text : text.replace(PASSING, "#");
-}
-
-function plain(key: string, text: string): string {
-  if (QUERY.test(key)) {
-    if (!/\W/.test(text)) return text.toLowerCase();
-    const words = text.toLowerCase().split(/[\s"'?!,;]+/);
-    return [...new Set(words.filter((word) => word && !FILLER.test(word)))].sort().join(" ");
-  }
-  // In a script of several lines, a comment may be what is being written.
-  const isOneLine = COMMAND.test(key) && !text.includes("\n");
-  return isOneLine
-    ? text
-        .replace(/\s+/g, " ")
-        .replace(/ # [^"'#]*$/, "")
-        .trim()
-    : text.trim();
-}
-
-/** An error without the arguments that it quotes, such as the flag in "unknown option --fast". */
-export function withoutEchoes(error: string, args: readonly Member[]): string {
-  const values = args.map(({ text }) => text.trim());
-  // A plain word may belong to the error's own wording.
-  const names = new Set(
-    values.flatMap((value) => value.split(/[\s"'`=,;()]+/)).filter((word) => /[^a-z]/i.test(word)),
-  );
-  let rest = error;
-  for (const value of values.slice(0, MOST_ECHOES)) if (value.length >= 4) rest = rest.replaceAll(value, "#");
-  return rest.replace(/[^\s"'`=,;()]+/g, (word) =>
-    names.has(word) || names.has(word.slice(0, -1)) ? "#" : word,
-  );
-}
-
-/** Each costs a pass over the error. */
-const MOST_ECHOES = 16;
+/** Arguments without the times that were read off a clock, and without counts of tries. */
+export const withoutClockTimes = (args: string): string => args.replace(CLOCK_OR_TRY, "#");

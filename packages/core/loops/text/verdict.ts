@@ -1,4 +1,4 @@
-import type { Member } from "./flatten.ts";
+import { keysWith, type Member } from "./flatten.ts";
 
 /** An error says so at its start or in its last line. In between, such words are usually what was read. */
 const EDGE = 300;
@@ -20,7 +20,8 @@ const FAILURE = words(
 );
 /** A class of error such as `KeyError`, and languages that put no spaces between words. */
 const FAILURE_IN_A_WORD = /(?:Error|Exception)(?![\w/-]|\.\w)|错误|失败|エラー|失敗|오류/;
-const NONE =
+/** Words of failure that say there was none, as in "0 errors". */
+const NO_FAILURE =
   /\b(?:0|no|zero|without) (?:\w+ )?(?:errors?|fail\w*)|\b(?:errors?|fail\w*)[:=] ?(?:0|none|null|false)\b/gi;
 const SUCCESS = words(
   "ok(?:ay)?|done|true|success\\w*|succeeded|passed|clean|complete|completed|applied|saved|stored|written|wrote|" +
@@ -29,30 +30,39 @@ const SUCCESS = words(
 );
 
 const BLANK = /^(|null|false|0|none)$/i;
+const BAD_STATUS = /^([45]\d\d|error|fail(ed|ure)?)$/i;
 
-/** What a member says outright: true for a failure, false for a success. */
-function stated({ key, text }: Member): boolean | undefined {
-  if (/^(errors?|errormessage|errorcode|iserror|exception)$/.test(key)) return !BLANK.test(text) || undefined;
-  if (key === "ok" || key === "success") return text === "false";
-  if (/^(exit|return)(code|status)$/.test(key)) return !BLANK.test(text);
-  if (/^(http)?status(code)?$/.test(key)) return /^([45]\d\d|error|fail(ed|ure)?)$/i.test(text) || undefined;
-  return undefined;
-}
+const isSet = (text: string): boolean => !BLANK.test(text);
+
+/** What the member with each of these keys says outright: true for a failure, false for a success. */
+const STATEMENTS = new Map<string, (text: string) => boolean | undefined>([
+  ...keysWith(
+    (text: string) => isSet(text) || undefined,
+    "error errors errormessage errorcode iserror exception",
+  ),
+  ...keysWith((text: string) => text === "false", "ok success"),
+  ...keysWith(isSet, "exitcode exitstatus returncode returnstatus"),
+  ...keysWith(
+    (text: string) => BAD_STATUS.test(text) || undefined,
+    "status statuscode httpstatus httpstatuscode",
+  ),
+]);
 
 const saysFailure = (text: string): boolean =>
-  (FAILURE.test(text) && FAILURE.test(text.replace(NONE, ""))) || FAILURE_IN_A_WORD.test(text);
+  (FAILURE.test(text) && FAILURE.test(text.replace(NO_FAILURE, ""))) || FAILURE_IN_A_WORD.test(text);
 
-const PROSE = /^(|text|content|message|detail|output|result|value|stdout|stderr)$/;
+/** The keys whose values are words for a reader. */
+const PROSE = /^(text|content|message|detail|output|result|value|stdout|stderr)$/;
 
 /** Whether a result reads as an error, as a bare word that the call was done, or as neither. */
 export function verdictOn(result: readonly Member[]): "failure" | "acknowledgement" | undefined {
   let succeeded = false;
   let prose = "";
   for (const member of result) {
-    const failed = member.key ? stated(member) : undefined;
+    const failed = STATEMENTS.get(member.key)?.(member.text);
     if (failed) return "failure";
     succeeded ||= failed === false;
-    if (PROSE.test(member.key)) prose += prose ? `\n${member.text}` : member.text;
+    if (member.key === "" || PROSE.test(member.key)) prose += prose ? `\n${member.text}` : member.text;
   }
   prose = prose.trim();
   const head = prose.slice(0, EDGE);
