@@ -1,5 +1,5 @@
 import type { Content } from "./attributes.ts";
-import { bytesOf } from "./bytes.ts";
+import { type Bytes, bytesOf } from "./bytes.ts";
 import { Digest } from "./digest.ts";
 
 const digest = new Digest();
@@ -33,6 +33,18 @@ export function fingerprint(content: Content, traceId: string): number {
   while (first < end - 1 && view.getUint8(first) <= SPACE) first++;
   const json = view.getUint8(first) === OPEN_OBJECT || view.getUint8(first) === OPEN_ARRAY;
   if (!json || !digestJson(view, first, end)) digest.ofBytes(view, start, end);
+  return keyedBy(traceId);
+}
+
+/** As `fingerprint`, for text that is equal only if every byte is. It is much quicker on JSON. */
+export function exactFingerprint(text: string | Bytes, traceId: string): number {
+  if (text === "") return 0;
+  if (typeof text === "string") digest.ofText(text);
+  else digest.ofBytes(text.view, text.start, text.end);
+  return keyedBy(traceId);
+}
+
+function keyedBy(traceId: string): number {
   if (traceId !== keyedFor) {
     keyedFor = traceId;
     // Logged spans hold fingerprints, so how the key is made never changes.

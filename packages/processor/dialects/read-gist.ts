@@ -9,7 +9,7 @@ import {
 } from "../../core/index.ts";
 import { type Attributes, type Content, textOf } from "./attributes.ts";
 import { FIELD, type Field } from "./fields.ts";
-import { fingerprint } from "./fingerprint.ts";
+import { exactFingerprint } from "./fingerprint.ts";
 
 /** What one of our spans says of its text. */
 export function statedGist(span: Attributes): Gist<number> | undefined {
@@ -24,7 +24,7 @@ export function gistOfToolSpan(span: Attributes, traceId: string, failed: boolea
   // An instrumentation that hides content may leave both sides empty.
   if (span.content(FIELD.args) === "" && span.content(FIELD.result) === "") return undefined;
   const call = { args: shortText(span, FIELD.args), result: shortText(span, FIELD.result), failed };
-  const gist = gistOfTool(call, (text) => fingerprint(text, traceId), 0);
+  const gist = gistOfTool(call, (text) => exactFingerprint(text, traceId), 0);
   return gist.args || gist.result || gist.sign ? gist : undefined;
 }
 
@@ -44,8 +44,8 @@ export function gistOfModelSpan(span: Attributes, traceId: string): Gist<number>
   );
   const summary = asksForSummary(tailOf(prompt)) ? requestForSummary(textOf(prompt)) : undefined;
   return {
-    args: fingerprint(summary ?? prompt, traceId),
-    result: fingerprint(gistOfReply(reply), traceId),
+    args: exactFingerprint(summary ?? prompt, traceId),
+    result: exactFingerprint(gistOfReply(reply), traceId),
     sign: summary === undefined ? undefined : "summary",
   };
 }
