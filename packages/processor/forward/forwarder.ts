@@ -67,7 +67,7 @@ export class Forwarder {
     clearTimeout(this.#saveTimer);
     this.#saveTimer = undefined;
     try {
-      this.#spool.append([], new Map(this.queues.map((queue) => [queue.name, queue.backlog.done])));
+      this.#spool.setMarks(this.queues.map((queue) => [queue.name, queue.backlog.done]));
     } catch (error) {
       log.warn("cannot record what was delivered; a restart may send it again", { error });
     }

@@ -44,3 +44,14 @@ test("a failed sync is a retryable refusal, and the next batch is taken", async 
   (await sync(1)).resolve();
   await expect(second).resolves.toMatchObject({ rejectedSpans: 0 });
 });
+
+test("closing refuses new batches, and lets those that were written have their sync", async () => {
+  const { intake, send, sync } = slowDisk();
+  const taken = [send(), send()];
+  const closed = intake.close();
+  await expect(send()).rejects.toMatchObject({ reason: "stopping" });
+  (await sync(0)).resolve();
+  (await sync(1)).resolve();
+  await Promise.all([...taken, closed]);
+  expect(intake.counts.batches).toBe(2);
+});

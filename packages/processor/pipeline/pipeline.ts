@@ -36,8 +36,8 @@ export class Pipeline {
       spool,
       dataDir,
       maxSpoolBytes: policy.processor.maxSpoolBytes,
-      onSpooled: (batches) => {
-        for (const { spooled, spans } of batches) this.recorder.add(spooled, spans);
+      onSpooled: (spooled, spans) => {
+        this.recorder.add(spooled, spans);
         if (this.recorder.crowded) this.#tick();
         else this.forwarder.wake();
       },
@@ -52,7 +52,7 @@ export class Pipeline {
   /** Stores everything that was taken, and gives the destinations `graceMs` to catch up. */
   async close(graceMs: number): Promise<void> {
     clearInterval(this.#timer);
-    this.intake.close();
+    await this.intake.close();
     this.recorder.record(true);
     this.forwarder.wake();
     await this.forwarder.close(graceMs);

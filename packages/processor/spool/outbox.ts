@@ -51,10 +51,7 @@ export class Outbox {
       const [position, token, length] = row;
       if (this.#spool.marks.get(LAST_MOVED) !== token) {
         const body = this.#newest?.token === token ? this.#newest.body : readAt(this.#path, position, length);
-        this.#spool.append(
-          [{ body, encoding: "protobuf", via: "", own: true }],
-          new Map([[LAST_MOVED, token]]),
-        );
+        this.#spool.append({ body, encoding: "protobuf", via: "", own: true }, [LAST_MOVED, token]);
       }
       this.#delete.run([position]);
     }

@@ -52,15 +52,14 @@ export class Segments {
       withFile(newest.path, (fd) => ftruncateSync(fd, Math.min(fstatSync(fd).size, head - newest.start)));
   }
 
-  /** Writes the bodies of one commit from the sequence `start` on. */
-  write(start: number, bodies: readonly Buffer[]): void {
+  /** Writes a body from the sequence `start` on. */
+  write(start: number, body: Buffer): void {
     const file = this.#fileFor(start);
     file.segment.unsynced = true;
+    // What a failed write or commit has left here is written over.
     file.length = start - file.segment.start;
-    for (const body of bodies) {
-      writeAll(file.fd, body, file.length);
-      file.length += body.length;
-    }
+    writeAll(file.fd, body, file.length);
+    file.length += body.length;
   }
 
   read(start: number, length: number): Buffer {

@@ -15,7 +15,7 @@ test("batches outlive a crash as files are reused, and dropped ones leave no tra
   const kept = [];
   for (let number = 0; number < 90; number++) {
     const body = Buffer.alloc(100 + Math.floor(random() * 1e6), mark(number));
-    kept.push({ number, ...spool.append([{ body, encoding: "protobuf", via: "", own: false }])[0] });
+    kept.push({ number, ...spool.append({ body, encoding: "protobuf", via: "", own: false }) });
     if (random() < 0.15) spool.drop(kept.splice(0, Math.ceil(random() * kept.length)).at(-1).sequence);
     if (number % 30 !== 29) continue;
 

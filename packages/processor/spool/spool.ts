@@ -12,18 +12,23 @@ export interface Spooled extends Payload {
   own: boolean;
 }
 
+/** A named number that is kept with the batches, such as how far a destination has come. */
+type Mark = [name: string, value: number];
+
+const TAIL = "tail";
+
 /** The newest batches stay in memory, so a destination that keeps up never reads the file. */
 const RECENT_BYTES = 16 * 2 ** 20;
 const RECENT_BATCHES = 1000;
 
-/** A queue of batches that survives `kill -9` and, once synced, a power cut, with named marks for how far each consumer has come. */
+/** A queue of batches that survives `kill -9` and, once synced, a power cut. */
 export class Spool {
   /** The sequence of the newest batch. */
   head: number;
   /** Everything up to this sequence is gone. */
   tail: number;
   readonly dataDir: string;
-  readonly marks: ReadonlyMap<string, number>;
+  readonly #marks: Map<string, number>;
   readonly #db: Database.Database;
   readonly #segments: Segments;
   readonly #begin: Database.Statement;
@@ -49,12 +54,16 @@ export class Spool {
       .raw();
     this.#delete = db.prepare("DELETE FROM batches WHERE sequence <= ?");
     this.#mark = db.prepare("REPLACE INTO marks VALUES (?, ?)");
-    this.marks = new Map(this.#rows<[string, number]>("SELECT name, value FROM marks"));
+    this.#marks = new Map(this.#rows<Mark>("SELECT name, value FROM marks"));
     this.head = this.#rows<[number | null]>("SELECT max(sequence) FROM batches")[0]?.[0] ?? 0;
-    this.head ||= this.marks.get("tail") ?? 0;
+    this.head ||= this.#marks.get(TAIL) ?? 0;
     this.tail = this.startAfter(0);
     this.#segments = new Segments(dataDir, this.head);
     this.#segments.drop(this.tail, this.head);
+  }
+
+  get marks(): ReadonlyMap<string, number> {
+    return this.#marks;
   }
 
   get bytes(): number {
@@ -69,33 +78,22 @@ export class Spool {
     this.head = sequence;
   }
 
-  /** Writes the batches and the marks in one transaction. No body may be empty. */
-  append(payloads: readonly Omit<Spooled, "sequence">[], marks?: ReadonlyMap<string, number>): Spooled[] {
-    let sequence = this.head;
-    const batches = payloads.map(({ body, encoding, via, own }) => {
-      sequence += body.length;
-      return { body, encoding, via, own, sequence };
-    });
-    if (batches.length > 0) {
-      this.#segments.write(
-        this.head,
-        batches.map(({ body }) => body),
-      );
-    }
-    const write = () => {
-      for (const batch of batches) {
-        this.#insert.run([batch.sequence, batch.encoding, batch.via, Number(batch.own), batch.body.length]);
-      }
-      for (const mark of marks ?? []) this.#mark.run(mark);
-    };
+  /** Writes a batch, which may not be empty, and a mark if one is given, in one transaction. */
+  append({ body, encoding, via, own }: Omit<Spooled, "sequence">, mark?: Mark): Spooled {
+    const batch = { body, encoding, via, own, sequence: this.head + body.length };
+    this.#segments.write(this.head, body);
+    const insert = () => this.#insert.run([batch.sequence, encoding, via, Number(own), body.length]);
     // One statement is a transaction by itself, and each call into the driver counts.
-    if (batches.length + (marks?.size ?? 0) === 1) write();
-    else this.#transaction(write);
-    for (const [name, value] of marks ?? []) (this.marks as Map<string, number>).set(name, value);
-    for (const batch of batches) if (this.#recent.push(batch) > RECENT_BATCHES) this.#recent.shift();
-    this.head = sequence;
+    if (mark) this.#transaction([mark], insert);
+    else insert();
+    if (this.#recent.push(batch) > RECENT_BATCHES) this.#recent.shift();
+    this.head = batch.sequence;
     this.forget(this.head - RECENT_BYTES);
-    return batches;
+    return batch;
+  }
+
+  setMarks(marks: readonly Mark[]): void {
+    this.#transaction(marks);
   }
 
   /** The first batch after `sequence`. */
@@ -125,10 +123,7 @@ export class Spool {
   drop(sequence: number): boolean {
     const tail = Math.min(sequence, this.head);
     if (tail <= this.tail) return false;
-    this.#transaction(() => {
-      this.#delete.run([tail]);
-      this.#mark.run(["tail", tail]);
-    });
+    this.#transaction([[TAIL, tail]], () => this.#delete.run([tail]));
     this.tail = this.startAfter(0);
     this.#segments.drop(this.tail, this.head);
     return true;
@@ -155,15 +150,17 @@ export class Spool {
     return this.#db.prepare(sql).raw().all() as Row[];
   }
 
-  #transaction(write: () => void): void {
+  #transaction(marks: readonly Mark[], write?: () => void): void {
     this.#begin.run([]);
     try {
-      write();
+      write?.();
+      for (const mark of marks) this.#mark.run(mark);
       this.#commit.run([]);
     } catch (error) {
       // On a full disk SQLite has already rolled back.
       if (this.#db.inTransaction) this.#db.exec("ROLLBACK");
       throw error;
     }
+    for (const [name, value] of marks) this.#marks.set(name, value);
   }
 }
