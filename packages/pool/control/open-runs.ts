@@ -32,17 +32,15 @@ const LISTED_MS = 1500;
 
 /** One process's list of its open runs. */
 export class RunList {
-  readonly #key = PREFIX + randomUUID();
+  #key = PREFIX + randomUUID();
+  /** What the pool has of each run, by its id. */
   #written = new Map<string, string>();
   #writes = 0;
 
   /** The command that brings the pool up to date; undefined if the list was empty and still is. */
   update(runs: OpenRun[]): Command | undefined {
     const before = this.#written;
-    if (runs.length === 0) {
-      this.#written = new Map();
-      return before.size > 0 ? { type: "read", key: this.#key, fields: [], remove: true } : undefined;
-    }
+    if (runs.length === 0) return before.size > 0 ? this.#remove() : undefined;
     const whole = this.#writes++ % WHOLE_EVERY === 0;
     this.#written = new Map(runs.map((run) => [run.runId, JSON.stringify(run)]));
     const changes = [
@@ -50,6 +48,19 @@ export class RunList {
       ...[...this.#written].filter(([id, text]) => whole || before.get(id) !== text),
     ];
     return { type: "write", key: this.#key, keepMs: KEEP_MS, fields: Object.fromEntries(changes) };
+  }
+
+  /** A command from `update` has failed, so the next one says again what became of its runs. */
+  failed(command: Command): void {
+    if (command.type === "write") for (const id of Object.keys(command.fields)) this.#written.set(id, "");
+  }
+
+  /** Later runs go under a new key, so that a record which could not be removed expires. */
+  #remove(): Command {
+    const key = this.#key;
+    this.#key = PREFIX + randomUUID();
+    this.#written = new Map();
+    return { type: "read", key, fields: [], remove: true };
   }
 }
 

@@ -54,7 +54,7 @@ export class WatchedRuns implements Tended {
     const command = this.#list.update([...this.runs].filter(isListed).map(describeOpenRun));
     if (!command) return;
     this.#writtenAt = this.#upkeep.now();
-    await this.pool.send(command).catch(() => {});
+    await this.pool.send(command).catch(() => this.#list.failed(command));
   }
 
   /** For a process that is exiting. */
