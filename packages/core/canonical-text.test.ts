@@ -39,3 +39,9 @@ test("a circular value is refused", () => {
   circular.list.push(circular, circular);
   expect(() => canonicalText(circular)).toThrow(/circular/);
 });
+
+test("maps and sets differ by what they hold", () => {
+  const spelt = (n) => [new Map([["page", n]]), { seen: new Set([n]) }].map(canonicalText);
+  expect(new Set([...spelt(1), ...spelt(2)]).size).toBe(4);
+  expect(spelt(1)).toEqual(spelt(1));
+});

@@ -34,6 +34,8 @@ function spell(value: unknown, around: object[]): string | undefined {
 
 function spellMembers(value: unknown, around: object[]): string | undefined {
   if (typeof value !== "object" || value === null) return spell(value, around);
+  // JSON writes every one of these as `{}`, which would make different calls look like a loop.
+  if (value instanceof Map || value instanceof Set) return spellMembers([...value], around);
   let text = "";
   if (Array.isArray(value)) {
     for (const item of value) text += `${spell(item, around) ?? "null"},`;
