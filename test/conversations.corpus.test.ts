@@ -1,25 +1,16 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { beforeAll, expect, test } from "vitest";
 import { Runledger } from "../packages/instrumentation/register.ts";
+import { corpusRows } from "./support/corpus.ts";
 import { manualClock, runsOf } from "./support/joining.ts";
 import { readReply, readRequest } from "./support/wire.ts";
 
-const folder = process.env.RUNLEDGER_CORPUS;
-if (!folder) throw new Error("Set RUNLEDGER_CORPUS to the folder that holds exchanges.jsonl.gz.");
-const exchanges = gunzipSync(readFileSync(join(folder, "exchanges.jsonl.gz")))
-  .toString()
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line))
-  .map((row) => ({
-    ...row,
-    url: row.url.split("#")[0],
-    recording: row.source.split("#")[0],
-    body: JSON.stringify(row.request),
-    bytes: Buffer.from(row.response, row.base64 ? "base64" : "utf8"),
-  }));
+const exchanges = corpusRows("exchanges.jsonl.gz").map((row) => ({
+  ...row,
+  url: row.url.split("#")[0],
+  recording: row.source.split("#")[0],
+  body: JSON.stringify(row.request),
+  bytes: Buffer.from(row.response, row.base64 ? "base64" : "utf8"),
+}));
 
 // All in one process, with one key, and with every run left open.
 beforeAll(async () => {

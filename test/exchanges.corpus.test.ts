@@ -1,22 +1,12 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { beforeAll, expect, test } from "vitest";
 import { median, seededRandom } from "../bench/measure.mjs";
 import { register, withRun } from "../packages/instrumentation/index.ts";
 import { processRunledger } from "../packages/instrumentation/register.ts";
+import { corpusRows } from "./support/corpus.ts";
 import { recordedTokens } from "./support/recorded-usage.ts";
 import { cutAt, readRequest } from "./support/wire.ts";
 
-const folder = process.env.RUNLEDGER_CORPUS;
-if (!folder) throw new Error("Set RUNLEDGER_CORPUS to the folder that holds exchanges.jsonl.gz.");
-const lines = gunzipSync(readFileSync(join(folder, "exchanges.jsonl.gz")))
-  .toString()
-  .trim()
-  .split("\n");
-const exchanges = lines
-  .map((line) => JSON.parse(line))
-  .map((row) => ({ ...row, url: row.url.split("#")[0] }));
+const exchanges = corpusRows("exchanges.jsonl.gz").map((row) => ({ ...row, url: row.url.split("#")[0] }));
 
 const FILE =
   /"(image_url|input_audio|video_url|document_url|file_(id|url|data)|inline_?[dD]ata|fileData|image|document|video)":|"type":"(image|document)"/;

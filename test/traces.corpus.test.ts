@@ -1,25 +1,19 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { beforeAll, describe, expect, test } from "vitest";
 import { allInput, allOutput, definePolicy, toUsd } from "../packages/core/index.ts";
 import { readTraceFiles } from "../packages/processor/assemble/index.ts";
 import { processor } from "./support/assembly.ts";
+import { corpusRows, inCorpus } from "./support/corpus.ts";
 import { startProcessor } from "./support/processor.ts";
 import { hexId, inBatches, seeded, shuffled } from "./support/spans.ts";
 import { agent, chat, T0, tool } from "./support/trace.ts";
 
-const folder = process.env.RUNLEDGER_CORPUS;
-if (!folder) throw new Error("Set RUNLEDGER_CORPUS to the folder that holds traces/ and runs.jsonl.gz.");
-
 const sum = (items, of) => items.reduce((total, item) => total + of(item), 0);
 
 describe("other instrumentations' traces", () => {
-  const files = readdirSync(join(folder, "traces"), { recursive: true }).filter((name) =>
-    /\.jsonl?$/.test(name),
-  );
+  const files = readdirSync(inCorpus("traces"), { recursive: true }).filter((name) => /\.jsonl?$/.test(name));
   const documentsOf = (name) => {
-    const text = readFileSync(join(folder, "traces", name), "utf8");
+    const text = readFileSync(inCorpus(`traces/${name}`), "utf8");
     return name.endsWith("l") ? text.trim().split("\n") : [text];
   };
 
@@ -66,7 +60,7 @@ describe("other instrumentations' traces", () => {
 
   test.each(files)("%s gives its token totals from the file", async (name) => {
     const runs = [];
-    for await (const run of readTraceFiles([join(folder, "traces", name)], { policy: definePolicy({}) }))
+    for await (const run of readTraceFiles([inCorpus(`traces/${name}`)], { policy: definePolicy({}) }))
       runs.push(run);
     expect(totalsOfRuns(runs)).toEqual(totalsOf(name));
   });
@@ -86,11 +80,7 @@ describe("other instrumentations' traces", () => {
 
 describe("recorded runs sent as GenAI spans", () => {
   const random = seeded(1);
-  const recorded = gunzipSync(readFileSync(join(folder, "runs.jsonl.gz")))
-    .toString()
-    .trim()
-    .split("\n")
-    .map((line) => ({ ...JSON.parse(line), traceId: hexId(random, 32) }));
+  const recorded = corpusRows("runs.jsonl.gz").map((row) => ({ ...row, traceId: hexId(random, 32) }));
 
   function spansOf({ traceId, taskClass, steps }) {
     const root = {

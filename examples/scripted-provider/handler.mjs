@@ -19,17 +19,10 @@ const apis = [chat, responses, embeddings, anthropic, gemini, interactions, bedr
 const TOLD_TO_ANSWER = /\banswer\b[^.]{0,20} with what you have/i;
 
 /** The HTTP handler: read the request in its API's format, ask the script, bill, answer. */
-export function createHandler({
-  script,
-  count,
-  counts,
-  models,
-  rejects,
-  tokensPerMinute,
-  bill,
-  cache,
-  store,
-}) {
+export function createHandler(
+  { script, count, models, rejects, tokensPerMinute },
+  { bill, cache, counts, store },
+) {
   async function answerTo(api, record) {
     const request = Object.assign(record, readRequest(api, JSON.parse(record.rawBody), record.path));
     checkMembers(request.body, rejects);

@@ -107,17 +107,10 @@ export async function startProvider({
   const cache = createPromptCache();
   const counts = [];
   const store = createStore(stored);
-  const handler = createHandler({
-    script,
-    count,
-    counts,
-    models,
-    rejects,
-    tokensPerMinute,
-    bill,
-    cache,
-    store,
-  });
+  const handler = createHandler(
+    { script, count, models, rejects, tokensPerMinute },
+    { bill, cache, counts, store },
+  );
   const server = createServer({ keepAliveTimeout: 600_000 }, handler);
   const http1 = await listen(server.on("upgrade", serveWebSockets(handler)));
   const http2 = await listen(createHttp2Server(handler));

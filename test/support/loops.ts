@@ -1,7 +1,7 @@
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 
-/** Hand-written tool loops on the real SDKs. Each takes `{ name: function }` and gives the final text. */
+/** Tool loops on the real SDKs. Each takes `{ name: function }` and gives the final text. */
 export const loops = {
   async openai(provider, tools, { prompt = "Find it.", stream = false, ...body } = {}) {
     const client = new OpenAI({ baseURL: `${provider.url}/v1`, apiKey: "scripted" });

@@ -32,6 +32,10 @@ export function seeded(seed: number): Random {
   };
 }
 
+/** A standard normal value, by Box and Muller. */
+export const normal = (random: Random): number =>
+  Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
+
 export const hexId = (random: Random, digits: number): string =>
   Array.from({ length: digits / 8 }, () => (random() * 2 ** 32).toString(16).padStart(8, "0")).join("");
 

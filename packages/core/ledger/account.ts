@@ -105,7 +105,7 @@ export class Account {
     return this.refuse !== undefined;
   }
 
-  /** A pool that is drawn on words its own refusals, since only it knows why it has no more. */
+  /** An account that draws on a pool writes its own refusals, since only it knows why it has no more. */
   refuse?(severity: Refusal["severity"], needed: string): Refusal;
 
   ceilingName(dimension: Dimension): string {

@@ -24,10 +24,10 @@ export function admitModel(
   const mustAnswer = outgrewRound(ledger, given, call);
   const place = mustAnswer ? { ...given, kind: SYNTHESIS } : given;
   const accounts = ledger.accountsFor(place);
-  const plan = decide({ ledger, place, accounts }, moment.now, (standing, ladder) => {
-    // What shadow mode only records cannot wait to count its contenders.
+  const plan = decide({ ledger, place, accounts }, moment.now, (budget, ladder) => {
+    // A plan that shadow mode only records must not delay the call, so it does not count the calls that start with it.
     const when = ladder && !ledger.enforced ? { ...moment, contenders: 1 } : moment;
-    return planModel(standing, call, when, ladder, mustAnswer);
+    return planModel(budget, call, when, ladder, mustAnswer);
   });
   if (plan.type !== "admit") return plan;
   if (!place.branch && place.kind !== VERIFICATION) ledger.kept = plan.kept;
@@ -48,11 +48,11 @@ function outgrewRound(ledger: Ledger, place: Place, call: ModelCall): boolean {
   if (!policy.decay.has(place.kind) || call.tools.length === 0 || place.branch || place.optional)
     return false;
   if (!ledger.enforced || ledger.answeredAfterDecay || policy.ladder.finalAnswer === Infinity) return false;
-  const standing = {
+  const budget = {
     ledger,
     place,
     accounts: ledger.accountsFor(place).filter((account) => account.isRound),
   };
-  const { worst, enough } = needsOf(standing, call);
-  return fit(standing, worst, { settled: true }).tokens < enough;
+  const { worst, enough } = needsOf(budget, call);
+  return fit(budget, worst, { settled: true }).tokens < enough;
 }

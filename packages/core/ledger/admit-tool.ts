@@ -3,7 +3,7 @@ import { type Admitted, decide } from "./decide.ts";
 import { earliestDeadline, fit } from "./fit.ts";
 import { Hold } from "./hold.ts";
 import { type Pressure, pressureOn, refusedByRung, rungAgainst } from "./ladder.ts";
-import { type Ledger, type Place, type Standing, VERIFICATION } from "./ledger.ts";
+import { type Ledger, type Place, type StepBudget, VERIFICATION } from "./ledger.ts";
 import { overCeiling, pastDeadline, type Refusal, type Wait } from "./refusal.ts";
 
 /** What admission needs to know of a tool call. */
@@ -31,8 +31,6 @@ export interface Held extends Admitted {
   hold: Hold;
 }
 
-const ADMITTED = (): Admitted => ({ type: "admit", rungs: [] });
-
 /** The kind of a tool call: that of the step around it, else the policy's for the tool. */
 export const toolKind = (ledger: Ledger, name: string, around: string | undefined): string =>
   around ?? ledger.policy.tools.get(name)?.kind ?? "tool";
@@ -42,8 +40,8 @@ export const toolUseAmount = (ledger: Ledger, use: ToolUse): Amount =>
 
 export function admitTool(ledger: Ledger, place: Place, use: ToolUse, moment: Moment): Held | Wait | Refusal {
   const accounts = ledger.accountsFor(place, use.name);
-  const plan = decide({ ledger, place, accounts }, moment.now, (standing, ladder) =>
-    planTool(standing, use, moment, ladder ? pressureOn(ledger, moment.now) : undefined),
+  const plan = decide({ ledger, place, accounts }, moment.now, (budget, ladder) =>
+    planTool(budget, use, moment, ladder ? pressureOn(ledger, moment.now) : undefined),
   );
   if (plan.type !== "admit") return plan;
   return Object.assign(plan, { hold: new Hold(accounts, toolUseAmount(ledger, use), false) });
@@ -55,45 +53,39 @@ export function bookTool(ledger: Ledger, place: Place, use: ToolUse): Hold {
 }
 
 export function planTool(
-  standing: Standing,
+  budget: StepBudget,
   use: ToolUse,
   moment: Moment,
   pressure: Pressure | undefined,
 ): Admitted | Wait | Refusal {
-  const { ledger, place } = standing;
+  const { ledger, place } = budget;
   const amount = toolUseAmount(ledger, use);
-  if (use.inReply) return planAmount(standing, amount, undefined, 0, moment);
+  if (use.inReply) return planAmount(budget, amount, undefined, 0, moment);
   const rung = pressure && rungAgainst(ledger, place, pressure, use);
   if (rung) return refusedByRung(rung, pressure);
   const latencyMs = ledger.policy.tools.get(use.name)?.latencyMs ?? use.latencyMs ?? 0;
-  return planAmount(
-    standing,
-    amount,
-    place.kind === VERIFICATION ? undefined : ledger.kept,
-    latencyMs,
-    moment,
-  );
+  return planAmount(budget, amount, place.kind === VERIFICATION ? undefined : ledger.kept, latencyMs, moment);
 }
 
 export function planAmount(
-  standing: Standing,
+  budget: StepBudget,
   amount: Amount,
   kept: Readonly<Amount> | undefined,
   neededMs: number,
   { now, mayWait }: Moment,
 ): Admitted | Wait | Refusal {
-  const timed = earliestDeadline(standing.accounts);
+  const timed = earliestDeadline(budget.accounts);
   if (timed && neededMs >= timed.timeLeft(now)) return pastDeadline(timed, now, neededMs);
   const worst = { base: amount, perToken: NOTHING };
   const shortfall = (settled: boolean) => {
-    const alone = fit(standing, worst, { settled });
+    const alone = fit(budget, worst, { settled });
     if (alone.tokens < 0 || !kept) return alone;
     // The answer is of another kind, so a partition need not keep room for it.
-    const accounts = standing.accounts.filter((account) => account.role !== "share");
-    return fit({ ...standing, accounts }, worst, { settled, kept });
+    const accounts = budget.accounts.filter((account) => account.role !== "share");
+    return fit({ ...budget, accounts }, worst, { settled, kept });
   };
   const short = shortfall(false);
-  if (!short.account) return ADMITTED();
+  if (!short.account) return { type: "admit", rungs: [] };
   if (mayWait && !shortfall(true).account) return { type: "wait", account: short.account };
   const severity = short.dimension === RETRIES ? "skips" : "blocks";
   return overCeiling(short.account, short.dimension, amount[short.dimension], severity);

@@ -2,7 +2,7 @@ import type { Nanos } from "../money.ts";
 import type { Ceilings } from "../policy/resolved.ts";
 import { allTokens, type Tokens } from "../usage.ts";
 
-/** One number for each thing that a ceiling can count, in the order of `CEILING_NAMES`. Time is apart. */
+/** One number for each thing that a ceiling can count, in the order of `CEILING_NAMES`. Time is counted apart, by `WallClock`. */
 export type Amount = [
   usd: Nanos,
   tokens: number,

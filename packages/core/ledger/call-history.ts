@@ -1,21 +1,20 @@
-import type { ModelPrice } from "../prices/index.ts";
+import { cachesUnasked, type ModelPrice } from "../prices/index.ts";
 import { allInput, type Tokens } from "../usage.ts";
 
 /** The changes that a conversation's latest call went out with, and that its prompt cache now depends on. */
 export interface Changes {
   oneTool: boolean;
   dropTools: readonly string[];
-  /** The cap from which its lowered thinking budget follows. */
+  /** The output cap that lowered its thinking budget, if one did. */
   thinkingCap: number | undefined;
   /** It was asked for its final answer. */
   final: boolean;
 }
 
-/** One large file that was read long ago says little of the next turn. */
+/** Growth is judged on this many turns, since a large file that was read long ago says little of the next. */
 const RECENT = 10;
 
-/** These cache every prompt of this many tokens, though a first turn's usage need not show it. */
-const CACHES_UNASKED = ["openai", "azure"];
+/** A provider that caches unasked does so for prompts of at least this many tokens. */
 const LEAST_CACHED = 1024;
 
 interface SeenCall {
@@ -70,7 +69,7 @@ export class CallHistory {
   seeCache({ price }: { price: ModelPrice | undefined }, tokens: Tokens): number {
     const { cacheRead, cacheWrite } = tokens;
     const input = allInput(tokens);
-    const unasked = CACHES_UNASKED.includes(price?.provider ?? "") && input >= LEAST_CACHED;
+    const unasked = cachesUnasked(price) && input >= LEAST_CACHED;
     // Claude caches only as far as the request marks, and says how far that is.
     const marked = cacheWrite > 0 || price?.model.includes("claude");
     const stored = marked ? cacheRead + cacheWrite : cacheRead > 0 || unasked ? input : 0;

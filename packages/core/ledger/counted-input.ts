@@ -1,5 +1,5 @@
 import { binding } from "./decide.ts";
-import type { Ledger, Place, Standing } from "./ledger.ts";
+import type { Ledger, Place, StepBudget } from "./ledger.ts";
 import type { ModelCall } from "./model-call.ts";
 import { sharedOutput } from "./output-cap.ts";
 import { planModel } from "./plan-model.ts";
@@ -22,11 +22,11 @@ const WORTH_A_COUNT = 1.25;
 
 /** Whether the call might fare better, or be held more safely, if the provider counted its input. */
 export function estimateDecides(ledger: Ledger, place: Place, call: ModelCall, now: number): boolean {
-  const standing: Standing = { ledger, place, accounts: binding(ledger.accountsFor(place)) };
+  const budget: StepBudget = { ledger, place, accounts: binding(ledger.accountsFor(place)) };
   const { inputTokens, countedTokens = inputTokens } = call;
   if (ledger.ended || (inputTokens - countedTokens < LEAST_TO_COUNT && !call.unseenInput)) return false;
   const planFor = (sent: ModelCall) =>
-    planModel(standing, sent, { now, mayWait: true, contenders: 1 }, ledger.enforced);
+    planModel(budget, sent, { now, mayWait: true, contenders: 1 }, ledger.enforced);
   const plan = planFor(call);
   if (call.unseenInput && (plan.type === "wait" || (plan.type === "admit" && !plan.covered))) return true;
   const isWhole = plan.type === "admit" && plan.rungs.length === 0 && plan.outputTokens >= sharedOutput(call);

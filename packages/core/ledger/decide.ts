@@ -1,5 +1,5 @@
 import type { Account } from "./account.ts";
-import type { Ledger, Place, Standing } from "./ledger.ts";
+import type { Ledger, Place, StepBudget } from "./ledger.ts";
 import type { Refusal } from "./refusal.ts";
 import { RUNGS, type Rung } from "./rungs.ts";
 
@@ -11,8 +11,8 @@ export interface Admitted {
   shadow?: string | undefined;
 }
 
-/** Works out what to do with a step, and changes nothing. `ladder` is off for what shadow mode really does. */
-type Planner<Plan> = (standing: Standing, ladder: boolean) => Plan | Refusal;
+/** Works out what to do with a step, and changes nothing. `ladder` is false for the plan that a run in shadow mode follows. */
+type Planner<Plan> = (budget: StepBudget, ladder: boolean) => Plan | Refusal;
 
 const isAdmitted = (plan: { type: string }): plan is Admitted => plan.type === "admit";
 const isRefusal = (plan: { type: string }): plan is Refusal => plan.type === "refuse";
@@ -26,17 +26,13 @@ export const binding = (accounts: readonly Account[]): readonly Account[] =>
  * policy for the record, and for real under only the ceilings that enforcing ancestors set.
  */
 export function decide<Plan extends { type: string }>(
-  { ledger, place, accounts }: Standing,
+  { ledger, place, accounts }: StepBudget,
   now: number,
   planner: Planner<Plan>,
 ): Plan | Refusal {
   const { ended } = ledger;
   const plan = ended
-    ? {
-        ...ended,
-        severity: "ends" as const,
-        cause: `the run ended at an earlier step, because ${ended.cause}`,
-      }
+    ? afterTheEnd(ended)
     : planner({ ledger, place, accounts: binding(accounts) }, ledger.enforced);
   if (ledger.enforced || !isAdmitted(plan)) return record(ledger, place, plan, now);
   const would = record(ledger, place, planner({ ledger, place, accounts }, true), now);
@@ -44,6 +40,12 @@ export function decide<Plan extends { type: string }>(
   else if (isAdmitted(would)) plan.shadow = would.rungs.at(-1);
   return plan;
 }
+
+const afterTheEnd = (ended: Refusal): Refusal => ({
+  ...ended,
+  severity: "ends",
+  cause: `the run ended at an earlier step, because ${ended.cause}`,
+});
 
 function record<Plan extends { type: string }>(ledger: Ledger, place: Place, plan: Plan, now: number): Plan {
   const { outcome } = ledger;

@@ -1,7 +1,7 @@
 import type { Account } from "./account.ts";
 import { type Amount, type Dimension, NOTHING, TOKENS, type WorstCase } from "./amount.ts";
 import { keptForOthers } from "./kept-for-others.ts";
-import type { Standing } from "./ledger.ts";
+import type { StepBudget } from "./ledger.ts";
 
 export interface View {
   /** As if the model calls in flight had settled at nothing. */
@@ -21,10 +21,10 @@ export interface Fit {
 }
 
 /** The admission rule: spent + held + this step's worst case is within every ceiling. */
-export function fit(standing: Standing, { base, perToken }: WorstCase, view: View): Fit {
+export function fit(budget: StepBudget, { base, perToken }: WorstCase, view: View): Fit {
   const { settled = false, kept = NOTHING, among = 1 } = view;
   const tightest: Fit = { tokens: Infinity, account: undefined, dimension: 0 };
-  for (const account of standing.accounts) {
+  for (const account of budget.accounts) {
     // A round keeps nothing back from its first call.
     const keeps = account.isRound && account.spent[TOKENS] === 0 ? NOTHING : kept;
     for (const dimension of account.limited) {
@@ -32,7 +32,7 @@ export function fit(standing: Standing, { base, perToken }: WorstCase, view: Vie
       const each = perToken[dimension];
       if (needed === 0 && each === 0) continue;
       const room = settled ? account.roomOnceSettled(dimension) : account.room(dimension);
-      const usable = room - keeps[dimension] - keptForOthers(standing, account, dimension);
+      const usable = room - keeps[dimension] - keptForOthers(budget, account, dimension);
       const spare = Math.floor(usable / among) - needed;
       let tokens = spare < 0 ? -1 : each === 0 ? Infinity : Math.floor(spare / each);
       // A rate is not always whole, and the product may round up past what the quotient promised.

@@ -11,7 +11,10 @@ export class Hold {
   #used = NOTHING;
   #unconfirmed = NOTHING;
 
-  /** `inFlight`: it is a model call's, so others may wait for it. `unseen`: its request hides input. */
+  /**
+   * @param inFlight It is a model call's, so other steps may wait for it.
+   * @param unseen The provider adds input that the call's request does not show.
+   */
   constructor(accounts: readonly Account[], amount: Readonly<Amount>, inFlight: boolean, unseen = false) {
     this.accounts = accounts;
     this.amount = amount;
@@ -22,6 +25,10 @@ export class Hold {
       account.openHolds++;
       account.unseenCalls += this.#unseenCalls;
     }
+  }
+
+  get isOpen(): boolean {
+    return this.#open;
   }
 
   /**

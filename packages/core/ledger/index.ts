@@ -11,8 +11,10 @@ export {
 } from "./admit-tool.ts";
 export * from "./amount.ts";
 export { CallHistory } from "./call-history.ts";
+export { chooseAction } from "./choose-action.ts";
 export { estimateDecides, withCountMargin } from "./counted-input.ts";
 export { type Demand, demandOf } from "./demand.ts";
+export { estimateUsage } from "./estimate-usage.ts";
 export { Hold } from "./hold.ts";
 export { currentRung, skipsKind } from "./ladder.ts";
 export { GENERATION, Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
@@ -21,10 +23,10 @@ export { canMoveTo, fullOutput, type ModelCall, worstCase } from "./model-call.t
 export { type Harm, harmToCall, harmToTool, moreMoneyHelps } from "./more-money.ts";
 export type { Reason } from "./outcome.ts";
 export { comfortableOutput, type Gather, type ModelMoment } from "./output-cap.ts";
-export { type Action, chooseAction, hasRoomToSpare, quoteActions } from "./quote.ts";
+export { type Action, hasRoomToSpare, quoteActions } from "./quote.ts";
 export { pastDeadline, type Refusal, refusal, type Wait } from "./refusal.ts";
 export type { Rung } from "./rungs.ts";
-export { correctModel, estimateUsage, type ModelResult, settleModel } from "./settle-model.ts";
+export { type ModelResult, settleModel } from "./settle-model.ts";
 export { shadowVerdict, spentAfter } from "./shadow.ts";
 export { UsualReplies, UsualReply } from "./usual-replies.ts";
 export { type Waiter, type WaitingStep, WaitQueues } from "./wait-queues.ts";

@@ -1,9 +1,10 @@
 import { type Amount, amountOf, atCap, excess, RETRIES, UNCACHED, USD, type WorstCase } from "./amount.ts";
 import type { CallHistory } from "./call-history.ts";
 import { fit } from "./fit.ts";
-import type { Ledger, Standing } from "./ledger.ts";
+import type { Ledger, StepBudget } from "./ledger.ts";
 import { fullOutput, leastOutput, likelyCost, likelyInput, type ModelCall, worstCase } from "./model-call.ts";
 import { comfortableOutput } from "./output-cap.ts";
+import { cacheAtStake } from "./prompt-cache.ts";
 
 /** The shortest answer worth keeping room for, until the run has shown longer ones. */
 const ANSWER_TOKENS = { plain: 512, reasoning: 2048 };
@@ -11,10 +12,13 @@ const ANSWER_TOKENS = { plain: 512, reasoning: 2048 };
 /** An answer is left this many times the length of the longest reply before it. */
 const LONGER = 1.25;
 
-/** Under a small ceiling a guess at the answer's length is held to this share of it, or no loop could start. */
+/** The room kept for an answer of guessed length is at most this share of a ceiling, or a small one would fit no loop. */
 const MOST_FOR_A_GUESS = 0.05;
 
-/** Room for a second request for the answer is kept where the cache that this saves is worth so many calls. */
+/**
+ * A model may ignore the words that ask for its answer, and is then asked again with tools off. Room for that second
+ * request is kept where the prompt cache that asking in words saves is worth this many usual calls.
+ */
 const WORTH_ASKING_TWICE = 5;
 
 export const historyOf = (ledger: Ledger, call: ModelCall): CallHistory => call.history ?? ledger.history;
@@ -37,10 +41,10 @@ export interface Needs {
  * the answer, which needs its own worst case only once this call has settled. Between them the two have room
  * for one long reply and one usual one.
  */
-export function needsOf(standing: Standing, call: ModelCall): Needs {
-  const { ledger } = standing;
+export function needsOf(budget: StepBudget, call: ModelCall): Needs {
+  const { ledger } = budget;
   const worst = worstCase(call);
-  const long = answerTokens(standing, call, worst);
+  const long = answerTokens(budget, call, worst);
   const enough = Math.max(long, call.tools.length === 0 ? comfortableOutput(call) : 0);
   if (!ledger.policy.keepBack) return { worst, enough, answer: undefined, kept: undefined, last: false };
 
@@ -56,13 +60,13 @@ export function needsOf(standing: Standing, call: ModelCall): Needs {
   const after = following(Math.max(history.meanOutput || least, least + history.longestOutput - long));
   if (asksTwice) after[USD] += usualCall;
   const kept = excess(after, excess(worst.base, likelyBase(call)));
-  const last = fit(standing, worst, { kept, settled: true }).tokens < enough;
+  const last = fit(budget, worst, { kept, settled: true }).tokens < enough;
   // The answer after optional work is another conversation's, so any of the run's replies may be like it.
-  const longest = standing.place.optional ? Math.ceil(ledger.history.longestOutput * LONGER) : 0;
+  const longest = budget.place.optional ? Math.ceil(ledger.history.longestOutput * LONGER) : 0;
   return { worst, enough, answer: following(Math.max(long, longest)), kept, last };
 }
 
-function answerTokens({ ledger, accounts }: Standing, call: ModelCall, { perToken }: WorstCase): number {
+function answerTokens({ ledger, accounts }: StepBudget, call: ModelCall, { perToken }: WorstCase): number {
   let guess = call.reasons ? ANSWER_TOKENS.reasoning : ANSWER_TOKENS.plain;
   for (const { limit, limited, isRound, isDrawn } of accounts) {
     if (isRound || isDrawn) continue;
@@ -92,9 +96,3 @@ export const usualCost = (call: ModelCall, history = call.history): number =>
   call.price ? Math.ceil(likelyCost(call, history?.meanOutput ?? 0) * call.price.margin) : 0;
 
 const fees = (call: ModelCall): number => call.price?.worstRates(0, call.exposure).fixed ?? 0;
-
-/** What a change of tool choice or thinking budget would add to the call's cost, by emptying its cache. */
-export function cacheAtStake(call: ModelCall): number {
-  if (!call.cachesSettings || !call.price) return 0;
-  return (likelyCost({ ...call, cachedTokens: 0 }, 0) - likelyCost(call, 0)) * call.price.margin;
-}

@@ -8,7 +8,7 @@ import { RUNGS, type Rung } from "./rungs.ts";
 export interface Pressure {
   /** Of any ceiling. */
   any: number;
-  /** Leaving out tool calls: a run may use the last of those before it answers. */
+  /** Of any but the ceiling on tool calls, which a run may use up before it has to answer. */
   spend: number;
   time: number;
 }

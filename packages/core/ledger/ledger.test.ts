@@ -4,7 +4,6 @@ import {
   Account,
   admitModel,
   admitTool,
-  correctModel,
   DIMENSIONS,
   definePolicy,
   estimateDecides,
@@ -115,7 +114,7 @@ describe("a call whose usage never comes", () => {
       toolCalls: 0,
       durationMs: 0,
     };
-    correctModel(ledger, generation, admission, count, 0);
+    settleModel(ledger, generation, admission, count, 0);
     expect(accounts.map((account) => toNanos(5) - account.room(USD))).toEqual([7, 7, 7, 7]);
   });
 
@@ -409,4 +408,13 @@ describe("under any order of holds, settles, failures, aborts and stopped replie
       seeded,
     );
   });
+});
+
+test("steps of two decaying kinds in one round each get their own kind's allowance", () => {
+  const decay = { retrieval: { share: 0.1, rate: 0.1 }, planning: { share: 0.8, rate: 0.5 } };
+  const ledger = open({ ceilings: { usd: 1 }, decay });
+  const round = {};
+  const allowance = (kind) => ledger.accountsFor({ kind, round }).find(({ isRound }) => isRound);
+  expect([allowance("retrieval").limit[USD], allowance("planning").limit[USD]]).toEqual([1e7, 4e8]);
+  expect(allowance("retrieval")).toBe(allowance("retrieval"));
 });

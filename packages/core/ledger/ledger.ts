@@ -30,8 +30,8 @@ export interface Place {
   optional?: boolean | undefined;
 }
 
-/** A step's view of the accounts that bind it. */
-export interface Standing {
+/** The budget as one step sees it: its run, its place there, and the accounts that it must fit. */
+export interface StepBudget {
   ledger: Ledger;
   place: Place;
   accounts: readonly Account[];
@@ -72,7 +72,8 @@ export class Ledger {
   readonly #usual: readonly Account[];
   #shares: Map<string, Account> | undefined;
   #prices: Map<string, Nanos> | undefined;
-  #rounds: WeakMap<object, Account> | undefined;
+  /** The rounds of each decaying kind. */
+  #rounds: Map<string, WeakMap<object, Account>> | undefined;
 
   constructor({ policy, now, parent, pools }: LedgerOptions) {
     const { ceilings, reserve } = policy;
@@ -204,13 +205,15 @@ export class Ledger {
   }
 
   #round({ kind, round }: Place, share: Account, rate: number): Account {
-    this.#rounds ??= new WeakMap();
-    let account = this.#rounds.get(round ?? share);
+    this.#rounds ??= new Map();
+    const rounds = this.#rounds.get(kind) ?? new WeakMap<object, Account>();
+    this.#rounds.set(kind, rounds);
+    let account = rounds.get(round ?? share);
     if (!account || (!round && account.openHolds === 0)) {
       // At least one of each, or a small count such as tool calls would round down to none.
       const limit = amountOf((each) => Math.max(1, Math.floor(share.roomOnceSettled(each) * rate + 1e-6)));
       account = this.#newAccount({ role: "share", name: `decay.${kind}`, isRound: true, limit });
-      this.#rounds.set(round ?? share, account);
+      rounds.set(round ?? share, account);
     }
     return account;
   }

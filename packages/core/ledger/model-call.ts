@@ -36,11 +36,11 @@ export interface ModelCall {
   reasons: boolean;
   /** The tools that the model may call, if tool use can be switched off. */
   tools: readonly string[];
-  /** It will not be asked twice, so where tools must be held back the tool choice does that. */
+  /** It cannot be sent a second time, so any limit on its tools must go into its tool choice, even if that empties the cache. */
   insists?: boolean | undefined;
   /** Whether it repeats a failed attempt. */
   retry: boolean;
-  /** That of its own conversation, since a run's other calls may be nothing like it. By default the run's. */
+  /** The earlier calls of its own conversation. Without it, all the calls of its run are used. */
   history?: CallHistory | undefined;
   /** What the finished replies of its model have been like in its task class. */
   usual?: UsualReply | undefined;

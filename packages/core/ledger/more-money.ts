@@ -2,23 +2,23 @@ import type { Account } from "./account.ts";
 import { planTool, type ToolUse } from "./admit-tool.ts";
 import { binding } from "./decide.ts";
 import { pressureOn } from "./ladder.ts";
-import { type Ledger, PLENTY, type Place, type Standing } from "./ledger.ts";
+import { type Ledger, PLENTY, type Place, type StepBudget } from "./ledger.ts";
 import type { ModelCall } from "./model-call.ts";
 import { comfortableOutput } from "./output-cap.ts";
 import { planModel } from "./plan-model.ts";
 
 /** How much the ledger would do to a step. 0 is nothing. */
-export type Harm = (standing: Standing, now: number) => number;
+export type Harm = (budget: StepBudget, now: number) => number;
 
 const REFUSED = 100;
 
 export const harmToCall =
   (call: ModelCall): Harm =>
-  (standing, now) => {
-    const plan = planModel(standing, call, { now, mayWait: true, contenders: 1 }, true);
+  (budget, now) => {
+    const plan = planModel(budget, call, { now, mayWait: true, contenders: 1 }, true);
     if (plan.type !== "admit") return plan.type === "refuse" ? REFUSED : 0;
     // A loop's turn has room enough until the ladder asks for the answer. Any other call may be the answer.
-    const mayBeAnswer = call.tools.length === 0 || standing.ledger.policy.ladder.finalAnswer === Infinity;
+    const mayBeAnswer = call.tools.length === 0 || budget.ledger.policy.ladder.finalAnswer === Infinity;
     const mayBeCut = mayBeAnswer && plan.outputTokens < comfortableOutput(call);
     const emptiesCache = call.cachedTokens > 0 && plan.thinkingCap !== call.history?.changes?.thinkingCap;
     return plan.rungs.length + Number(mayBeCut) + Number(emptiesCache);
@@ -26,8 +26,8 @@ export const harmToCall =
 
 export const harmToTool =
   (use: ToolUse): Harm =>
-  (standing, now) =>
-    planTool(standing, use, { now, mayWait: true }, pressureOn(standing.ledger, now)).type === "refuse"
+  (budget, now) =>
+    planTool(budget, use, { now, mayWait: true }, pressureOn(budget.ledger, now)).type === "refuse"
       ? REFUSED
       : 0;
 

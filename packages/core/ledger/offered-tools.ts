@@ -3,7 +3,7 @@ import type { Account } from "./account.ts";
 import { planTool, toolKind } from "./admit-tool.ts";
 import { TOOL_CALLS, USD } from "./amount.ts";
 import { type Pressure, rungAgainst } from "./ladder.ts";
-import type { Ledger, Standing } from "./ledger.ts";
+import type { Ledger, StepBudget } from "./ledger.ts";
 
 export interface ToolOffer {
   /** The tools that would be refused if the model called them. */
@@ -29,7 +29,7 @@ const isDeclared = (ledger: Ledger | undefined, name: string): boolean =>
 
 /** Finds what to take off a request, so that the model does not ask for calls that cannot be had. */
 export function reviewTools(
-  { ledger, place }: Standing,
+  { ledger, place }: StepBudget,
   tools: readonly string[],
   { around, now, pressure, spokenFor }: Review,
 ): ToolOffer {

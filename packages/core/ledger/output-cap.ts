@@ -2,7 +2,7 @@ import type { Account } from "./account.ts";
 import type { Moment } from "./admit-tool.ts";
 import { type Amount, atCap, RETRIES, type WorstCase } from "./amount.ts";
 import { fit } from "./fit.ts";
-import type { Standing } from "./ledger.ts";
+import type { StepBudget } from "./ledger.ts";
 import { fullOutput, leastOutput, type ModelCall } from "./model-call.ts";
 import { overCeiling, type Refusal, type Wait } from "./refusal.ts";
 
@@ -16,7 +16,7 @@ export interface Gather {
   type: "gather";
 }
 
-/** A cap up to this is taken as meant, so the call waits for all of it. A larger one is a default. */
+/** A cap up to this was probably chosen for the call, which waits for all of it. A larger one is probably a default. */
 const MEANT = 16_384;
 /** Few replies are longer than this. */
 const COMFORTABLE = { plain: 4096, reasoning: 8192 };
@@ -26,13 +26,16 @@ const SHARED = { plain: 4096, reasoning: 25_000 };
 const LONGER = 1.5;
 /** A lone call that must be capped gets this much, or half of what is left if that is more. */
 const GENEROUS = { plain: 16_384, reasoning: 32_768 };
-/** A cap above a model's limit is rejected. A model whose limit we lack takes this, unless its host is known not to. */
+/** A cap above a model's limit is rejected. Where neither the limit nor the host's is known, caps stay under this. */
 const MOST_MODELS_TAKE = { plain: 8000, reasoning: 16_384 };
-/** The budget is roomy for a call if this many like it fit. */
+/** A call goes out as written, without counting the calls that start with it, if this many like it fit. */
 const ROOMY = 32;
-/** With room for fewer like it, a call with no cap is given its model's limit, in case that has changed. */
+/**
+ * A request with no cap is held at its model's documented limit. When fewer than this many like it fit, that limit
+ * is also written into the request, so that the reply cannot overspend if the maker has raised it.
+ */
 const TRUSTED = 4;
-/** With less than this share spent, a call that does not fit is too large, and a smaller one may follow. */
+/** A call that does not fit ends its run once this share is spent. Before that, a smaller call may still follow. */
 const USED_UP = 0.75;
 
 function capFor(call: ModelCall, least: typeof SHARED, seen: number): number {
@@ -56,9 +59,12 @@ export const sharedOutput = (call: ModelCall): number =>
 export const generousOutput = (call: ModelCall): number =>
   Math.min(fullOutput(call), GENEROUS[call.reasons ? "reasoning" : "plain"]);
 
-/** How many output tokens to hold for, per choice, leaving `kept` unused. It would wait for `waitsFor` at least. */
+/**
+ * How many output tokens to hold for, per choice, leaving `kept` unused. While other calls are in flight, the call
+ * waits for them rather than take a cap below `waitsFor`.
+ */
 export function chooseCap(
-  standing: Standing,
+  budget: StepBudget,
   call: ModelCall,
   worst: WorstCase,
   { kept, waitsFor }: { kept: Readonly<Amount> | undefined; waitsFor: number },
@@ -66,13 +72,13 @@ export function chooseCap(
 ): number | Wait | Gather | Refusal {
   const style = call.reasons ? "reasoning" : "plain";
   const full = fullOutput(call);
-  if (fit(standing, worst, { kept, among: Math.max(ROOMY, contenders ?? 0) }).tokens >= full) return full;
+  if (fit(budget, worst, { kept, among: Math.max(ROOMY, contenders ?? 0) }).tokens >= full) return full;
 
-  const least = leastOutput(standing.ledger, call);
+  const least = leastOutput(budget.ledger, call);
   const written = call.maxOutputTokens;
   const shared = Math.max(sharedOutput(call), waitsFor);
-  const now = fit(standing, worst, { kept });
-  const settled = fit(standing, worst, { kept, settled: true });
+  const now = fit(budget, worst, { kept });
+  const settled = fit(budget, worst, { kept, settled: true });
   const crowded = settled.tokens > now.tokens;
   if (now.tokens < Math.max(shared, least) && crowded && settled.tokens >= least && mayWait) {
     return { type: "wait", account: now.account as Account };
@@ -89,7 +95,7 @@ export function chooseCap(
 
   const among = contenders ?? 1;
   if (among === 1 && now.tokens >= full) return full;
-  const fair = fit(standing, worst, { kept, among: Math.max(among, 2) }).tokens;
+  const fair = fit(budget, worst, { kept, among: Math.max(among, 2) }).tokens;
   const floor = Math.max(least, shared, among > 1 || crowded ? 0 : generousOutput(call));
   const cap = Math.min(now.tokens, Math.max(fair, floor));
   if (cap >= full) return full;
@@ -104,7 +110,7 @@ export function chooseCap(
 
 /** Whether a call that is held at its model's own limit should have that limit written into it. */
 export function pinsLimit(
-  standing: Standing,
+  budget: StepBudget,
   call: ModelCall,
   worst: WorstCase,
   { contenders = 1 }: ModelMoment,
@@ -113,6 +119,6 @@ export function pinsLimit(
   if (maxOutputTokens !== undefined || outputLimit === undefined || leastOutputTokens >= outputLimit)
     return false;
   if (inputTokens + outputLimit > (price?.contextWindow ?? Infinity)) return false;
-  const accounts = standing.accounts.filter((account) => !account.refills);
-  return fit({ ...standing, accounts }, worst, { among: TRUSTED * contenders }).tokens < outputLimit;
+  const accounts = budget.accounts.filter((account) => !account.refills);
+  return fit({ ...budget, accounts }, worst, { among: TRUSTED * contenders }).tokens < outputLimit;
 }

@@ -1,4 +1,5 @@
 import type { Nanos } from "../money.ts";
+import type { Account } from "./account.ts";
 import { planAmount, planTool, type ToolUse, toolUseAmount } from "./admit-tool.ts";
 import { type Amount, atCap, USD } from "./amount.ts";
 import { binding } from "./decide.ts";
@@ -50,21 +51,21 @@ export function quoteActions(ledger: Ledger, actions: readonly Action[], now: nu
 function quoteOne(
   ledger: Ledger,
   place: Place,
-  accounts: Hold["accounts"],
+  accounts: readonly Account[],
   action: Action,
   now: number,
 ): Omit<Quote, "worst"> & { amount: Amount } {
-  const standing = { ledger, place, accounts };
+  const budget = { ledger, place, accounts };
   const moment = { now, mayWait: true, contenders: 1 };
   if ("tool" in action) {
     const { tool } = action;
-    const plan = planTool(standing, tool, moment, ledger.enforced ? pressureOn(ledger, now) : undefined);
+    const plan = planTool(budget, tool, moment, ledger.enforced ? pressureOn(ledger, now) : undefined);
     const amount = toolUseAmount(ledger, tool);
     const ms = ledger.policy.tools.get(tool.name)?.latencyMs ?? tool.latencyMs;
     return { cost: amount[USD], amount, ms, refusedBy: plan.type === "refuse" ? plan.ceiling : undefined };
   }
   const ms = action.latencyMs;
-  const plan = planModel(standing, action.model, moment, ledger.enforced);
+  const plan = planModel(budget, action.model, moment, ledger.enforced);
   const call = plan.type === "admit" ? plan.call : action.model;
   const late = (ms ?? 0) >= (ledger.deadlineFor(place.kind)?.timeLeft(now) ?? Infinity);
   const cut = plan.type === "admit" && plan.capped;
@@ -74,38 +75,6 @@ function quoteOne(
     ms,
     refusedBy: plan.type === "refuse" ? plan.ceiling : late ? "wallClock" : cut ? "output_cut" : undefined,
   };
-}
-
-export interface Candidate {
-  actions: readonly Action[];
-  /** In any unit, the same for all candidates. */
-  gain: number;
-}
-
-/**
- * The affordable candidate with the most gain per cost. While the run is unverified and a candidate
- * would verify it, no other is taken unless that one still fits afterwards.
- */
-export function chooseAction<T extends Candidate>(
-  ledger: Ledger,
-  candidates: readonly T[],
-  now: number,
-): T | undefined {
-  const verifies = ({ actions }: Candidate) => actions.some((action) => action.kind === VERIFICATION);
-  const affordable = candidates
-    .map((candidate) => ({ candidate, ...quoteActions(ledger, candidate.actions, now) }))
-    .filter(({ refusedBy }) => refusedBy === undefined)
-    // A free action counts as the smallest sum, so that free ones rank by gain.
-    .map((each) => ({ ...each, value: each.candidate.gain / Math.max(each.cost, 1) }))
-    .sort((a, b) => b.value - a.value || (a.ms ?? 0) - (b.ms ?? 0));
-  const check = ledger.outcome.verified
-    ? undefined
-    : affordable.find(({ candidate }) => verifies(candidate))?.candidate;
-  const leavesRoom = ({ actions }: Candidate) =>
-    !check || quoteActions(ledger, [...actions, ...check.actions], now).refusedBy === undefined;
-  return affordable.find(
-    ({ candidate }) => candidate === check || (candidate.gain > 0 && leavesRoom(candidate)),
-  )?.candidate;
 }
 
 /** Time is left for the next pass to be this much slower than the last. */
@@ -121,7 +90,7 @@ export function hasRoomToSpare(
 ): boolean {
   if (ledger.ended) return false;
   const place = { kind, round: {}, optional: true };
-  const standing = { ledger, place, accounts: binding(ledger.accountsFor(place)) };
+  const budget = { ledger, place, accounts: binding(ledger.accountsFor(place)) };
   const neededMs = (ms + (ledger.policy.keepBack ? ledger.history.slowestMs : 0)) * SLOWER;
-  return planAmount(standing, amount, ledger.kept, neededMs, { now, mayWait: true }).type !== "refuse";
+  return planAmount(budget, amount, ledger.kept, neededMs, { now, mayWait: true }).type !== "refuse";
 }

@@ -1,9 +1,9 @@
 import type { Nanos } from "../money.ts";
-import { allInput, allOutput, type Tokens, type Usage } from "../usage.ts";
+import { allInput, allOutput, type Tokens } from "../usage.ts";
 import type { ModelAdmission } from "./admit-model.ts";
-import { type Amount, atCap, excess, modelAmount, NOTHING, USD, usdAmount } from "./amount.ts";
+import { type Amount, atCap, excess, modelAmount, USD, usdAmount } from "./amount.ts";
 import { type Ledger, type Place, VERIFICATION } from "./ledger.ts";
-import { fullOutput, likelyInput, likelyUsage, worstCase } from "./model-call.ts";
+import { fullOutput, worstCase } from "./model-call.ts";
 import { underUsdCeiling } from "./plan-model.ts";
 import { worstWithUnseen } from "./unseen-input.ts";
 
@@ -24,7 +24,10 @@ export interface ModelResult {
   durationMs: number;
 }
 
-/** Books a model call. What may be billed beyond an estimate stays held against the run's ceilings. */
+/**
+ * Books a model call. What may be billed beyond an estimate stays held against the run's ceilings. If the
+ * provider's count comes later, settle the call again: the new figures replace the old.
+ */
 export function settleModel(
   ledger: Ledger,
   place: Place,
@@ -32,29 +35,8 @@ export function settleModel(
   result: ModelResult,
   now: number,
 ): void {
-  admission.hold.settle(...book(ledger, place, admission, result, now));
-}
-
-/** Replaces the estimate of a settled call with the count that has come since. */
-export function correctModel(
-  ledger: Ledger,
-  place: Place,
-  admission: ModelAdmission,
-  result: ModelResult,
-  now: number,
-): void {
-  admission.hold.correct(...book(ledger, place, admission, result, now));
-}
-
-function book(
-  ledger: Ledger,
-  place: Place,
-  admission: ModelAdmission,
-  result: ModelResult,
-  now: number,
-): [used: Amount, unconfirmed: Readonly<Amount>] {
-  const { call, amount, outputTokens, covered } = admission;
-  const { cost, tokens, mostCost, mostOutput, toolCalls, durationMs } = result;
+  const { call, amount, outputTokens, hold } = admission;
+  const { cost, tokens, toolCalls, durationMs } = result;
   if (result.answered && result.measured) {
     const seen = {
       estimatedInput: Math.max(call.inputTokens, allInput(tokens)),
@@ -72,35 +54,20 @@ function book(
     if (place.kind === VERIFICATION) ledger.verify();
   }
   if (result.cut && outputTokens < fullOutput(call)) ledger.note("output_cut", now);
-  if (cost > amount[USD] && underUsdCeiling(admission.hold)) ledger.note("overrun", now);
+  if (cost > amount[USD] && underUsdCeiling(hold)) ledger.note("overrun", now);
 
   const used = modelAmount(cost, tokens, call.retry ? 1 : 0);
-  if (mostOutput === undefined)
-    return [used, mostCost === undefined ? NOTHING : excess(usdAmount(mostCost), used)];
+  const unconfirmed = excess(mostBilled(admission, result), used);
+  if (hold.isOpen) hold.settle(used, unconfirmed);
+  else hold.correct(used, unconfirmed);
+}
+
+/** The most that the provider can bill for a call whose charge is an estimate. For any other, nothing. */
+function mostBilled(
+  { call, outputTokens, covered }: ModelAdmission,
+  { mostCost = 0, mostOutput }: ModelResult,
+): Amount {
+  if (mostOutput === undefined) return usdAmount(mostCost);
   const worst = covered ? worstWithUnseen(call) : worstCase(call);
-  return [used, excess(atCap(worst, Math.min(outputTokens, mostOutput)), used)];
-}
-
-/** Stands in for the usual reply until one has finished. */
-const FIRST_GUESS = 512;
-
-/** What was read of a reply before it stopped. */
-export interface SeenReply {
-  /** Its usage so far. Where that has no input, the request's is estimated. */
-  usage: Usage | undefined;
-  /** The tokens that it showed, of all choices together. */
-  outputTokens: number;
-  /** It came to its end and hides no reasoning, so what it showed is all there was. */
-  whole: boolean;
-}
-
-/** The best estimate of a call whose usage never came: what was seen, or the usual reply if that is more. */
-export function estimateUsage({ call, outputTokens }: ModelAdmission, seen?: SeenReply): Usage {
-  const usual = seen?.whole ? 0 : Math.min(outputTokens, call.usual?.output ?? FIRST_GUESS) * call.choices;
-  const shown = Math.max(seen?.outputTokens ?? 0, seen?.usage ? allOutput(seen.usage.tokens) : 0);
-  const output = Math.min(outputTokens * call.choices, Math.max(usual, shown));
-  if (seen?.usage && allInput(seen.usage.tokens) > 0)
-    return { ...seen.usage, tokens: { ...seen.usage.tokens, output, reasoning: 0 } };
-  const cachedTokens = call.cachedTokens || Math.floor(likelyInput(call) * (call.usual?.cachedShare ?? 0));
-  return likelyUsage({ ...call, cachedTokens }, output);
+  return atCap(worst, Math.min(outputTokens, mostOutput));
 }

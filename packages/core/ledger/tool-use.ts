@@ -1,10 +1,11 @@
-import { atCap, USD } from "./amount.ts";
-import { historyOf, type Needs } from "./keep-back.ts";
+import { amountOf, atCap, USD } from "./amount.ts";
+import { fit } from "./fit.ts";
+import { historyOf, type Needs, usualCost } from "./keep-back.ts";
 import type { Pressure } from "./ladder.ts";
-import { GENERATION, type Standing } from "./ledger.ts";
+import { GENERATION, type StepBudget } from "./ledger.ts";
 import type { ModelCall } from "./model-call.ts";
 import { reviewTools } from "./offered-tools.ts";
-import { canAskAgain, isWarm } from "./prompt-cache.ts";
+import { isWarm } from "./prompt-cache.ts";
 
 /** What a model call may do with its tools. */
 export interface ToolUsePlan {
@@ -42,13 +43,13 @@ interface Situation {
   mustAnswer: boolean;
 }
 
-export function planToolUse(standing: Standing, call: ModelCall, situation: Situation): ToolUsePlan {
+export function planToolUse(budget: StepBudget, call: ModelCall, situation: Situation): ToolUsePlan {
   if (call.tools.length === 0) return AS_WRITTEN;
-  const { ledger, place } = standing;
+  const { ledger, place } = budget;
   const { needs, outputTokens, now, pressure, mustAnswer } = situation;
   const before = call.history?.changes;
   const output = Math.min(needs.enough, outputTokens);
-  const offer = reviewTools(standing, call.tools, {
+  const offer = reviewTools(budget, call.tools, {
     around: place.kind === GENERATION ? undefined : place.kind,
     now,
     pressure,
@@ -57,7 +58,7 @@ export function planToolUse(standing: Standing, call: ModelCall, situation: Situ
   const noneFits = offer.dropped.length === call.tools.length;
   const final = mustAnswer || noneFits || (call.insists === true && before?.final === true);
   // Leaving the tool choice alone keeps the cache, so that is tried first while there is room to ask again.
-  const tries = isWarm(call) && !call.insists && canAskAgain(standing, call, needs, output);
+  const tries = isWarm(call) && !call.insists && canAskAgain(budget, call, needs, output);
   if (final) {
     if (!tries || before?.final) return { ...AS_WRITTEN, final, toolsOff: true };
     const { oneTool = false, dropTools = [] } = before ?? {};
@@ -71,4 +72,10 @@ export function planToolUse(standing: Standing, call: ModelCall, situation: Situ
   const wereDropped = keepCache && before !== undefined && before.dropTools.length > 0;
   const dropTools = wereDropped ? before.dropTools : offer.dropped;
   return { ...AS_WRITTEN, oneTool, mostToolCalls, dropTools, keepCache: keepCache && !wereDropped };
+}
+
+/** Whether the call could be made again on a cold cache, after it has gone out on its warm one. */
+function canAskAgain(budget: StepBudget, call: ModelCall, needs: Needs, least: number): boolean {
+  const first = amountOf((each) => (each === USD ? usualCost(call) : needs.worst.base[each]));
+  return fit(budget, needs.worst, { kept: first, settled: true }).tokens >= least;
 }

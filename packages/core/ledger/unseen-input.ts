@@ -1,6 +1,6 @@
 import { type Amount, atCap, type WorstCase } from "./amount.ts";
 import { fit } from "./fit.ts";
-import type { Standing } from "./ledger.ts";
+import type { StepBudget } from "./ledger.ts";
 import { type ModelCall, worstCase } from "./model-call.ts";
 import { overCeiling, type Refusal, type Wait } from "./refusal.ts";
 
@@ -18,14 +18,14 @@ export function worstWithUnseen(call: ModelCall): WorstCase {
  * full context for each. One that is not covered goes alone, so no more than one call can pass a ceiling.
  */
 export function holdForUnseen(
-  standing: Standing,
+  budget: StepBudget,
   call: ModelCall,
   outputTokens: number,
   { kept, mayWait }: { kept: Readonly<Amount> | undefined; mayWait: boolean },
 ): { type: "hold"; amount: Amount; covered: boolean } | Wait | Refusal {
   const worst = worstWithUnseen(call);
-  const short = standing.accounts
-    .map((account) => fit({ ...standing, accounts: [account] }, worst, { kept }))
+  const short = budget.accounts
+    .map((account) => fit({ ...budget, accounts: [account] }, worst, { kept }))
     .filter(({ tokens }) => tokens < outputTokens);
   const amount = atCap(worst, outputTokens);
   if (short.length === 0) return { type: "hold", amount, covered: true };

@@ -1,5 +1,5 @@
 import { formatUsd } from "../money.ts";
-import type { ModelPrice } from "../prices/index.ts";
+import { cachesUnasked, type ModelPrice } from "../prices/index.ts";
 import type { CacheMiss, Step } from "../trajectory.ts";
 import { allInput, type Tokens, type Usage } from "../usage.ts";
 import { commonest, indexesWhere, type ShapeDetector } from "./detector.ts";
@@ -7,9 +7,6 @@ import { commonest, indexesWhere, type ShapeDetector } from "./detector.ts";
 /** Caches fill in blocks and lag a little, so a smaller shortfall is no miss. */
 const LEAST_LOST_TOKENS = 1024;
 const LEAST_LOST_SHARE = 0.2;
-
-/** These cache the whole of every long prompt, and their usage shows no write. */
-const cachesUnasked = ({ provider }: ModelPrice): boolean => provider === "openai" || provider === "azure";
 
 /**
  * What a call paid for input that the turn before it had left in the cache, over the price of reading it there.

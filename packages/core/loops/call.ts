@@ -41,7 +41,7 @@ export const isSameResult = (a: Step, b: Step): boolean =>
 export const endOf = (span: { startMs: number; durationMs: number }): number =>
   span.startMs + span.durationMs;
 
-/** Calls in flight together are one try. */
+/** Whether a step is a new try after `last`. Calls that are in flight together are one try. */
 export function follows(step: Step, last: Step): boolean {
   const again = step.type === "model" || step.args === last.args;
   // Some clocks give a start in whole milliseconds, so a quick retry can seem to overlap.

@@ -2,7 +2,7 @@ import { formatUsd } from "../money.ts";
 import type { Finding, PathologyKind, RunRecord, Step } from "../trajectory.ts";
 import type { Baseline } from "./baseline.ts";
 import type { Call } from "./call.ts";
-import type { Lane } from "./lane.ts";
+import type { WorkerHistory } from "./worker-history.ts";
 
 /** Calls that belong to a loop. Sightings of one kind and subject add up to one finding. */
 export interface Sighting {
@@ -15,7 +15,7 @@ export interface Sighting {
 
 /** Sees each call of one run in turn, so it also works in the live agent. */
 export interface LoopDetector {
-  see(call: Call, lane: Lane): Sighting | undefined;
+  see(call: Call, history: WorkerHistory): Sighting | undefined;
 }
 
 export type RunShape = Pick<RunRecord, "steps" | "workers" | "status">;

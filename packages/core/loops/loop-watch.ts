@@ -1,7 +1,6 @@
 import type { Finding, Step } from "../trajectory.ts";
 import { type Call, isCall } from "./call.ts";
 import { type LoopDetector, type Sighting, withCost } from "./detector.ts";
-import { Lane } from "./lane.ts";
 import { NO_PROGRESS, NoProgress, type NoProgressLimits } from "./no-progress.ts";
 import { ReflectionLoop } from "./reflection-loop.ts";
 import { RepeatedCall } from "./repeated-call.ts";
@@ -9,6 +8,7 @@ import { RepeatedReply } from "./repeated-reply.ts";
 import { RetryStorm } from "./retry-storm.ts";
 import { RunawayReply } from "./runaway-reply.ts";
 import { StalledCompaction } from "./stalled-compaction.ts";
+import { WorkerHistory } from "./worker-history.ts";
 
 const loopDetectors = (limits: NoProgressLimits): LoopDetector[] => [
   new RetryStorm(),
@@ -59,8 +59,8 @@ export class LoopWatch {
   /** Whether the latest step was part of a loop. */
   looping = false;
   readonly #detectors: LoopDetector[];
-  readonly #ownLane = new Lane();
-  #workerLanes: Map<number, Lane> | undefined;
+  readonly #ownHistory = new WorkerHistory();
+  #workerHistories: Map<number, WorkerHistory> | undefined;
   #evidence: Map<string, Evidence> | undefined;
 
   constructor(limits = NO_PROGRESS) {
@@ -71,11 +71,11 @@ export class LoopWatch {
   see(step: Step, index: number): Finding | undefined {
     this.looping = false;
     if (!isCall(step)) return undefined;
-    const lane = step.worker < 0 ? this.#ownLane : this.#laneOf(step.worker);
-    const call = lane.add(step, index);
+    const history = step.worker < 0 ? this.#ownHistory : this.#historyOf(step.worker);
+    const call = history.add(step, index);
     let fired: Finding | undefined;
     for (const detector of this.#detectors) {
-      const sighting = detector.see(call, lane);
+      const sighting = detector.see(call, history);
       const finding = sighting && this.#record(sighting);
       fired ??= finding;
       this.looping ||= sighting !== undefined;
@@ -88,11 +88,11 @@ export class LoopWatch {
     return this.#evidence ? Array.from(this.#evidence.values(), (evidence) => evidence.toFinding()) : [];
   }
 
-  #laneOf(worker: number): Lane {
-    this.#workerLanes ??= new Map();
-    const lane = this.#workerLanes.get(worker) ?? new Lane();
-    this.#workerLanes.set(worker, lane);
-    return lane;
+  #historyOf(worker: number): WorkerHistory {
+    this.#workerHistories ??= new Map();
+    const history = this.#workerHistories.get(worker) ?? new WorkerHistory();
+    this.#workerHistories.set(worker, history);
+    return history;
   }
 
   #record(sighting: Sighting): Finding | undefined {

@@ -1,7 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { expect, it } from "vitest";
+import { corpusRows } from "../../../test/support/corpus.ts";
 import { modelStep, recordedRun, toolStep } from "../../../test/support/recorded-run.ts";
 import { seeded, shuffled } from "../../../test/support/spans.ts";
 import { gistOfTool } from "./index.ts";
@@ -26,10 +24,7 @@ function isFlagged(steps, limits) {
   return steps.some((step, index) => watch.see(step, index));
 }
 
-const runs = String(gunzipSync(readFileSync(join(process.env.RUNLEDGER_CORPUS, "runs.jsonl.gz"))))
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line))
+const runs = corpusRows("runs.jsonl.gz")
   .filter(({ success }) => typeof success === "boolean")
   .map(({ taskClass, success, steps: recorded }) => {
     const { steps } = recordedRun(recorded.map(stepOf));

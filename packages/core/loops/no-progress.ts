@@ -1,6 +1,6 @@
 import { type Call, follows, hasFailed, isSameCall, isSameResult } from "./call.ts";
 import { commonest, type LoopDetector, type Sighting } from "./detector.ts";
-import type { Lane } from "./lane.ts";
+import type { WorkerHistory } from "./worker-history.ts";
 
 export interface NoProgressLimits {
   /** Calls since the last progress that failed or brought nothing new. */
@@ -28,11 +28,11 @@ export class NoProgress implements LoopDetector {
     this.#limits = limits;
   }
 
-  see(call: Call, lane: Lane): Sighting | undefined {
+  see(call: Call, history: WorkerHistory): Sighting | undefined {
     const { step } = call;
-    if (step.type !== "tool" || !isFruitless(call) || lane.sinceProgress.length < this.#limits.fruitless)
+    if (step.type !== "tool" || !isFruitless(call) || history.sinceProgress.length < this.#limits.fruitless)
       return undefined;
-    const calls = lane.sinceProgress.filter(isFruitless);
+    const calls = history.sinceProgress.filter(isFruitless);
     // One call alone is a repeated call or a retry storm.
     if (calls.every((each) => isSameCall(each.step, step))) return undefined;
     const tries = calls.filter(
@@ -40,7 +40,7 @@ export class NoProgress implements LoopDetector {
     );
     const oneError = calls.every((each) => each.verdict === "setback" && isSameResult(each.step, step));
     if (tries.length < (oneError ? ONE_ERROR_TRIES : this.#limits.fruitless)) return undefined;
-    if (tries.filter((each) => wasKnown(each, lane)).length < this.#limits.known) return undefined;
+    if (tries.filter((each) => wasKnown(each, history)).length < this.#limits.known) return undefined;
 
     const failures = calls.filter((each) => hasFailed(each.step));
     const isStorm =
@@ -67,10 +67,10 @@ export class NoProgress implements LoopDetector {
 const isFruitless = ({ verdict }: Call): boolean =>
   verdict === "stale" || verdict === "echo" || verdict === "setback";
 
-/** A new call's error is known only to the letter: "no such file" about another file is news. */
-const wasKnown = ({ step, index, verdict }: Call, lane: Lane): boolean =>
+/** Whether the worker already had this result. An error must be the very same: "no such file" about another file is news. */
+const wasKnown = ({ step, index, verdict }: Call, history: WorkerHistory): boolean =>
   verdict !== "setback" ||
   (step.result !== "" &&
-    lane.tools.some(
+    history.tools.some(
       (each) => each.index < index && each.step.name === step.name && each.step.result === step.result,
     ));

@@ -1,7 +1,8 @@
+import { REFLECTION } from "../ledger/index.ts";
 import type { Step } from "../trajectory.ts";
 import { type Call, endOf } from "./call.ts";
 import type { LoopDetector, Sighting } from "./detector.ts";
-import type { Lane } from "./lane.ts";
+import type { WorkerHistory } from "./worker-history.ts";
 
 const PASSES = 5;
 const THE_RUN_ITSELF = -1;
@@ -18,14 +19,14 @@ interface Streak {
 export class ReflectionLoop implements LoopDetector {
   #streaks: Map<number, Streak> | undefined;
 
-  see(call: Call, lane: Lane): Sighting | undefined {
+  see(call: Call, history: WorkerHistory): Sighting | undefined {
     const { step } = call;
     if (step.outcome !== "ok") return undefined;
     // A critic is often a new worker on each pass.
-    const owner = lane.onlyReflects ? THE_RUN_ITSELF : step.worker;
+    const owner = history.onlyReflects ? THE_RUN_ITSELF : step.worker;
     let streak = this.#streaks?.get(owner);
 
-    if (step.kind !== "reflection") {
+    if (step.kind !== REFLECTION) {
       if (step.type === "tool" && call.verdict !== "stale") this.#streaks?.delete(owner);
       else if (streak) streak.last = step;
       return undefined;
@@ -54,5 +55,5 @@ export class ReflectionLoop implements LoopDetector {
 /** Critics that work at the same time are one pass, and so is a critic with the tools that it calls. */
 function startsPass(step: Step, { pass, last }: Streak): boolean {
   if (step.startMs + 1 < endOf(pass)) return false;
-  return last.kind !== "reflection" || last.type === step.type;
+  return last.kind !== REFLECTION || last.type === step.type;
 }

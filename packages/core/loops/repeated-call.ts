@@ -1,6 +1,6 @@
 import { type Call, hasFailed, isSameCall } from "./call.ts";
 import type { LoopDetector, Sighting } from "./detector.ts";
-import type { Lane } from "./lane.ts";
+import type { WorkerHistory } from "./worker-history.ts";
 
 const REPEATS = 5;
 /** What looks like noise may be the point, as when a benchmark is run a few times. */
@@ -11,9 +11,9 @@ const STALE_BETWEEN = 3;
 
 /** One call is made again and again with the same result. A call that fails is a retry storm's. */
 export class RepeatedCall implements LoopDetector {
-  see({ step, verdict }: Call, lane: Lane): Sighting | undefined {
+  see({ step, verdict }: Call, history: WorkerHistory): Sighting | undefined {
     if (verdict !== "stale" || step.type !== "tool" || hasFailed(step)) return undefined;
-    const recent = lane.tools.slice(-RECENT_CALLS);
+    const recent = history.tools.slice(-RECENT_CALLS);
     const same = recent.filter((call) => isSameCall(call.step, step));
     const first = same.findLastIndex((call) => call.verdict !== "stale");
     const calls = same.slice(Math.max(0, first));

@@ -1,16 +1,16 @@
 import { type Call, follows } from "./call.ts";
 import type { LoopDetector, Sighting } from "./detector.ts";
-import type { Lane } from "./lane.ts";
+import type { WorkerHistory } from "./worker-history.ts";
 
 /** Above the handful of samples that a vote takes. */
 const REPLIES = 8;
 
 /** With no tool in between, a model says what it has said before, turn after turn. */
 export class RepeatedReply implements LoopDetector {
-  see({ step, verdict }: Call, lane: Lane): Sighting | undefined {
+  see({ step, verdict }: Call, history: WorkerHistory): Sighting | undefined {
     if (step.type !== "model" || verdict !== "stale") return undefined;
-    const first = lane.replies.findLastIndex((call) => call.verdict !== "stale");
-    const calls = lane.replies.slice(Math.max(0, first));
+    const first = history.replies.findLastIndex((call) => call.verdict !== "stale");
+    const calls = history.replies.slice(Math.max(0, first));
     const turns = calls.filter((call, at) => at === 0 || follows(call.step, (calls[at - 1] as Call).step));
     if (turns.length < REPLIES) return undefined;
     return {

@@ -1,7 +1,7 @@
 import type { Step } from "../trajectory.ts";
 import { argsOf, type Call, follows, isSameResult } from "./call.ts";
 import type { LoopDetector, Sighting } from "./detector.ts";
-import type { Lane } from "./lane.ts";
+import type { WorkerHistory } from "./worker-history.ts";
 
 /** Above the three or four attempts that SDKs make by default. */
 const SAME_CALL_FAILURES = 5;
@@ -40,9 +40,9 @@ export class RetryStorm implements LoopDetector {
   /** Only what has failed lately is followed, so a healthy run allocates nothing. */
   #failing: { targets: Map<string, Tries>; calls: Map<string, Tries> } | undefined;
 
-  see(call: Call, lane: Lane): Sighting | undefined {
+  see(call: Call, history: WorkerHistory): Sighting | undefined {
     const { step } = call;
-    const failed = step.outcome === "error" || readsAsSameError(call, lane);
+    const failed = step.outcome === "error" || readsAsSameError(call, history);
     if (!failed && !this.#failing?.targets.size) return undefined;
     this.#failing ??= { targets: new Map(), calls: new Map() };
     const { targets, calls } = this.#failing;
@@ -74,9 +74,9 @@ export class RetryStorm implements LoopDetector {
 }
 
 /** Words of failure may be only what a tool has read, so they count when they are the same each time. */
-const readsAsSameError = ({ step, index }: Call, lane: Lane): boolean =>
+const readsAsSameError = ({ step, index }: Call, history: WorkerHistory): boolean =>
   step.gist?.sign === "failure" &&
-  lane.tools.some(
+  history.tools.some(
     (each) => each.index < index && each.step.name === step.name && isSameResult(each.step, step),
   );
 

@@ -1,3 +1,4 @@
+import { VERIFICATION } from "../ledger/index.ts";
 import { formatUsd } from "../money.ts";
 import { isCall } from "./call.ts";
 import { indexesWhere, type ShapeDetector } from "./detector.ts";
@@ -5,7 +6,7 @@ import { indexesWhere, type ShapeDetector } from "./detector.ts";
 /** The run answered without the verification that its class calls for. All it spent is on that answer. */
 export const verificationStarved: ShapeDetector = ({ steps, status }, { verification }, found) => {
   if (!verification || (status !== "ok" && status !== "degraded")) return;
-  if (steps.some((step) => step.kind === "verification" && step.outcome === "ok")) return;
+  if (steps.some((step) => step.kind === VERIFICATION && step.outcome === "ok")) return;
   const answer = steps.findLast((step) => step.type === "model" && isCall(step)) ?? steps.findLast(isCall);
   if (!answer) return;
   const cost = steps.reduce((sum, step) => sum + step.cost, 0);

@@ -1,3 +1,4 @@
+import { REFLECTION } from "../ledger/index.ts";
 import type { Step } from "../trajectory.ts";
 import { allInput } from "../usage.ts";
 import { argsOf, type Call, endOf, hasFailed, isSameCall, isSameResult } from "./call.ts";
@@ -10,12 +11,13 @@ const LEAST_WAIT_MS = 4000;
 /** Patience has an end: each second of a pause earns this many polls, so 15 at five seconds and 360 at two minutes. */
 const POLLS_PER_SECOND = 3;
 
-/** A reply of this length says something, and a prompt of that length only urges the model on. */
+/** A shorter reply, such as a label, may well be right every time. */
 const LEAST_REPLY_TOKENS = 12;
+/** A turn that adds no more than this to the prompt only urges the model on. */
 const MOST_NUDGE_TOKENS = 100;
 
 /** What one worker did lately, and whether it is getting anywhere. Workers' steps interleave, so each has its own. */
-export class Lane {
+export class WorkerHistory {
   /** Tool calls, oldest first. */
   readonly tools: Call[] = [];
   /** Model calls that answered in words alone, oldest first. */
@@ -34,7 +36,7 @@ export class Lane {
     const call: Call = { step, index, askedBy, verdict: "other", repeats: false, waits: 0, pauseMs: 0 };
     this.#time(step);
     if (!isTool) this.#lastModel = call;
-    if (step.kind !== "reflection") this.onlyReflects = false;
+    if (step.kind !== REFLECTION) this.onlyReflects = false;
     if (!isTool && !step.gist?.result) return call;
 
     const recent = isTool ? this.tools : this.replies;
@@ -86,7 +88,7 @@ export class Lane {
     return call.waits <= (pauseMs / 1000) * POLLS_PER_SECOND;
   }
 
-  /** Writes all answer alike, so an acknowledgement is no echo. */
+  /** Tools that write all answer alike, with "ok" or "done", so an acknowledgement is no echo. */
   #echoes(step: Step): boolean {
     if (step.type !== "tool" || step.gist?.sign === "acknowledgement") return false;
     return this.sinceProgress.some(

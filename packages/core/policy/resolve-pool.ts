@@ -22,7 +22,7 @@ export const resolveLimits = ({ limits = [], classes }: PolicySettings): Limit[]
   ...[...(classes ?? [])].flatMap(([name, own]) => own.limits?.map((each) => resolveLimit(each, name)) ?? []),
 ];
 
-/** @param url Beats all that the policy says of where the pool is. */
+/** @param url Takes the place of the policy's `url`, or of `memory`. */
 export function resolvePool({ pool }: PolicySettings, url: string | undefined): PoolPolicy {
   const written = pool === "memory" ? {} : (pool ?? {});
   return {

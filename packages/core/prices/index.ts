@@ -1,3 +1,3 @@
 export { familyPriceNotice } from "./advice.ts";
-export type * from "./model-price.ts";
+export * from "./model-price.ts";
 export { createPriceBook } from "./price-book.ts";

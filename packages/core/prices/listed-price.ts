@@ -2,8 +2,9 @@ import type { ModelPrice as ListedPrices, ModelInfo } from "@pydantic/genai-pric
 import type { Listing } from "./listing.ts";
 import type { ModelPrice } from "./model-price.ts";
 import { regionFactor } from "./premiums.ts";
-import { costAt, dearestRates, timesRates, worstAt } from "./rates.ts";
+import { costAt } from "./rates.ts";
 import { listedPrices, listedTiers, type RatesByTier, ratesByTier } from "./service-tiers.ts";
+import { dearestRates, timesRates, worstAt } from "./worst-rates.ts";
 
 /** A model's price at a moment, in epoch milliseconds. */
 export type PriceAt = (at: number) => ModelPrice | undefined;
@@ -26,8 +27,8 @@ export function changesOf({ prices, price_variants = [] }: ModelInfo): { dates: 
 }
 
 /**
- * An entry with no prices is the catalogue's way to say free, but that is no ground to call a similar name free.
- * An entry priced only by the second or the page says nothing of tokens.
+ * The catalogue says "free" with an entry that has no prices, which we believe only for that very model. An entry
+ * that is priced only by the second or the page says nothing of tokens.
  */
 const pricesTokens = (prices: ListedPrices, { exact, entry }: Listing): boolean =>
   prices.input_mtok !== undefined || (Object.keys(prices).length === 0 && exact && !entry.deprecated);

@@ -61,3 +61,7 @@ export interface PriceBook {
   /** Cached per model. Undefined when neither policy nor catalogue has a price. */
   find(query: PriceQuery): ModelPrice | undefined;
 }
+
+/** Whether its provider caches every long prompt by itself. Usage then shows reads, but need not show the write. */
+export const cachesUnasked = (price: ModelPrice | undefined): boolean =>
+  price?.provider === "openai" || price?.provider === "azure";

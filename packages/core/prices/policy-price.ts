@@ -1,6 +1,7 @@
 import type { PriceAt } from "./listed-price.ts";
 import type { ModelPrice } from "./model-price.ts";
-import { compileRates, costAt, dearestRates, timesRates, worstAt } from "./rates.ts";
+import { compileRates, costAt } from "./rates.ts";
+import { dearestRates, timesRates, worstAt } from "./worst-rates.ts";
 
 /** A model as the policy describes it, in US dollars per million tokens. */
 export interface ModelOverride {

@@ -1,6 +1,6 @@
 import type { ModelPrice as ListedPrices } from "@pydantic/genai-prices";
 import { allInput, type Usage } from "../usage.ts";
-import type { Cost, Exposure, WorstRates } from "./model-price.ts";
+import type { Cost } from "./model-price.ts";
 
 const MEDIA = ["audio", "image", "video"] as const;
 const OUTPUT_PARTS = [...MEDIA, "citation"] as const;
@@ -84,14 +84,14 @@ export function compileRates(prices: ListedPrices, factor = 1): Rates {
 }
 
 /** Details come from outside, so one that is not a count, or exceeds its whole, must not lower a cost. */
-const countOf = (value: number | undefined, most: number): number =>
+export const countOf = (value: number | undefined, most: number): number =>
   value !== undefined && value > 0 ? Math.min(value, most) : 0;
 
 /** No call uses a hosted tool more often. */
-const MAX_USES = 1e6;
+export const MAX_USES = 1e6;
 
 /** OpenAI's rate for a twelve-hour write, which the catalogue does not list. */
-const halfDayWrite = (band: Band): number => Math.max(band.cacheWrite, band.input * 2.5);
+export const halfDayWrite = (band: Band): number => Math.max(band.cacheWrite, band.input * 2.5);
 
 export function costAt(rates: Rates, { tokens, details }: Usage): Cost {
   let band = rates[0];
@@ -148,50 +148,3 @@ export function costAt(rates: Rates, { tokens, details }: Usage): Cost {
     total: toReasoning + other,
   };
 }
-
-/** Anthropic's rate for a one-hour write, which resellers' entries often leave out. */
-const HOUR_WRITE_FACTOR = 2;
-
-/** `writesUnasked`: whether the provider bills cache writes that the request did not ask for. */
-export function worstAt(
-  rates: Rates,
-  inputTokens: number,
-  exposure: Exposure,
-  writesUnasked: boolean,
-): WorstRates {
-  const { cacheWrite, inputMedia, outputMedia, hostedUses } = exposure;
-  let input = 0;
-  let output = 0;
-  let fixed = 0;
-  for (const band of rates) {
-    if (inputTokens <= band.above) break;
-    input = Math.max(input, band.input, band.cacheRead);
-    if (cacheWrite || writesUnasked) input = Math.max(input, band.cacheWrite);
-    if (cacheWrite === "1h") input = Math.max(input, band.cacheWrite1h ?? band.input * HOUR_WRITE_FACTOR);
-    if (cacheWrite === "12h") input = Math.max(input, halfDayWrite(band));
-    for (const { medium, fresh, cached } of band.inputMedia) {
-      if (inputMedia?.some((sent) => sent === medium)) input = Math.max(input, fresh, cached);
-    }
-    output = Math.max(output, band.output, band.reasoning);
-    // A model that draws or films does so when it likes; only speech has to be asked for.
-    for (const { part, rate } of band.outputParts) {
-      if (part !== "audio" || outputMedia?.includes(part)) output = Math.max(output, rate);
-    }
-    let fees = band.perRequest;
-    if (hostedUses) for (const [key, fee] of band.fees) fees += countOf(hostedUses[key], MAX_USES) * fee;
-    fixed = Math.max(fixed, Math.round(fees));
-  }
-  return { input, output, fixed };
-}
-
-export const dearestRates = (a: WorstRates, b: WorstRates): WorstRates => ({
-  input: Math.max(a.input, b.input),
-  output: Math.max(a.output, b.output),
-  fixed: Math.max(a.fixed, b.fixed),
-});
-
-export const timesRates = ({ input, output, fixed }: WorstRates, factor: number): WorstRates => ({
-  input: input * factor,
-  output: output * factor,
-  fixed: fixed * factor,
-});

@@ -6,7 +6,7 @@ export interface Bid {
   gain: number;
 }
 
-/** This much of the pool is split evenly before gain counts, so that no worker starves. */
+/** This much of what is available is split evenly before gain counts, so that no worker starves. */
 const FLOOR = 0.25;
 
 /** Awards `available` to the bids, in their order: a floor each, then the rest by gain per cost. */

@@ -1,2 +1,3 @@
 export { allocate } from "./allocate.ts";
 export * from "./lease-format.ts";
+export * from "./receipt-format.ts";

@@ -4,7 +4,6 @@ import {
   allInput,
   allOutput,
   type Cost,
-  correctModel,
   GEN_AI,
   type ModelAdmission,
   type ModelResult,
@@ -123,7 +122,7 @@ export class ModelStep extends OpenStep {
   correct(admission: ModelAdmission, ending: ModelEnding): void {
     const { run, start } = this;
     const charge = chargeFor(admission, ending, start.request, run.policy.prices, this.startedAt);
-    correctModel(run.ledger, start.place, admission, resultOf(charge, ending, 0), run.now());
+    settleModel(run.ledger, start.place, admission, resultOf(charge, ending, 0), run.now());
   }
 
   /** Makes a reply's text the run's partial answer. A reply that only calls tools leaves that as it was. */

@@ -8,7 +8,7 @@
  * - `open`: `ID,unspent,returning,until;` for each holder whose part is not all spent.
  * - `estimate:ID`, and their sum `estimated`: what was open when its holder fell silent.
  * - `added`: top-ups.
- * - `limit` and `server`: only in a pot, which is a counter that carries its own limit.
+ * - `limit` and `server`: only in a pot. That is the money of one lease: a counter that carries its own limit.
  */
 export type Command =
   | ({ type: "draw"; key: string; keepMs: number } & Draw)
@@ -34,9 +34,10 @@ export interface Draw {
   until: number;
   /** Undefined for a pot. */
   limit: number | undefined;
+  /** The least more that its next step can use, and what that step would like. */
   need: number;
   want: number;
-  /** For later steps. */
+  /** What it would like on top, for later steps. */
   spare: number;
 }
 

@@ -1,9 +1,10 @@
 import type { Draw } from "./commands.ts";
 
 /**
- * How much a draw gets: its need, its want up to half of what is free, and its spare up to a thirty-second.
- * One whose need others may yet meet gets nothing, so that holders do not each wait with a part of it.
- * redis/scripts.ts has the same rule in Lua.
+ * How much a draw gets: its need, its want up to half of what is free, and its spare up to a thirty-second of that.
+ * If too little is free but other holders may give enough back, it gets nothing for now. Otherwise several holders
+ * could each wait with a part of what one needs.
+ * redis/thread/scripts.ts has the same rule in Lua.
  */
 export function grantFor(
   { need, want, spare }: Pick<Draw, "need" | "want" | "spare">,

@@ -18,7 +18,7 @@ const KEEP_MS = 400 * 86_400_000;
 /** One record a month, so that old ones expire. */
 const keyOf = (time: Date) => `actions:${time.toISOString().slice(0, 7)}`;
 
-export async function record(pool: Pool, done: Omit<Action, "at">): Promise<void> {
+export async function recordAction(pool: Pool, done: Omit<Action, "at">): Promise<void> {
   const now = new Date();
   const action: Action = { at: now.toISOString(), ...done };
   await pool.send({

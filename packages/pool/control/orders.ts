@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type Nanos, toUsd } from "../../core/index.ts";
 import type { Pool } from "../connection/pool.ts";
-import { record } from "./actions.ts";
+import { recordAction } from "./actions.ts";
 
 /** The runs that have all of these. With none, every run. */
 export interface Target {
@@ -70,18 +70,18 @@ export async function place(pool: Pool, given: Omit<Order, "id" | "at" | "until"
 
 export async function stop(pool: Pool, target: Target, origin: string): Promise<void> {
   await place(pool, { action: "stop", target, origin });
-  await record(pool, { action: "stop", target: targetInWords(target), origin });
+  await recordAction(pool, { action: "stop", target: targetInWords(target), origin });
 }
 
 export async function grant(pool: Pool, runId: string, usd: Nanos, origin: string): Promise<void> {
   await place(pool, { action: "grant", target: { runId }, usd, origin });
-  await record(pool, { action: "grant", target: targetInWords({ runId }), usd: toUsd(usd), origin });
+  await recordAction(pool, { action: "grant", target: targetInWords({ runId }), usd: toUsd(usd), origin });
 }
 
 /** Lifts these standing stops. */
 export async function resume(pool: Pool, stops: Order[], origin: string): Promise<void> {
   for (const { id, target } of stops) {
     await pool.send({ type: "write", ...ORDERS, fields: { [id]: null } });
-    await record(pool, { action: "resume", target: targetInWords(target), origin });
+    await recordAction(pool, { action: "resume", target: targetInWords(target), origin });
   }
 }

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { type Limit, type Nanos, type Policy, toUsd } from "../../core/index.ts";
 import { type Fields, readOpenParts } from "../backend/index.ts";
 import type { Pool } from "../connection/pool.ts";
-import { record } from "../control/actions.ts";
+import { recordAction } from "../control/actions.ts";
 import { place, targetInWords } from "../control/orders.ts";
 import { type Counter, Counters, keepMsOf, type Subjects, windowName } from "./counters.ts";
 
@@ -100,7 +100,7 @@ export async function topUp(pool: Pool, counter: Counter, usd: Nanos, origin: st
   await pool.send({ type: "claim", key: counter.key, keepMs: keepMsOf(counter), ...claim });
   const target = { taskClass: counter.limit.taskClass, [counter.limit.per]: counter.name };
   await place(pool, { action: "top-up", target, usd, origin });
-  await record(pool, {
+  await recordAction(pool, {
     action: "top-up",
     target: `${targetInWords(target)}, ${windowName(counter.limit)}`,
     usd: toUsd(usd),

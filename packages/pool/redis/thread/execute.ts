@@ -9,7 +9,7 @@ const DIGESTS = new Map(
   [DRAW, WRITE, CLAIM, TAKE].map((lua) => [lua, createHash("sha1").update(lua).digest("hex")]),
 );
 
-/** A server that loses its scripts has restarted, and so is a new connection too. */
+/** Runs a script by its digest, and sends it whole to a server that does not have it yet. */
 async function evaluate<T>(redis: Connection, lua: string, key: string, args: unknown[]): Promise<T> {
   const rest = ["1", key, ...args.map(String)];
   try {

@@ -11,7 +11,7 @@ const LOOK_MS = 250;
 const RECONNECT_MS = 250;
 /** After Redis has lost its data, processes get this long to state their parts again before any draws more. */
 const RESTORE_MS = 1500;
-/** A record that says, by being there, that the data is. */
+/** A record with a random id. Another id after a reconnection shows that Redis has lost its data. */
 const MARK = { type: "claim", key: "pool", field: "id", keepMs: 3650 * 86_400_000 } as const;
 
 /** Errors that are about the command or the user, which a new connection would not mend. */

@@ -1,14 +1,13 @@
 import { expect, it } from "vitest";
-import { seeded } from "../../../../test/support/spans.ts";
+import { normal, seeded } from "../../../../test/support/spans.ts";
 import { compareRuns } from "./compare.ts";
 import { sideOf } from "./side.ts";
 
 /** Log-normal costs around ten cents. */
 function runs(random, count, { scale = 1, sigma = 1, rate = 0.8, ...more } = {}) {
-  const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
   return Array.from({ length: count }, () => ({
     ...{ taskClass: "research", status: "ok", ceilings: { usd: 2e9 }, modelCalls: 4, unpricedCalls: 0 },
-    cost: Math.round(1e8 * scale * Math.exp(sigma * normal())),
+    cost: Math.round(1e8 * scale * Math.exp(sigma * normal(random))),
     success: random() < rate ? 1 : 0,
     ...more,
   }));

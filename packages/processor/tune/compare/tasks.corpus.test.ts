@@ -1,18 +1,12 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { expect, it } from "vitest";
-import { seeded, shuffled } from "../../../../test/support/spans.ts";
+import { corpusRows } from "../../../../test/support/corpus.ts";
+import { normal, seeded, shuffled } from "../../../../test/support/spans.ts";
 import { compareRuns } from "./compare.ts";
 import { sideOf } from "./side.ts";
 
 const TRIALS = 2000;
 
-const recorded = gunzipSync(readFileSync(join(process.env.RUNLEDGER_CORPUS, "runs.jsonl.gz")))
-  .toString()
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line));
+const recorded = corpusRows("runs.jsonl.gz");
 const ofClass = (prefix) => recorded.filter(({ taskClass }) => taskClass.startsWith(prefix));
 
 /** Where no cost was recorded, its tokens at $2.50 and $10 a million. */
@@ -53,9 +47,8 @@ it.each([0.1, 0.25, 0.3, 0.4])(
   (noise) => {
     const tasks = ofClass("swebench-verified");
     const { falseAlarms, found } = alarmRates(`SWE-bench, noise ${noise}`, (random) => {
-      const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
       const rerun = (run) => ({
-        cost: costOf(run) * Math.exp(noise * normal()),
+        cost: costOf(run) * Math.exp(noise * normal(random)),
         success: random() < 0.1 !== run.success,
       });
       return shuffled(tasks, random)

@@ -1,9 +1,8 @@
 import { expect, it } from "vitest";
-import { seeded } from "../../../../test/support/spans.ts";
+import { normal, seeded } from "../../../../test/support/spans.ts";
 import { compareRuns } from "./compare.ts";
 import { sideOf } from "./side.ts";
 
-const normal = (random) => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
 const compare = (a, b) => compareRuns({ a: sideOf(a), b: sideOf(b) }, { confidence: 0.99, tolerance: 0.05 });
 
 /** Tasks whose costs spread log-normally. It gives a function that runs each once, with noise of its own. */

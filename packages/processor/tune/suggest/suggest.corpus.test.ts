@@ -1,7 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { expect, it } from "vitest";
+import { corpusRows } from "../../../../test/support/corpus.ts";
 import { modelStep, recordedRun, toolStep } from "../../../../test/support/recorded-run.ts";
 import { seeded, shuffled } from "../../../../test/support/spans.ts";
 import { definePolicy, noTokens, parsePolicy, toNanos } from "../../../core/index.ts";
@@ -23,10 +21,7 @@ function stepOf({ type, name, model, inputTokens, cachedInputTokens, outputToken
 }
 
 it("keeps 95% of the successes in the other half of the SWE-bench runs", () => {
-  const runs = String(gunzipSync(readFileSync(join(process.env.RUNLEDGER_CORPUS, "runs.jsonl.gz"))))
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line))
+  const runs = corpusRows("runs.jsonl.gz")
     .filter((run) => run.taskClass.startsWith("swebench-verified"))
     .map((run) => recordedRun(run.steps.map(stepOf), { success: Number(run.success) }));
 
