@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -98,20 +99,21 @@ test("metered tools draw on the command's pool", async () => {
   expect(summary).toMatchObject({ usd: 0.3, toolCalls: 3, tools: [{ name: "search", calls: 3 }] });
 });
 
-test.each(["hand-written-loop", "ai-sdk", "langgraph", "openai-agents", "bedrock"])(
+const searching = ({ tools, turn }) => ({
+  text: "An answer.",
+  toolCalls: [{ name: tools[0], arguments: { query: `try ${turn}` } }],
+});
+
+const withThreeToolCalls = (example, { env }) =>
+  runExec(["--tool-calls", "3", "--usd", "1"], [process.execPath, `examples/${example}/agent.mjs`, "Why?"], {
+    env,
+  });
+
+test.each(["hand-written-loop", "ai-sdk", "openai-agents", "bedrock"])(
   "the %s example gets three tool calls and then answers",
   async (example) => {
-    // Only one of LangGraph's three researchers searches, since which of them gets the last call is a race.
-    const provider = await testProvider(({ tools, turn, prompt }) => ({
-      text: "An answer.",
-      toolCalls: /Research the (costs|risks)/.test(prompt)
-        ? []
-        : [{ name: tools[0], arguments: { query: `try ${turn}` } }],
-    }));
-    const command = [process.execPath, `examples/${example}/agent.mjs`, "Why?"];
-    const { stdout, summary } = await runExec(["--tool-calls", "3", "--usd", "1"], command, {
-      env: provider.env,
-    });
+    const provider = await testProvider(searching);
+    const { stdout, summary } = await withThreeToolCalls(example, provider);
     const { usd, requests } = provider.bill();
 
     expect(stdout).toContain("An answer.");
@@ -119,6 +121,39 @@ test.each(["hand-written-loop", "ai-sdk", "langgraph", "openai-agents", "bedrock
     expect(summary).toMatchObject({ toolCalls: 3, modelCalls: requests, usd });
   },
 );
+
+// A model that is offered tools while a call is left may ask for one after another branch has taken it.
+test.each([
+  ["race", 0, 3],
+  ["wait until one has taken them all", 4, 5],
+])("three LangGraph researchers that %s run three tool calls", async (_, lead, leastAsked) => {
+  const isLeader = ({ prompt }) => prompt.includes("Research the market");
+  const arrivals = new EventEmitter();
+  const provider = await testProvider(async (request) => {
+    arrivals.emit("request");
+    const mustWait = () =>
+      provider.requests.length < 3 ||
+      (!isLeader(request) && provider.requests.filter(isLeader).length < lead);
+    while (mustWait()) await once(arrivals, "request");
+    return searching(request);
+  });
+  const { stdout, summary } = await withThreeToolCalls("langgraph", provider);
+  const { usd, requests } = provider.bill();
+  const asked = provider.requests.flatMap(({ toolCalls }) => toolCalls);
+  const answered = provider.requests.flatMap(({ messages }) =>
+    messages.filter(({ role }) => role === "tool"),
+  );
+  const resultOf = ({ id }) => answered.find(({ toolCallId }) => toolCallId === id).text;
+  const results = asked.map(resultOf).toSorted();
+
+  expect(stdout).toContain("An answer.");
+  expect(asked.length).toBeGreaterThanOrEqual(leastAsked);
+  expect(results).toEqual([
+    ...Array(3).fill(expect.stringContaining("No page matches")),
+    ...Array(asked.length - 3).fill(expect.stringContaining("The budget does not allow")),
+  ]);
+  expect(summary).toMatchObject({ toolCalls: 3, refusals: asked.length - 3, modelCalls: requests, usd });
+});
 
 describe("an AI SDK agent in a child", () => {
   const agent = (more) => `
