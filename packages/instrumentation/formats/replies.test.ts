@@ -400,3 +400,44 @@ test.each([
   });
   expect([sideCalls.length, reportedCost]).toEqual([free ? 0 : 1, undefined]);
 });
+
+describe("a host that sends both a message and a delta, as Perplexity does", () => {
+  const words = Array.from({ length: 400 }, (_, index) => `word${index} `);
+  const choice = (count, delta) => ({
+    index: 0,
+    message: { content: words.slice(0, count).join("") },
+    delta: { content: delta },
+    finish_reason: count === words.length ? "stop" : null,
+  });
+  const streamed = (count) =>
+    readReply(
+      readRequest(URLS.chat, { ...body, stream: true }),
+      words
+        .slice(0, count)
+        .map(
+          (word, at) => `data: ${JSON.stringify({ choices: [choice(at + 1, word)], usage: chatUsage })}\n\n`,
+        )
+        .join(""),
+      { contentType: "text/event-stream" },
+    );
+
+  test("is read by its deltas in a stream, which is not taken for repetition", () => {
+    const reply = streamed(words.length);
+    expect(reply).toMatchObject({ repeats: false, finished: true, usage: { tokens: { output: 20 } } });
+    expect(reply.text()).toBe(words.join(""));
+  });
+
+  test("has not finished half way through a stream", () => {
+    expect(streamed(200)).toMatchObject({ finished: false, usage: undefined });
+  });
+
+  test("is read by its message in a plain reply", () => {
+    expect(read(URLS.chat, { choices: [choice(words.length, "")] }).text()).toBe(words.join(""));
+  });
+});
+
+test("the tool calls of a plain reply are each counted, though a host gives them one id", () => {
+  const call = { id: "call_0", function: { name: "search", arguments: "{}" } };
+  const reply = read(URLS.chat, { choices: [{ message: { tool_calls: [call, call] } }] });
+  expect(reply.toolCalls.map(({ args }) => args)).toEqual(["{}", "{}"]);
+});

@@ -47,9 +47,11 @@ const USAGE_EVENT = {
 
 const firstChoice = (event: ChatEvent) => event.choices?.find((choice) => !choice.index);
 
-function contentOf(choice: Choice | undefined) {
-  const content = (choice?.message ?? choice?.delta)?.content ?? choice?.text;
-  return Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : content;
+interface Asked {
+  model: string;
+  stream: boolean;
+  choices: number;
+  exposure: Exposure;
 }
 
 /** A reply of Chat Completions or of the legacy Completions, from OpenAI or a host that imitates it. */
@@ -58,16 +60,18 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
   /** OpenAI's search models charge for one search a call and do not report it. */
   private readonly searches: number;
   private readonly asksForAnHour: boolean;
+  private readonly stream: boolean;
   /** As it was asked for, until the reply says. */
   private serviceTier: string | undefined;
   private counts: MixedUsage | undefined;
   /** The choices that have yet to finish. */
   private open: number;
 
-  constructor(weAskedForUsage: boolean, model: string, choices: number, asked: Exposure) {
+  constructor({ model, stream, choices, exposure }: Asked, weAskedForUsage: boolean) {
     super();
-    this.serviceTier = asked.serviceTier;
-    this.asksForAnHour = asked.cacheWrite === "1h";
+    this.stream = stream;
+    this.serviceTier = exposure.serviceTier;
+    this.asksForAnHour = exposure.cacheWrite === "1h";
     this.open = choices;
     if (weAskedForUsage) this.unasked = USAGE_EVENT;
     this.searches = model.includes("-search-") ? 1 : 0;
@@ -79,14 +83,15 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
     this.serviceTier = event.service_tier || this.serviceTier;
     if (event.error) this.fail(event.error.type ?? event.error.code, event.error.code);
     for (const choice of event.choices ?? []) {
-      const message = choice.message ?? choice.delta;
-      for (const { index, id, function: named, custom } of message?.tool_calls ?? []) {
-        this.readCall(`${choice.index}/${index}`, id, named ?? custom);
+      const message = this.messageOf(choice);
+      const isWhole = Boolean(message) && message === choice.message;
+      for (const [at, { index, id, function: named, custom }] of message?.tool_calls?.entries() ?? []) {
+        this.readCall(`${choice.index}/${isWhole ? at : index}`, id, named ?? custom);
       }
       if (message?.function_call) this.readCall(`${choice.index}`, "", message.function_call);
       this.aside += message?.reasoning_content ?? message?.reasoning ?? "";
-      this.aside += (choice.index ? contentOf(choice) : message?.refusal) ?? "";
-      if (choice.finish_reason ? --this.open <= 0 : choice.message) this.finished = true;
+      this.aside += (choice.index ? this.contentOf(choice) : message?.refusal) ?? "";
+      if (choice.finish_reason ? --this.open <= 0 : isWhole) this.finished = true;
       if (choice.finish_reason === "length") this.cut = true;
     }
     this.counts = event.usage ?? event.x_groq?.usage ?? event.choices?.[0]?.usage ?? this.counts;
@@ -101,6 +106,16 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
     super.done();
     if (this.counts && !this.finished) this.readUsage(this.counts);
     this.finished = true;
+  }
+
+  /** Perplexity sends both: in a stream `message` is all the text so far, and in a plain reply `delta` is empty. */
+  private messageOf({ message, delta }: Choice): Message | undefined {
+    return this.stream ? (delta ?? message) : (message ?? delta);
+  }
+
+  private contentOf(choice: Choice) {
+    const content = this.messageOf(choice)?.content ?? choice.text;
+    return Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : content;
   }
 
   private readCall(position: string, id: string | null | undefined, called: Called | undefined): void {
@@ -129,7 +144,8 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
   }
 
   text(event: ChatEvent) {
-    return contentOf(firstChoice(event));
+    const choice = firstChoice(event);
+    return choice && this.contentOf(choice);
   }
 
   override logprobs(event: ChatEvent) {

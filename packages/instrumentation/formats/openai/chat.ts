@@ -185,7 +185,7 @@ export class ChatRequest extends EditableRequest {
   }
 
   protected replyEvents() {
-    return new ChatReply(this.askedForUsage, this.model, this.choices, this.exposure);
+    return new ChatReply(this, this.askedForUsage);
   }
 
   answer(text: string) {
