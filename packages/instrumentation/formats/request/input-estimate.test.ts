@@ -221,3 +221,19 @@ test("a stored history counts as it was measured, or else generously", () => {
   expect(respond({ previous_response_id: "resp_1" }).estimateInput(previous)).toBeGreaterThan(90_500);
   expect(respond({ previous_response_id: "resp_2" }).estimateInput()).toBeGreaterThan(30_000);
 });
+
+describe("a member named data", () => {
+  const text = "委員会は毎月一日に開かれ、変更点を確認します。".repeat(200);
+  const cohere = (more) =>
+    readRequest("https://api.cohere.com/v2/chat", { model: "command-a-03-2025", messages: [], ...more });
+
+  test.each([[text], [{ text }]])("is counted as text in one of Cohere's documents", (data) => {
+    const asTurn = cohere({ messages: [user(text)] }).estimateInput();
+    expect(cohere({ documents: [{ data }] }).estimateInput()).toBeGreaterThan(0.9 * asTurn);
+  });
+
+  test("is counted as far less where it is encrypted reasoning", () => {
+    const data = noise(30_000).toString("base64");
+    expect(estimate([{ type: "redacted_thinking", data }])).toBeLessThan(estimate(data) / 2);
+  });
+});

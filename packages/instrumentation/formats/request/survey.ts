@@ -53,10 +53,12 @@ const source: Finder = (node, survey) => {
   attach(survey, kind, node, node.get("data") ?? node.get("bytes"));
 };
 
-/** The files of the AI SDK and of Gemini's Interactions, and Anthropic's redacted thinking. */
+const isBase64 = (node: Json) => /^"[\w+/=-]+"?$/.test(node.raw.slice(0, 100));
+
+/** A file of the AI SDK or of Gemini's Interactions, redacted thinking, or the text of one of Cohere's documents. */
 const data: Finder = (node, survey) => {
   const mediaType = node.parent?.text("mediaType") ?? node.parent?.text("mime_type");
-  if (!mediaType) return sealed(node, survey);
+  if (!mediaType) return isBase64(node) && sealed(node, survey);
   if (!node.get("text")) attach(survey, kindOf(mediaType), node, node.isString ? node : node.get("data"));
 };
 
