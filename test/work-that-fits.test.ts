@@ -175,6 +175,19 @@ describe("the provider is asked to count", () => {
       expect([provider.counts.length, provider.requests.length]).toEqual([1, 0]);
     },
   );
+
+  test.each([
+    [401, long.model],
+    [529, long.model],
+    [404, "claude-sonnet-5-5"],
+  ])("again after a %i for %s, which says nothing of the next call", async (status, model) => {
+    const failures = [{ status }];
+    const provider = await testProvider(undefined, { count: () => failures.pop() });
+    const anthropic = new Anthropic({ baseURL: provider.url, apiKey });
+    await under({ usd: 0.18 }, () => anthropic.messages.create({ ...long, model }));
+    expect((await under({ usd: 0.18 }, () => ask(provider))).status).toBe("ok");
+    expect([provider.counts.length, provider.requests.length]).toEqual([2, 1]);
+  });
 });
 
 test("100 reasoning runs at once under one limit all get their whole reply", async () => {

@@ -1,13 +1,15 @@
 import type { Clock } from "../run/clock.ts";
 import type { Body } from "./body.ts";
 import type { HttpReply, ReadCall, Send } from "./call.ts";
-import { isInvalid } from "./rejected-changes.ts";
 
 /** A count that takes longer is not worth the wait, and the estimate stands. */
 const LONGEST_WAIT_MS = 2000;
 
 /** A host that could not count is not asked again for this long. */
 const UNABLE_MS = 3_600_000;
+
+/** A bad request, a bad key or a busy host says nothing of whether the next request can be counted. */
+const PASSING_ERRORS = [400, 401, 422, 429, 503, 529];
 
 /** Hosts come from traffic, so the oldest are forgotten past this many. */
 const MAX_REMEMBERED = 1000;
@@ -26,8 +28,8 @@ export class InputCounter {
 
   /** Undefined if there is no count to be had. It never rejects. */
   async count(call: ReadCall, send: Send<HttpReply>): Promise<number | undefined> {
-    // One host may count for one of its APIs and not for another.
-    const api = `${URL.parse(call.url)?.host} ${call.request.provider}`;
+    // One host may count for some of its APIs and models, and not for others.
+    const api = `${URL.parse(call.url)?.host} ${call.request.provider} ${call.request.model}`;
     if (call.mocked || this.#clock.now() < (this.#unableUntil.get(api) ?? 0)) return undefined;
     const late = new AbortController();
     const cancel = this.#clock.at(this.#clock.now() + LONGEST_WAIT_MS, () => late.abort());
@@ -38,8 +40,7 @@ export class InputCounter {
       const reply = await send({ url: counting.url, body: counting.body }, signal);
       const text = await textOf(reply.openBody());
       const tokens = reply.status === 200 ? counting.read(text) : undefined;
-      // These say nothing of the host's next request.
-      if (tokens !== undefined || isInvalid(reply.status) || reply.status === 429) return tokens;
+      if (tokens !== undefined || PASSING_ERRORS.includes(reply.status)) return tokens;
     } catch {
       if (call.signal?.aborted) return undefined;
     } finally {
