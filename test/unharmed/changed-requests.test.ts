@@ -128,18 +128,34 @@ describe("a cap that the ceiling needs", () => {
   });
 });
 
-test("a call that its cheaper model rejects goes to its own, and is not moved again", async () => {
-  const host = await pickyHost(
-    400,
-    (body) => body.model === "gpt-4.1-mini" && "This model takes no such request.",
-  );
-  const { post, withRun } = ownRuntime({ defaults: { kinds: { generation: { model: "gpt-4.1-mini" } } } });
-  const { value } = await withRun({ ceilings: { usd: 100 } }, async () => [
-    (await post(host.url, chat())).status,
-    (await post(host.url, chat())).status,
-  ]);
-  expect(value).toEqual([200, 200]);
-  expect(host.requests.map(({ body }) => body.model)).toEqual(["gpt-4.1-mini", "gpt-4.1", "gpt-4.1"]);
+describe("a call that is moved to a cheaper model", () => {
+  async function postTwice(host) {
+    const { post, withRun } = ownRuntime({ defaults: { kinds: { generation: { model: "gpt-4.1-mini" } } } });
+    const { value } = await withRun({ ceilings: { usd: 100 } }, async () => [
+      (await post(host.url, chat())).status,
+      (await post(host.url, chat())).status,
+    ]);
+    return { statuses: value, models: host.requests.map(({ body }) => body.model) };
+  }
+
+  test.each([
+    [400, "This model takes no such request."],
+    [403, "This project has no access to that model."],
+    [404, "There is no deployment of that name."],
+  ])("goes to its own after a %i (%s), and is not moved again", async (status, message) => {
+    const host = await pickyHost(status, (body) => body.model === "gpt-4.1-mini" && message);
+    expect(await postTwice(host)).toEqual({
+      statuses: [200, 200],
+      models: ["gpt-4.1-mini", "gpt-4.1", "gpt-4.1"],
+    });
+  });
+
+  test("stays there if the model is only busy", async () => {
+    expect(await postTwice(await pickyHost(429, () => "Slow down."))).toEqual({
+      statuses: [429, 429],
+      models: ["gpt-4.1-mini", "gpt-4.1-mini"],
+    });
+  });
 });
 
 test("a signed request is not changed at all", async () => {

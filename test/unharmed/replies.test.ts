@@ -205,3 +205,20 @@ test("ten long streams that nobody reads take little memory, and are closed once
     interval: 200,
   });
 });
+
+test.each([
+  [200, { basis: "estimated", usd: expect.toSatisfy((usd) => usd > 0) }],
+  [500, { basis: "measured", usd: 0 }],
+])("a %i from a `fetch` that gives no stream is passed on, and charged as %j", async (status, charged) => {
+  const response = {
+    status,
+    headers: new Headers(JSON_TYPE),
+    text: async () => completion({ content: "Hi" }),
+  };
+  const { post, withRun } = ownRuntime({}, async () => response);
+  const { value, trajectory } = await withRun({}, async () => [
+    await post("http://127.0.0.1:9/v1/chat/completions", chat()),
+  ]);
+  expect(value[0]).toBe(response);
+  expect(trajectory).toMatchObject([charged]);
+});

@@ -7,7 +7,7 @@ import type { Admit, CallEnding, HttpCall, HttpReply, Interceptor, Outcome, Read
 import { readWhole } from "./chunk-queue.ts";
 import { InputCounter } from "./count-input.ts";
 import { failureOf } from "./failure.ts";
-import { isInvalid, RejectedChanges } from "./rejected-changes.ts";
+import { RejectedChanges, rejectsModel } from "./rejected-changes.ts";
 import { relay } from "./relay.ts";
 import { sendAdmitted } from "./send.ts";
 import { Sending } from "./sending.ts";
@@ -24,8 +24,9 @@ const pathOf = (url: string): string => URL.parse(url)?.pathname ?? "";
 /** Whether a POST to this address can be a model call. Only its body can tell for sure. */
 export const mayBeModelCall = (url: string): boolean => formatFor(pathOf(url)) !== undefined;
 
-const successBody = (reply: HttpReply) =>
-  reply.status >= 200 && reply.status < 300 ? reply.openBody() : undefined;
+const isSuccess = ({ status }: HttpReply): boolean => status >= 200 && status < 300;
+
+const successBody = (reply: HttpReply) => (isSuccess(reply) ? reply.openBody() : undefined);
 
 /** A signal that follows another until it is detached. A stream's relay then decides when to stop it. */
 function detachable(given: AbortSignal | undefined): { signal: AbortSignal | undefined; detach(): void } {
@@ -112,8 +113,13 @@ export class Gate {
       return { type: "reply", reply, resized: changed && request.stream, ...relayed };
     }
 
-    const moveRejected = isInvalid(status) && admitted.edits.model !== undefined;
-    const refused = await admitted.settle({ type: "status", status, ofCap: ofCap && !moveRejected });
+    const moveRejected = rejectsModel(status) && admitted.edits.model !== undefined;
+    // A success whose body cannot be read was billed all the same.
+    const refused = await admitted.settle(
+      isSuccess(reply)
+        ? { type: "ended", reply: undefined }
+        : { type: "status", status, ofCap: ofCap && !moveRejected },
+    );
     if (moveRejected) return this.#passUnmoved(call, send);
     if (refused) throw refused;
     return { type: "reply", reply, body, withheld: false, resized: false };
@@ -149,7 +155,7 @@ export class Gate {
   /** The model that we moved the call to has rejected it. Its own model needs another hold. */
   async #passUnmoved<R extends HttpReply>(call: ReadCall, send: Send<R>): Promise<Outcome<R>> {
     const outcome = await this.pass({ ...call, keepModel: true }, send);
-    if (outcome.type === "reply" && outcome.reply.status < 300)
+    if (outcome.type === "reply" && isSuccess(outcome.reply))
       this.#rejected.remember(call.url, call.request.model, ["model"]);
     return outcome;
   }

@@ -21,6 +21,10 @@ const WAYS_ROUND: readonly { change: Change; named?: RegExp; without: Edits }[] 
 /** A provider's word that it will not take the request as it is. */
 export const isInvalid = (status: number): boolean => status === 400 || status === 422;
 
+/** The same, or that the caller's account has no such model. */
+export const rejectsModel = (status: number): boolean =>
+  isInvalid(status) || status === 403 || status === 404;
+
 /** The changes that a plan may make, and that its call can be sent without. */
 export function changesIn({ edits, needsCap }: CallPlan): Change[] {
   const made: Record<Change, unknown> = {
