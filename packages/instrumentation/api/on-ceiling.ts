@@ -25,7 +25,7 @@ export function askAtCeiling(parts: Parts, run: Run, onCeiling: OnCeiling): void
     else if (pause.until === until) pause.decline();
   };
   // Outside the run, where a model call of its own would wait for its answer.
-  control.asksWith(run, () => void pools.upkeep.outsideRuns(() => Promise.resolve().then(ask)));
+  control.asksWith(run, () => void pools.ticker.outsideRuns(() => Promise.resolve().then(ask)));
 }
 
 async function usdFrom(ask: () => ReturnType<OnCeiling>): Promise<number> {

@@ -58,7 +58,7 @@ export function acceptLines(leases: Leases): void {
   });
 
   function accept(request: IncomingMessage, response: ServerResponse): void {
-    const worker = leases.askingOn(request.url?.slice(PATH.length) ?? "");
+    const worker = leases.topUpClientOf(request.url?.slice(PATH.length) ?? "");
     response.writeHead(worker ? 200 : NOT_HERE, { [EXPECTATION]: "1", connection: "close" });
     if (!worker) {
       response.end();

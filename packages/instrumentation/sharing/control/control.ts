@@ -1,12 +1,21 @@
-import { ATTR, EVENT_PREFIX, formatUsd, type Nanos, refusal, toNanos, toUsd } from "../../../core/index.ts";
+import {
+  ATTR,
+  EVENT_PREFIX,
+  formatUsd,
+  type Nanos,
+  refusal,
+  toNanos,
+  toUsd,
+  USD,
+} from "../../../core/index.ts";
 import { type Order, type Pool, place, type Target, targetInWords } from "../../../pool/index.ts";
 import { ExtraFunding } from "../../run/funding.ts";
 import { Pause } from "../../run/pause.ts";
 import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import type { Leases } from "../leases/leases.ts";
+import type { Job } from "../pools/id-budgets.ts";
 import type { Pools } from "../pools/pools.ts";
-import { raiseResumed, resumedMoney } from "../pools/resumed.ts";
 import { describeOpenRun } from "./describe.ts";
 import { WatchedRuns } from "./watched-runs.ts";
 
@@ -52,7 +61,8 @@ export class Control {
       this.#obey(watched, run, false);
       return watched.refresh()?.cover();
     };
-    const [{ sources }, source] = [run.root.feature(ExtraFunding), { cover }];
+    const { sources } = run.root.feature(ExtraFunding);
+    const source = { cover };
     sources.add(source);
     if (parent) run.onEnd(() => sources.delete(source));
   }
@@ -61,7 +71,10 @@ export class Control {
   asksWith(run: Run, listener: () => void): void {
     const pause = run.feature(Pause);
     run.ledger.asks = run.ledger.enforced;
-    pause.alsoRaised = () => resumedMoney(this.#pools.of(run.policy), run);
+    if (run.budgetId !== undefined) {
+      const shared = this.#pools.idBudgets(run.policy).open(jobOf(run));
+      pause.alsoRaised = () => shared.accounts().filter(({ limited }) => limited.includes(USD));
+    }
     pause.listeners.push(listener);
   }
 
@@ -70,15 +83,17 @@ export class Control {
     run: Run,
     { id, usd, origin, at }: Pick<Order, "id" | "origin" | "at"> & { usd: Nanos },
   ): Promise<void> {
-    const { budgetId, labels, policy } = run;
-    await raiseResumed(this.#pools.of(policy), run, id, usd).catch(() => {});
-    const retries = [...this.#watched.values()].flatMap(({ runs }) =>
-      [...runs].filter(
-        (each) =>
-          budgetId !== undefined && each.budgetId === budgetId && each.labels.taskClass === labels.taskClass,
-      ),
-    );
-    for (const each of new Set([run, ...retries])) each.feature(Pause).grant(usd, origin, Date.parse(at));
+    const granted = new Set([run]);
+    if (run.budgetId !== undefined) {
+      // A pool that is down has been reported already.
+      await this.#pools
+        .idBudgets(run.policy)
+        .grant(jobOf(run), id, usd)
+        .catch(() => {});
+      for (const { runs } of this.#watched.values())
+        for (const other of runs) if (isSameJob(other, run)) granted.add(other);
+    }
+    for (const each of granted) each.feature(Pause).grant(usd, origin, Date.parse(at));
     // A run that still showed as paused would be granted again.
     for (const watched of this.#watched.values()) void watched.write();
   }
@@ -86,7 +101,7 @@ export class Control {
   #watching(pool: Pool): WatchedRuns {
     const known = this.#watched.get(pool);
     if (known) return known;
-    const watched: WatchedRuns = new WatchedRuns(pool, this.#pools.upkeep, () => {
+    const watched: WatchedRuns = new WatchedRuns(pool, this.#pools.ticker, () => {
       if (watched.orders.length > 0) for (const run of watched.runs) this.#obey(watched, run, true);
     });
     this.#watched.set(pool, watched);
@@ -149,13 +164,26 @@ export class Control {
   }
 }
 
+const jobOf = ({ policy, ledger, labels, budgetId }: Run): Job => ({
+  policy,
+  classPolicy: ledger.policy,
+  labels,
+  budgetId,
+});
+
+const isSameJob = (one: Run, other: Run): boolean =>
+  one.budgetId === other.budgetId && one.labels.taskClass === other.labels.taskClass;
+
 function noteOn(run: Run, { action, origin, at, usd }: Order): void {
   const attributes = { [ATTR.origin]: origin, ...(usd !== undefined && { [ATTR.grantUsd]: toUsd(usd) }) };
   const time = Math.max(Date.parse(at), run.ledger.startedAt);
   if (run.isOpen) run.span.span.addEvent(EVENT_PREFIX + action.replace("-", "_"), attributes, time);
 }
 
-/** A part of a task that asks has that task's ceiling a second time. A grant raises only the one, so the copy goes. */
+/**
+ * A child run of the same class gets a copy of its parent's `usd` ceiling. A grant raises only the parent's, so
+ * under a parent that asks for grants the child is held by that one alone.
+ */
 function shareCeiling({ ledger, labels }: Run, parent: Run): void {
   const isCopy =
     labels.taskClass === parent.labels.taskClass &&

@@ -1,7 +1,7 @@
 import { type Order, ordersIn, type Pool, RunList } from "../../../pool/index.ts";
 import { Pending } from "../../run/funding.ts";
 import type { Run } from "../../run/run.ts";
-import type { Tended, Upkeep } from "../pools/upkeep.ts";
+import type { Ticker, TickerTask } from "../pools/ticker.ts";
 import { describeOpenRun, isListed } from "./describe.ts";
 
 /** Orders are read this often, and the list of runs is written this often. */
@@ -12,11 +12,11 @@ const FRESH_MS = 1500;
 const LINGER_MS = 60_000;
 
 /** Keeps this process's runs listed in one pool, and that pool's orders at hand. */
-export class WatchedRuns implements Tended {
+export class WatchedRuns implements TickerTask {
   readonly pool: Pool;
   readonly runs = new Set<Run>();
   orders: Order[] = [];
-  readonly #upkeep: Upkeep;
+  readonly #ticker: Ticker;
   readonly #onOrders: () => void;
   readonly #list = new RunList();
   #reading: Pending | undefined;
@@ -24,9 +24,9 @@ export class WatchedRuns implements Tended {
   #writtenAt = -Infinity;
   #usedAt = 0;
 
-  constructor(pool: Pool, upkeep: Upkeep, onOrders: () => void) {
+  constructor(pool: Pool, ticker: Ticker, onOrders: () => void) {
     this.pool = pool;
-    this.#upkeep = upkeep;
+    this.#ticker = ticker;
     this.#onOrders = onOrders;
   }
 
@@ -37,8 +37,8 @@ export class WatchedRuns implements Tended {
 
   /** What a step must wait for, if the orders are stale. While the pool is down, runs go on by the last that were read. */
   refresh(): Pending | undefined {
-    this.#usedAt = this.#upkeep.now();
-    this.#upkeep.tend(this);
+    this.#usedAt = this.#ticker.now();
+    this.#ticker.add(this);
     return this.#usedAt < this.#readAt + FRESH_MS || this.pool.isDown ? undefined : this.#read();
   }
 
@@ -53,7 +53,7 @@ export class WatchedRuns implements Tended {
   async write(): Promise<void> {
     const command = this.#list.update([...this.runs].filter(isListed).map(describeOpenRun));
     if (!command) return;
-    this.#writtenAt = this.#upkeep.now();
+    this.#writtenAt = this.#ticker.now();
     await this.pool.send(command).catch(() => this.#list.failed(command));
   }
 
@@ -66,11 +66,11 @@ export class WatchedRuns implements Tended {
   #read(): Pending {
     const read = async () => {
       this.orders = await ordersIn(this.pool).catch(() => this.orders);
-      this.#readAt = this.#upkeep.now();
+      this.#readAt = this.#ticker.now();
       this.#reading = undefined;
       this.#onOrders();
     };
-    this.#reading ??= this.#upkeep.outsideRuns(() => new Pending(read()));
+    this.#reading ??= this.#ticker.outsideRuns(() => new Pending(read()));
     return this.#reading;
   }
 }

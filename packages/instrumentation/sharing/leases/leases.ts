@@ -4,10 +4,10 @@ import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import { scopeOf } from "../../run/scope.ts";
 import type { Pools } from "../pools/pools.ts";
-import type { AskingForMore } from "./asking-for-more.ts";
 import type { GrantedLease } from "./granted-lease.ts";
 import { type Lending, lend } from "./lend.ts";
 import { ReceivedLease } from "./received-lease.ts";
+import type { TopUpClient } from "./top-up-client.ts";
 
 /** Past this many unexpired leases, the oldest are forgotten and could be taken up again. */
 const MAX_SEEN = 200_000;
@@ -17,7 +17,7 @@ export class Leases {
   readonly runtime: Runtime;
   readonly #pools: Pools;
   readonly #granted = new Map<string, GrantedLease>();
-  readonly #asking = new Map<string, AskingForMore>();
+  readonly #topUpClients = new Map<string, TopUpClient>();
   /** The expiry of each lease that this process has taken up. */
   readonly #seen = new Map<string, number>();
 
@@ -47,16 +47,16 @@ export class Leases {
   receive(text: string): ReceivedLease {
     const lease = readLease(text);
     const received = new ReceivedLease(this.runtime, this.#pools, lease, this.#take(lease));
-    if (lease && received.asking) {
-      this.#asking.set(lease.id, received.asking);
-      received.asking.onGone = () => this.#asking.delete(lease.id);
+    if (lease && received.topUpClient) {
+      this.#topUpClients.set(lease.id, received.topUpClient);
+      received.topUpClient.onGone = () => this.#topUpClients.delete(lease.id);
     }
     return received;
   }
 
   /** The worker's end for the line of a lease that this process is working on. */
-  askingOn(leaseId: string): AskingForMore | undefined {
-    return this.#asking.get(leaseId);
+  topUpClientOf(leaseId: string): TopUpClient | undefined {
+    return this.#topUpClients.get(leaseId);
   }
 
   /** Whether the policy's `propagateTo` lists a host: by name or as `*.domain`, with or without its port. */

@@ -24,7 +24,7 @@ import { GrantedLease } from "./granted-lease.ts";
 import type { Line } from "./line.ts";
 import { Pot } from "./pot.ts";
 import { leaseOf } from "./received-lease.ts";
-import { TopUps } from "./top-ups.ts";
+import { TopUpServer } from "./top-up-server.ts";
 
 export interface Lending {
   /** The host, tool or queue that the lease goes to. */
@@ -128,7 +128,7 @@ export async function lend(
   const lease = (await admit<GrantedLease>({ run, kind, demand, ask })) as GrantedLease;
   await Promise.all([pot?.opened, noteChargedLimits(pools, run, lease)]);
   if (dial && lease.hasLine)
-    void pools.upkeep.outsideRuns(() => root.feature(TopUps).serve(lease, () => dial(lease)));
+    void pools.ticker.outsideRuns(() => root.feature(TopUpServer).serve(lease, () => dial(lease)));
   return lease;
 }
 

@@ -19,9 +19,9 @@ import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import type { DrawnAccount } from "../pools/drawn-account.ts";
 import type { Pools } from "../pools/pools.ts";
-import { AskingForMore } from "./asking-for-more.ts";
 import { takeChargedLimits } from "./charged-limits.ts";
 import { potNamed } from "./pot.ts";
+import { TopUpClient } from "./top-up-client.ts";
 
 /** A lease at its worker. It stands where the parent's ledger would, so the lower ceiling holds. */
 export class ReceivedLease implements RemoteParent {
@@ -30,7 +30,7 @@ export class ReceivedLease implements RemoteParent {
   /** Set when the lease's money is drawn from Redis. */
   readonly drawn: DrawnAccount | undefined;
   /** Set when its supervisor can top it up. */
-  readonly asking: AskingForMore | undefined;
+  readonly topUpClient: TopUpClient | undefined;
   readonly #runtime: Runtime;
   readonly #taken: boolean;
   #receipt: string | undefined;
@@ -67,8 +67,8 @@ export class ReceivedLease implements RemoteParent {
       pools: () => accounts,
     });
     if (lease?.line && !flaw) {
-      this.asking = new AskingForMore(this.ledger, runtime.clock);
-      accounts.push(this.asking);
+      this.topUpClient = new TopUpClient(this.ledger, runtime.clock);
+      accounts.push(this.topUpClient);
     }
     if (flaw) this.ledger.outcome.end(refusal("ends", "lease", flaw), this.#runtime.clock.now());
   }

@@ -10,11 +10,11 @@ import {
 import type { Draw, Drawn } from "../../../pool/index.ts";
 import type { FundingSource } from "../../run/funding.ts";
 import { AllowanceSize } from "./allowance.ts";
-import { type Asked, Holding, NO_DRAW, type Supplier } from "./holding.ts";
-import type { Tended, Upkeep } from "./upkeep.ts";
+import { type Asked, NO_DRAW, type PoolCounter, PoolPart } from "./pool-part.ts";
+import type { Ticker, TickerTask } from "./ticker.ts";
 
 export interface DrawnOptions {
-  supplier: Supplier;
+  counter: PoolCounter;
   role: "pool" | "limit";
   dimension: Dimension;
   /** The ceiling's name. */
@@ -40,13 +40,13 @@ const [REPORT_MS, RENEW_MS, IDLE_MS] = [1000, 5000, 10_000];
 type State = "roomy" | "low" | "short" | "contended" | "down";
 
 /** This process's part of a counter elsewhere. Its limit is what has been drawn, so steps are checked here. */
-export class DrawnAccount extends Account implements FundingSource, Tended {
+export class DrawnAccount extends Account implements FundingSource, TickerTask {
   admitting = false;
-  /** Whether steps go on while the supplier cannot be reached. */
+  /** Whether steps go on while the counter cannot be reached. */
   allowsWhenDown = false;
-  readonly holding: Holding;
+  readonly part: PoolPart;
   readonly #options: DrawnOptions;
-  readonly #upkeep: Upkeep;
+  readonly #ticker: Ticker;
   readonly #size = new AllowanceSize();
   #state: State = "roomy";
   #latest: Drawn | undefined;
@@ -58,19 +58,19 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
   #writtenAt = -Infinity;
   #movedAt = 0;
 
-  constructor(options: DrawnOptions, upkeep: Upkeep) {
+  constructor(options: DrawnOptions, ticker: Ticker) {
     super({ role: options.role, name: options.name, limit: limitOn(options.dimension, 0) });
     this.#options = options;
-    this.#upkeep = upkeep;
-    this.holding = new Holding(this, options.dimension, options.supplier);
+    this.#ticker = ticker;
+    this.part = new PoolPart(this, options.dimension, options.counter);
   }
 
   /** Outside admission, as for a quote, what could be drawn counts too. */
   override roomOnceSettled(dimension: Dimension): number {
     const drawn = super.roomOnceSettled(dimension);
     if (this.admitting || this.#closed || dimension !== this.#options.dimension) return drawn;
-    this.holding.peek();
-    return Math.max(drawn, this.inFlight[dimension]) + this.holding.free;
+    this.part.peek();
+    return Math.max(drawn, this.inFlight[dimension]) + this.part.free;
   }
 
   override get refills(): boolean {
@@ -79,29 +79,29 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
 
   cover({ need, want }: Demand, contenders: number, patienceMs: number): Wait | undefined {
     const { dimension } = this.#options;
-    const { holding } = this;
+    const { part } = this;
     const needed = Math.ceil(need[dimension]);
     const worstCase = Math.max(needed, Math.ceil(want[dimension]));
     if (worstCase === 0 || this.#closed) return undefined;
-    const now = this.#upkeep.now();
+    const now = this.#ticker.now();
     if (now > this.#usedAt + REPORT_MS) this.#movedAt = now;
     this.#usedAt = now;
-    this.#upkeep.tend(this);
+    this.#ticker.add(this);
     this.#size.observe(worstCase, this.spent[dimension]);
-    if (holding.hasExpired || holding.allowance < 0) holding.allowance = 0;
+    if (part.hasExpired || part.allowance < 0) part.allowance = 0;
 
     const wanted = worstCase * contenders;
-    if (this.allowsWhenDown && (this.#state === "down" || this.#options.supplier.isDown()))
-      holding.allowance = wanted;
-    if (holding.allowance >= wanted) return this.#refill(holding.allowance - wanted);
-    const enough = holding.allowance >= needed;
+    if (this.allowsWhenDown && (this.#state === "down" || this.#options.counter.isDown()))
+      part.allowance = wanted;
+    if (part.allowance >= wanted) return this.#refill(part.allowance - wanted);
+    const enough = part.allowance >= needed;
     if (now < this.#answeredAt + SHORT_MS && this.#makesDo(enough)) return undefined;
     if (this.#state === "contended" && now > this.#movedAt + patienceMs) return undefined;
     if (!this.#writing) {
       // Holders that each kept a part of their need would wait for one another.
-      if (!enough) holding.allowance = 0;
-      const spare = this.#size.spare(holding.free);
-      void this.#write({ need: enough ? 0 : needed, want: wanted - holding.allowance, spare });
+      if (!enough) part.allowance = 0;
+      const spare = this.#size.spare(part.free);
+      void this.#write({ need: enough ? 0 : needed, want: wanted - part.allowance, spare });
     }
     return { type: "wait", account: this };
   }
@@ -128,31 +128,28 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
 
   tick(now: number): boolean {
     if (this.#writing) return true;
-    const { holding } = this;
+    const { part } = this;
     const [quiet, unwritten] = [now - this.#usedAt, now - this.#writtenAt];
     const roomy = this.#state === "roomy";
     const most =
       quiet > (roomy ? IDLE_MS : SHORT_MS)
         ? 0
-        : this.#size.standing(holding.free, this.inFlight[this.#options.dimension]);
+        : this.#size.standing(part.free, this.inFlight[this.#options.dimension]);
     const trims =
-      !this.#closed && holding.allowance > most * 1.25 && (quiet > SHORT_MS || unwritten > REPORT_MS);
-    if (trims) holding.allowance = most;
+      !this.#closed && part.allowance > most * 1.25 && (quiet > SHORT_MS || unwritten > REPORT_MS);
+    if (trims) part.allowance = most;
     // Near the limit, other processes may be waiting to hear.
-    const reports = holding.isAhead && (unwritten > REPORT_MS || this.#state === "short");
-    if (trims || reports || (!holding.isAllSpent && unwritten > RENEW_MS)) void this.#write(NO_DRAW);
+    const reports = part.isAhead && (unwritten > REPORT_MS || this.#state === "short");
+    if (trims || reports || (!part.isAllSpent && unwritten > RENEW_MS)) void this.#write(NO_DRAW);
     return (
-      this.#writing !== undefined ||
-      holding.isAhead ||
-      !holding.isAllSpent ||
-      (this.openHolds > 0 && !this.#closed)
+      this.#writing !== undefined || part.isAhead || !part.isAllSpent || (this.openHolds > 0 && !this.#closed)
     );
   }
 
   /** Writes what has been spent. Never rejects. */
   async report(): Promise<void> {
     while (this.#writing) await this.#writing;
-    if (this.holding.isAhead) await this.#write(NO_DRAW);
+    if (this.part.isAhead) await this.#write(NO_DRAW);
   }
 
   /** Returns what is neither spent nor held, and writes what has been spent. Never rejects. */
@@ -165,13 +162,13 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
   /** The same for a caller that must send the statement itself, without waiting. */
   lastStatement(): Draw | undefined {
     this.#dropAllowance();
-    return this.holding.isAhead || this.#writing ? this.holding.statement(NO_DRAW) : undefined;
+    return this.part.isAhead || this.#writing ? this.part.statement(NO_DRAW) : undefined;
   }
 
   /** Takes over what a worker drew from the same counter, and books what it spent of that. */
   takeOver(drawn: number, spent: number, unconfirmed: number): void {
     const { dimension } = this.#options;
-    this.holding.handedOn += drawn;
+    this.part.handedOn += drawn;
     this.limit[dimension] += drawn;
     this.spent[dimension] += spent;
     this.lent[dimension] += unconfirmed;
@@ -181,12 +178,12 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
   /** Draws no more, and gives back its allowance. What is still held counts as spent, whatever it comes to. */
   close(): Promise<void> {
     this.#closed = true;
-    this.holding.freeze();
+    this.part.freeze();
     return this.report();
   }
 
   #dropAllowance(): void {
-    this.holding.allowance = 0;
+    this.part.allowance = 0;
     this.#answeredAt = -Infinity;
   }
 
@@ -196,7 +193,7 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
 
   /** Draws in the background, before the next step would have to wait. */
   #refill(left: number): undefined {
-    const spare = this.#size.spare(this.holding.free);
+    const spare = this.#size.spare(this.part.free);
     const isDue = left < Math.min(spare * 0.75, Math.max(this.#size.usualCost, spare / 2));
     if (isDue && this.#state === "roomy" && !this.#writing)
       void this.#write({ ...NO_DRAW, spare: spare - left });
@@ -205,13 +202,13 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
 
   /** One write at a time, as each states the whole of this holder's part. */
   #write(asked: Asked): Promise<void> {
-    this.#upkeep.tend(this);
-    this.#writtenAt = this.#upkeep.now();
-    this.#writing = this.#upkeep.outsideRuns(async () => {
-      const draw = this.holding.statement(asked);
-      const drawn = await this.#options.supplier.draw(draw).catch(() => undefined);
-      if (this.holding.book(draw, drawn)) this.#hear(asked, drawn);
-      if (this.#state === "contended" && asked.need > 0) await this.#upkeep.sleep(POLL_MS);
+    this.#ticker.add(this);
+    this.#writtenAt = this.#ticker.now();
+    this.#writing = this.#ticker.outsideRuns(async () => {
+      const draw = this.part.statement(asked);
+      const drawn = await this.#options.counter.draw(draw).catch(() => undefined);
+      if (this.part.book(draw, drawn)) this.#hear(asked, drawn);
+      if (this.#state === "contended" && asked.need > 0) await this.#ticker.sleep(POLL_MS);
       this.#writing = undefined;
       this.onSettle?.();
     });
@@ -219,7 +216,7 @@ export class DrawnAccount extends Account implements FundingSource, Tended {
   }
 
   #hear({ need, want }: Asked, drawn: Drawn | undefined): void {
-    const now = this.#upkeep.now();
+    const now = this.#ticker.now();
     if (drawn && (drawn.granted > 0 || drawn.spent !== this.#latest?.spent)) this.#movedAt = now;
     if (want > 0) this.#answeredAt = now;
     if (!drawn) {

@@ -1,24 +1,24 @@
 import { postMessage } from "../../../pool/index.ts";
 import type { Warnings } from "../../run/warnings.ts";
-import type { Upkeep } from "./upkeep.ts";
+import type { Ticker } from "./ticker.ts";
 
 /** The pauses between attempts. A process that is ending waits for them, so they are short. */
 const RETRY_MS = [250, 1000];
 
 /** What agents tell the webhook themselves, so that it works without a processor. */
 export class Notices {
-  readonly #upkeep: Upkeep;
+  readonly #ticker: Ticker;
   readonly #warnings: Warnings;
   readonly #underWay = new Set<Promise<unknown>>();
 
-  constructor(upkeep: Upkeep, warnings: Warnings) {
-    this.#upkeep = upkeep;
+  constructor(ticker: Ticker, warnings: Warnings) {
+    this.#ticker = ticker;
     this.#warnings = warnings;
   }
 
   /** Runs work that tells of something, outside any run, where `delivered` can wait for it. */
   start(work: () => Promise<unknown>): void {
-    const done = this.#upkeep.outsideRuns(() =>
+    const done = this.#ticker.outsideRuns(() =>
       work()
         .catch(() => {})
         .finally(() => this.#underWay.delete(done)),
@@ -41,7 +41,7 @@ export class Notices {
         this.#warnings.say(`the webhook did not take that notice (${delivery.cause}).`);
         return delivery.outcome === "rejected";
       }
-      await this.#upkeep.sleep(pause);
+      await this.#ticker.sleep(pause);
     }
     return true;
   }

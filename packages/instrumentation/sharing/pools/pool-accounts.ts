@@ -1,6 +1,6 @@
 import { type Command, type Draw, figuresIn, type Pool, USE_FIELDS } from "../../../pool/index.ts";
 import { DrawnAccount, type DrawnOptions } from "./drawn-account.ts";
-import type { Upkeep } from "./upkeep.ts";
+import type { Ticker } from "./ticker.ts";
 
 /** Past this many accounts, those that have written all they know are forgotten, oldest first. */
 const MAX_ACCOUNTS = 10_000;
@@ -11,18 +11,18 @@ export interface CounterKey {
   keepMs: number;
 }
 
-type Options = Omit<DrawnOptions, "supplier"> & CounterKey;
+type Options = Omit<DrawnOptions, "counter"> & CounterKey;
 
 /** This process's accounts in one pool. */
 export class PoolAccounts {
   readonly pool: Pool;
-  readonly #upkeep: Upkeep;
+  readonly #ticker: Ticker;
   readonly #shared = new Map<string, DrawnAccount>();
   readonly #counters = new WeakMap<object, CounterKey>();
 
-  constructor(pool: Pool, upkeep: Upkeep) {
+  constructor(pool: Pool, ticker: Ticker) {
     this.pool = pool;
-    this.#upkeep = upkeep;
+    this.#ticker = ticker;
   }
 
   /** The one account of a counter that all runs here share. Its amount is that of the run which asked last. */
@@ -38,12 +38,12 @@ export class PoolAccounts {
       account = this.open({ ...describe(), key });
       this.#shared.set(key, account);
     }
-    const { holding } = account;
-    if (amount < (holding.amount ?? 0)) holding.allowance = 0;
-    holding.amount = Math.min(amount, Number.MAX_SAFE_INTEGER);
+    const { part } = account;
+    if (amount < (part.amount ?? 0)) part.allowance = 0;
+    part.amount = Math.min(amount, Number.MAX_SAFE_INTEGER);
     account.allowsWhenDown = allowsWhenDown;
     // A step that has already run is booked without being covered.
-    this.#upkeep.tend(account);
+    this.#ticker.add(account);
     return account;
   }
 
@@ -57,8 +57,8 @@ export class PoolAccounts {
     };
     const draw = (given: Draw) => pool.send({ type: "draw", key, keepMs, ...given });
     const account = new DrawnAccount(
-      { ...options, supplier: { draw, isDown: () => pool.isDown, ...(pool.isLocal && { peek }) } },
-      this.#upkeep,
+      { ...options, counter: { draw, isDown: () => pool.isDown, ...(pool.isLocal && { peek }) } },
+      this.#ticker,
     );
     this.#counters.set(account, { key, keepMs });
     return account;
@@ -90,19 +90,19 @@ export class PoolAccounts {
         ...draw,
       })),
     );
-    for (const [at, { account, draw }] of statements.entries()) account.holding.book(draw, replies[at]);
+    for (const [at, { account, draw }] of statements.entries()) account.part.book(draw, replies[at]);
   }
 
   /** Puts right a pool that may have lost its data. */
   stateAgain(): void {
     for (const account of this.#shared.values()) {
-      account.holding.forgetStated();
+      account.part.forgetStated();
       void account.report();
     }
   }
 
   #all(): DrawnAccount[] {
-    const inUse = [...this.#upkeep.tended].filter((each): each is DrawnAccount => this.#counters.has(each));
+    const inUse = [...this.#ticker.tasks].filter((each): each is DrawnAccount => this.#counters.has(each));
     return [...new Set([...this.#shared.values(), ...inUse])];
   }
 
@@ -111,13 +111,13 @@ export class PoolAccounts {
       if (this.#shared.size < MAX_ACCOUNTS) return;
       // One that is in use stays, but not in the way of the next search.
       this.#shared.delete(key);
-      if (this.#upkeep.tended.has(account) || account.holding.isAhead) {
-        this.#upkeep.tend(account);
+      if (this.#ticker.tasks.has(account) || account.part.isAhead) {
+        this.#ticker.add(account);
         this.#shared.set(key, account);
         return;
       }
       // Or a counter would gain a field each time that its account is made again.
-      const fields = { [`holder:${account.holding.handOver()}`]: null };
+      const fields = { [`holder:${account.part.handOver()}`]: null };
       this.pool
         .send({ type: "write", ...(this.#counters.get(account) as CounterKey), fields })
         .catch(() => {});

@@ -10,28 +10,29 @@ import {
 } from "../../../pool/index.ts";
 import type { RunInit } from "../../run/run.ts";
 import type { Runtime, SharedBudget } from "../../run/runtime.ts";
+import { type IdBudgets, LocalBudgets, PooledBudgets } from "./id-budgets.ts";
 import { Limits } from "./limits.ts";
 import { Notices } from "./notices.ts";
 import { PoolAccounts } from "./pool-accounts.ts";
-import { resumedAccounts } from "./resumed.ts";
-import { Upkeep } from "./upkeep.ts";
+import { Ticker } from "./ticker.ts";
 
 const MEMORY: Location = { type: "memory" };
 
 /** This process's way to the pool, and to the ceilings that runs share there: limits, and budgets with an `id`. */
 export class Pools {
-  readonly upkeep: Upkeep;
+  readonly ticker: Ticker;
   readonly notices: Notices;
   readonly limits: Limits;
   readonly #runtime: Runtime;
   readonly #byLocation = new Map<string, PoolAccounts>();
   readonly #byPolicy = new WeakMap<Policy, PoolAccounts>();
+  readonly #localBudgets = new LocalBudgets();
   #givesBackAtExit = false;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    this.upkeep = new Upkeep(runtime.clock);
-    this.notices = new Notices(this.upkeep, runtime.warnings);
+    this.ticker = new Ticker(runtime.clock);
+    this.notices = new Notices(this.ticker, runtime.warnings);
     this.limits = new Limits((policy) => this.of(policy), this.notices);
   }
 
@@ -51,16 +52,23 @@ export class Pools {
     return accounts;
   }
 
+  /** Where the budgets of runs with an `id` are kept under this policy. */
+  idBudgets(policy: Policy): IdBudgets {
+    const accounts = this.of(policy);
+    const inMemory = accounts === this.#byLocation.get(JSON.stringify(MEMORY));
+    return inMemory ? this.#localBudgets : new PooledBudgets(accounts);
+  }
+
+  /** The ceilings that a run shares with others: those of its `id`, and the policy's limits. */
   sharedBudget(init: RunInit): SharedBudget | undefined {
     const { policy, classPolicy, labels, budgetId, parent, remoteParent } = init;
     const enforced = classPolicy.mode === "enforce";
-    const resumes = budgetId !== undefined && enforced;
-    if (!resumes && policy.limits.length === 0) return undefined;
+    const ofId = budgetId !== undefined && enforced ? this.idBudgets(policy).open(init) : undefined;
+    if (policy.limits.length === 0) return ofId;
     const charged = { policy, labels, enforced, supervisor: remoteParent ?? parent?.root.remoteParent };
-    const resumed = () => (resumes ? resumedAccounts(this.of(policy), init) : []);
     return {
-      accounts: () => [...resumed(), ...this.limits.on(charged)],
-      release: resumes ? () => Promise.all(resumed().map((account) => account.giveBack())) : undefined,
+      accounts: () => [...(ofId?.accounts() ?? []), ...this.limits.on(charged)],
+      release: ofId?.release,
     };
   }
 
@@ -82,7 +90,7 @@ export class Pools {
 
   #at(location: Location): PoolAccounts {
     const name = JSON.stringify(location);
-    const accounts = this.#byLocation.get(name) ?? this.upkeep.outsideRuns(() => this.#open(location));
+    const accounts = this.#byLocation.get(name) ?? this.ticker.outsideRuns(() => this.#open(location));
     this.#byLocation.set(name, accounts);
     return accounts;
   }
@@ -99,7 +107,7 @@ export class Pools {
         recovered: () => warnings.say(`the pool (${pool.where}) is available again.`),
         reconnected: () => accounts.stateAgain(),
       });
-      accounts = new PoolAccounts(pool, this.upkeep);
+      accounts = new PoolAccounts(pool, this.ticker);
     } catch (error) {
       const remedy =
         (error as NodeJS.ErrnoException).code === "MODULE_NOT_FOUND"

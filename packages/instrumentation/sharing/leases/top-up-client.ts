@@ -13,7 +13,7 @@ const IDLE_MS = 3000;
 const STEPS_AHEAD = 3;
 
 /** A worker's end of the line to its supervisor. It moves the `usd` ceiling of the lease's ledger. */
-export class AskingForMore extends Account implements FundingSource {
+export class TopUpClient extends Account implements FundingSource {
   /** Is called when no line is to be expected any more. */
   onGone: (() => void) | undefined;
   readonly #ledger: Ledger;

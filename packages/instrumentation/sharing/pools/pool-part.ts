@@ -3,7 +3,7 @@ import type { Account, Dimension } from "../../../core/index.ts";
 import type { Draw, Drawn } from "../../../pool/index.ts";
 
 /** Where money is drawn from: a counter in the pool. */
-export interface Supplier {
+export interface PoolCounter {
   draw(draw: Draw): Promise<Drawn>;
   /** All that has been drawn, less top-ups, where that can be read at once. */
   peek?(): number | undefined;
@@ -18,29 +18,29 @@ export const NO_DRAW: Asked = { need: 0, want: 0, spare: 0 };
 const EXPIRY_MS = 15_000;
 const PEEK_MS = 250;
 
-/** One account's part of a counter: what it has told the supplier, and what it was told. */
-export class Holding {
-  /** The counter's limit; undefined where the supplier knows it. */
+/** One account's part of a counter: what it has told the counter, and what it was told. */
+export class PoolPart {
+  /** The counter's limit; undefined where the counter knows it. */
   amount: number | undefined;
   /** The part of the account's limit that the counter has under other names. */
   handedOn = 0;
   readonly #account: Account;
   readonly #dimension: Dimension;
-  readonly #supplier: Supplier;
+  readonly #counter: PoolCounter;
   #holder = randomUUID();
-  /** What the supplier has on record, as far as is known. */
+  /** What the counter has on record, as far as is known. */
   #stated = { part: 0, unspent: 0 };
-  /** What is free to others and this part together, less `amount`. Unknown until the supplier has answered. */
+  /** What is free to others and this part together, less `amount`. Unknown until the counter has answered. */
   #reach: number | undefined;
   #heardAt = -Infinity;
   #expiresAt = -Infinity;
   #latest: Draw | undefined;
   #final: { part: number; unspent: number } | undefined;
 
-  constructor(account: Account, dimension: Dimension, supplier: Supplier) {
+  constructor(account: Account, dimension: Dimension, counter: PoolCounter) {
     this.#account = account;
     this.#dimension = dimension;
-    this.#supplier = supplier;
+    this.#counter = counter;
   }
 
   /** Drawn, and neither spent nor held. Negative after an overrun. */
@@ -75,8 +75,8 @@ export class Holding {
 
   /** Brings `free` up to date, if that takes no waiting. */
   peek(): void {
-    if (!this.#supplier.peek || Math.abs(Date.now() - this.#heardAt) < PEEK_MS || this.#latest) return;
-    const drawn = this.#supplier.peek();
+    if (!this.#counter.peek || Math.abs(Date.now() - this.#heardAt) < PEEK_MS || this.#latest) return;
+    const drawn = this.#counter.peek();
     this.#heardAt = Date.now();
     if (drawn !== undefined) this.#reach = this.#stated.part - drawn;
   }
@@ -96,7 +96,7 @@ export class Holding {
     return holder;
   }
 
-  /** For when the supplier may have lost its record. */
+  /** For when the counter may have lost its record. */
   forgetStated(): void {
     this.#stated = { part: 0, unspent: 0 };
   }
@@ -111,7 +111,7 @@ export class Holding {
     return this.#latest;
   }
 
-  /** Books the supplier's answer, or that none came. False if a later statement has taken this one's place. */
+  /** Books the counter's answer, or that none came. False if a later statement has taken this one's place. */
   book(draw: Draw, drawn: Drawn | undefined): boolean {
     if (draw !== this.#latest) return false;
     this.#latest = undefined;

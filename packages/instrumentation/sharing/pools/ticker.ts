@@ -3,16 +3,16 @@ import type { Clock } from "../../run/clock.ts";
 
 const TICK_MS = 250;
 
-export interface Tended {
+export interface TickerTask {
   /** Does what is due, and says whether to go on calling it. */
   tick(now: number): boolean;
 }
 
-/** One timer for all that has something to write soon, so that their writes go as one batch. */
-export class Upkeep {
-  /** A promise or a timer keeps the run that it was made in alive, and an account outlives its runs. */
+/** One timer for all that has something to write to the pool soon, so that the writes go as one batch. */
+export class Ticker {
+  /** Runs a function outside every run. A promise or timer that is made inside one keeps that run in memory. */
   readonly outsideRuns = AsyncLocalStorage.snapshot();
-  readonly tended = new Set<Tended>();
+  readonly tasks = new Set<TickerTask>();
   readonly #clock: Clock;
   #armed = false;
 
@@ -28,8 +28,8 @@ export class Upkeep {
     return new Promise((resolve) => this.#clock.at(this.now() + ms, resolve));
   }
 
-  tend(tended: Tended): void {
-    this.tended.add(tended);
+  add(task: TickerTask): void {
+    this.tasks.add(task);
     if (this.#armed) return;
     this.#armed = true;
     this.outsideRuns(() => this.#clock.at(this.now() + TICK_MS, () => this.#tick(), { keepAlive: false }));
@@ -38,9 +38,9 @@ export class Upkeep {
   #tick(): void {
     const now = this.now();
     this.#armed = false;
-    for (const each of this.tended) {
-      if (each.tick(now)) this.tend(each);
-      else this.tended.delete(each);
+    for (const task of this.tasks) {
+      if (task.tick(now)) this.add(task);
+      else this.tasks.delete(task);
     }
   }
 }

@@ -27,7 +27,7 @@ interface Worker {
 }
 
 /** Moves money between the open leases of one outermost run, from workers that have it to those that need it. */
-export class TopUps extends Account implements FundingSource {
+export class TopUpServer extends Account implements FundingSource {
   readonly #root: Run;
   readonly #workers = new Map<GrantedLease, Worker>();
   #recalling: Promise<void> | undefined;

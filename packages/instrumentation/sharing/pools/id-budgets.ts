@@ -1,0 +1,118 @@
+// Runs of one task class that have the same `id` share their ceilings, so that a retried job resumes its budget.
+import {
+  Account,
+  type Amount,
+  CEILING_NAMES,
+  DIMENSIONS,
+  type Dimension,
+  limitOf,
+  limitOn,
+  type Nanos,
+  USD,
+} from "../../../core/index.ts";
+import type { RunInit } from "../../run/run.ts";
+import type { SharedBudget } from "../../run/runtime.ts";
+import type { PoolAccounts } from "./pool-accounts.ts";
+
+/** How long a pool remembers an id after its last step. */
+const KEEP_MS = 7 * 24 * 3_600_000;
+
+/** Without a pool, past this many ids those used longest ago are forgotten. */
+const MAX_IDS = 20_000;
+/** Finding a map's first entry takes longer with each one that has been deleted, so they go in batches. */
+const FORGOTTEN_AT_ONCE = 1000;
+
+/** A run that has an `id`. */
+export type Job = Pick<RunInit, "policy" | "classPolicy" | "labels" | "budgetId">;
+
+export interface IdBudgets {
+  /** One account for each of the job's ceilings. Its amount is that of the run which asked last. */
+  open(job: Job): SharedBudget;
+  /** Adds to the job's `usd` ceiling. A grant counts once, however many processes carry it out. */
+  grant(job: Job, grantId: string, usd: Nanos): Promise<void>;
+}
+
+const nameOf = ({ labels, budgetId }: Job) => `${labels.taskClass} ${budgetId}`;
+const keyOf = (job: Job, dimension: Dimension) => `run:${CEILING_NAMES[dimension]}:${nameOf(job)}`;
+const limitedIn = (limit: Amount) => DIMENSIONS.filter((dimension) => limit[dimension] !== Infinity);
+
+/** Budgets in a pool, which all processes draw on. */
+export class PooledBudgets implements IdBudgets {
+  readonly #accounts: PoolAccounts;
+
+  constructor(accounts: PoolAccounts) {
+    this.#accounts = accounts;
+  }
+
+  open(job: Job): SharedBudget {
+    const limit = limitOf(job.classPolicy.ceilings);
+    const accounts = () => limitedIn(limit).map((dimension) => this.#account(job, dimension, limit));
+    return { accounts, release: () => Promise.all(accounts().map((account) => account.giveBack())) };
+  }
+
+  async grant(job: Job, grantId: string, usd: Nanos): Promise<void> {
+    const limit = limitOf(job.classPolicy.ceilings);
+    if (limit[USD] === Infinity) return;
+    const claim = { field: `grant:${grantId}`, value: String(usd), adds: usd };
+    await this.#accounts.pool.send({ type: "claim", key: keyOf(job, USD), keepMs: KEEP_MS, ...claim });
+    await this.#account(job, USD, limit).giveBack();
+  }
+
+  #account(job: Job, dimension: Dimension, limit: Amount) {
+    const name = CEILING_NAMES[dimension];
+    const allowsWhenDown = job.policy.pool.whenDown === "allow";
+    return this.#accounts.shared(keyOf(job, dimension), limit[dimension], allowsWhenDown, () => ({
+      keepMs: KEEP_MS,
+      role: "pool",
+      dimension,
+      name,
+      title: () => `the ${name} ceiling that runs with this id share`,
+    }));
+  }
+}
+
+interface LocalBudget {
+  /** By dimension. */
+  accounts: Account[];
+  granted: Nanos;
+}
+
+/** Budgets that no other process sees. They are plain accounts, since there is nothing to draw or report. */
+export class LocalBudgets implements IdBudgets {
+  /** In the order of their latest use. */
+  readonly #byName = new Map<string, LocalBudget>();
+
+  open(job: Job): SharedBudget {
+    const budget = this.#use(job);
+    const limit = limitOf(job.classPolicy.ceilings);
+    const dimensions = limitedIn(limit);
+    const accountFor = (dimension: Dimension) => {
+      budget.accounts[dimension] ??= new Account({ role: "pool", limit: limitOn(dimension, 0) });
+      const account = budget.accounts[dimension];
+      account.limit[dimension] = limit[dimension] + (dimension === USD ? budget.granted : 0);
+      return account;
+    };
+    return {
+      accounts: () => dimensions.map(accountFor),
+      release: async () => this.#remember(nameOf(job), budget),
+    };
+  }
+
+  async grant(job: Job, _grantId: string, usd: Nanos): Promise<void> {
+    this.#use(job).granted += usd;
+  }
+
+  #use(job: Job): LocalBudget {
+    const name = nameOf(job);
+    const budget = this.#byName.get(name) ?? { accounts: [], granted: 0 };
+    this.#remember(name, budget);
+    return budget;
+  }
+
+  #remember(name: string, budget: LocalBudget): void {
+    this.#byName.delete(name);
+    this.#byName.set(name, budget);
+    if (this.#byName.size < MAX_IDS + FORGOTTEN_AT_ONCE) return;
+    for (const oldest of [...this.#byName.keys()].slice(0, FORGOTTEN_AT_ONCE)) this.#byName.delete(oldest);
+  }
+}
