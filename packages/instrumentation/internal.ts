@@ -20,7 +20,7 @@ export { processRunledger, type Runledger } from "./register.ts";
 export { BudgetExceededError } from "./run/budget-error.ts";
 export type { Conversation } from "./run/conversation.ts";
 export { atDeadline } from "./run/deadline.ts";
-export type { Opening, RunNaming } from "./run/describe-run.ts";
+export type { RunNaming } from "./run/describe-run.ts";
 export { remainingOn } from "./run/result.ts";
 export type { Run } from "./run/run.ts";
 export { runTool } from "./run/run-tool.ts";

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { type Body, BudgetExceededError, paymentRequired } from "../../instrumentation/internal.ts";
-import { Rejected } from "./request-body.ts";
+import { Rejected } from "./rejected.ts";
 
 /** What a client is sent. */
 export interface Answer {
@@ -12,12 +12,12 @@ export interface Answer {
   waitMs?: number;
 }
 
-export interface Delivery {
+interface Delivery {
   client: ServerResponse;
   /** Aborts when the client has gone. */
   left: AbortSignal;
   /** Headers of ours, as they stand when the others are sent. */
-  added(): OutgoingHttpHeaders | undefined;
+  ownHeaders(): OutgoingHttpHeaders | undefined;
 }
 
 function describe(error: unknown): { status: number; headers: OutgoingHttpHeaders; body: string } {
@@ -35,18 +35,21 @@ function describe(error: unknown): { status: number; headers: OutgoingHttpHeader
   };
 }
 
-export function deliverError(client: ServerResponse, error: unknown, added?: OutgoingHttpHeaders): void {
+export function deliverError(client: ServerResponse, error: unknown, ownHeaders?: OutgoingHttpHeaders): void {
   const { status, headers, body } = describe(error);
-  client.writeHead(status, { ...headers, ...added, "content-length": Buffer.byteLength(body) }).end(body);
+  client
+    .writeHead(status, { ...headers, ...ownHeaders, "content-length": Buffer.byteLength(body) })
+    .end(body);
 }
 
 /** Sends an answer as it comes. False if it broke off. */
-export async function deliver(answer: Answer, { client, left, added }: Delivery): Promise<boolean> {
+export async function deliver(answer: Answer, { client, left, ownHeaders }: Delivery): Promise<boolean> {
   const { status, headers, body, waitMs = 0 } = answer;
   const gathered: Uint8Array[] = [];
+  const writeHead = () => client.writeHead(status, Object.assign(headers, ownHeaders()));
   const start = () => {
     if (client.headersSent) return;
-    client.writeHead(status, { ...headers, ...added() });
+    writeHead();
     if (gathered.length > 0) client.write(Buffer.concat(gathered.splice(0)));
     else client.flushHeaders();
   };
@@ -59,21 +62,23 @@ export async function deliver(answer: Answer, { client, left, added }: Delivery)
       if (waitMs === 0) start();
     }
     const whole = Buffer.concat(gathered);
-    if (!client.headersSent)
-      client.writeHead(status, { "content-length": whole.length, ...headers, ...added() });
+    if (!client.headersSent) {
+      headers["content-length"] ??= whole.length;
+      writeHead();
+    }
     client.end(whole);
     return true;
   } catch (error) {
     body?.cancel(error);
     if (client.headersSent) breakOff(client, headers, error);
-    else deliverError(client, error, added());
+    else deliverError(client, error, ownHeaders());
     return false;
   } finally {
     clearTimeout(timer);
   }
 }
 
-/** SDKs raise an error event. Other clients see that the connection broke, and so take no half reply for whole. */
+/** Ends a reply that has begun. SDKs throw at the error event, and other clients see the connection break. */
 function breakOff(client: ServerResponse, headers: OutgoingHttpHeaders, error: unknown): void {
   const isStream = String(headers["content-type"]).includes("event-stream");
   client.write(isStream ? `\n\nevent: error\ndata: ${describe(error).body}\n\n` : "", () => client.destroy());

@@ -1,10 +1,7 @@
-import http, { type IncomingHttpHeaders, type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
+import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import { bodyOfReadable, type HttpReply, withoutLedgerEntries } from "../../instrumentation/internal.ts";
-
-/** These describe one connection, and stop at the gate. */
-const HOP_BY_HOP =
-  /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|http2-settings|expect|host)$/;
+import { bodyOfReadable, type HttpReply } from "../../instrumentation/internal.ts";
+import { endToEnd, type HeaderMap } from "./headers.ts";
 
 /** `proxyEnv` makes Node 22.21 and 24.5 or later obey HTTPS_PROXY, as the client would have. */
 const secureAgent = new https.Agent({
@@ -15,50 +12,36 @@ const secureAgent = new https.Agent({
 
 interface Forwarded {
   method: string;
-  headers: IncomingHttpHeaders;
+  headers: HeaderMap;
+  /** The whole body, or the client's request to pipe it from. */
   body: string | Buffer | IncomingMessage;
   signal: AbortSignal | undefined;
 }
 
 export interface ForwardedReply extends HttpReply {
   /** Those that go on to the client. */
-  headers: OutgoingHttpHeaders;
+  headers: HeaderMap;
 }
-
-/** Our own headers stop at the gate too. */
-const endToEnd = (headers: IncomingHttpHeaders): IncomingHttpHeaders =>
-  Object.fromEntries(
-    Object.entries(headers).filter(
-      ([name, value]) => value && !HOP_BY_HOP.test(name) && !name.startsWith("x-runledger-"),
-    ),
-  );
 
 /** Sends a request on. Unlike `fetch` it follows no redirect, and waits for as long as a model thinks. */
-export async function forward(
-  url: string,
-  { method, headers: given, body, signal }: Forwarded,
-): Promise<ForwardedReply> {
-  const headers = endToEnd(given);
-  const baggage = withoutLedgerEntries(String(headers.baggage ?? ""));
-  if (baggage) headers.baggage = baggage;
-  else delete headers.baggage;
-  const isWhole = typeof body === "string" || Buffer.isBuffer(body);
-  if (isWhole) headers["content-length"] = String(Buffer.byteLength(body));
-  else if (given["transfer-encoding"]) headers["transfer-encoding"] = "chunked";
-
-  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
-    const options = { method, headers, signal };
+export function forward(url: string, { method, headers, body, signal }: Forwarded): Promise<ForwardedReply> {
+  return new Promise((resolve, reject) => {
     const request = url.startsWith("https:")
-      ? https.request(url, { ...options, agent: secureAgent })
-      : http.request(url, options);
-    request.on("response", resolve).on("error", reject);
-    if (isWhole) request.end(body);
-    else body.pipe(request);
+      ? https.request(url, { method, headers, signal, agent: secureAgent })
+      : http.request(url, { method, headers, signal });
+    request.on("response", (reply) => resolve(replyOf(reply))).on("error", reject);
+    if (typeof body === "string" || Buffer.isBuffer(body)) {
+      request.setHeader("content-length", Buffer.byteLength(body)).end(body);
+    } else {
+      if (body.headers["transfer-encoding"]) request.setHeader("transfer-encoding", "chunked");
+      body.pipe(request);
+    }
   });
-  return {
-    status: reply.statusCode as number,
-    headers: endToEnd(reply.headers),
-    header: (name) => reply.headers[name]?.toString(),
-    openBody: () => bodyOfReadable(reply),
-  };
 }
+
+const replyOf = (reply: IncomingMessage): ForwardedReply => ({
+  status: reply.statusCode as number,
+  headers: endToEnd(reply.headers),
+  header: (name) => reply.headers[name]?.toString(),
+  openBody: () => bodyOfReadable(reply),
+});

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { promisify } from "node:util";
 import zlib from "node:zlib";
+import { Rejected } from "./rejected.ts";
 
 /** Above what any provider takes in one model call. */
 const MAX_MEGABYTES = 128;
@@ -17,32 +18,31 @@ const DECOMPRESSORS = new Map<string, Decompress | undefined>([
   ["zstd", (zlib as { zstdDecompress?: Decompress }).zstdDecompress],
 ]);
 
-/** A request that the gate itself turns away. */
-export class Rejected extends Error {
-  readonly status: number;
-
-  constructor(status: number, message: string) {
-    super(message);
-    this.status = status;
-  }
-}
-
 const tooLarge = () =>
   new Rejected(413, `a model call may have at most ${MAX_MEGABYTES} MiB, compressed or not`);
 
 /** A model call's body, decompressed. One that cannot be read cannot be priced, and is rejected. */
 export async function readBody(request: IncomingMessage): Promise<Buffer> {
   if (Number(request.headers["content-length"]) > MAX_BYTES) throw tooLarge();
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > MAX_BYTES) throw tooLarge();
-    chunks.push(chunk);
-  }
+  const bytes = await collect(request);
   const encoding = request.headers["content-encoding"]?.toLowerCase() || "identity";
-  const bytes = Buffer.concat(chunks);
   return encoding === "identity" ? bytes : decompress(bytes, encoding);
+}
+
+/** Past the limit the rest is discarded, so that the client can still be told why. */
+function collect(request: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("error", reject).on("end", () => resolve(Buffer.concat(chunks.splice(0))));
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      chunks.push(chunk);
+      if (size <= MAX_BYTES) return;
+      chunks.length = 0;
+      reject(tooLarge());
+    });
+  });
 }
 
 async function decompress(bytes: Buffer, encoding: string): Promise<Buffer> {

@@ -1,21 +1,20 @@
 import type { Context } from "@opentelemetry/api";
-import type { Gate, HttpCall, Run } from "../../instrumentation/internal.ts";
+import type { HttpCall, Run } from "../../instrumentation/internal.ts";
 
-/** One request's stay in a run. */
-export interface Visit {
-  /** The context that its step is taken in. */
+/** The run that one request is charged to. */
+export interface RequestRun {
+  /** The context that the request's step is taken in. */
   context: Context;
-  /** Undefined until the gate has found its conversation. */
-  run?: Run | undefined;
-  /** For that conversation. */
+  /** Undefined for a call that names no run, until the gate has found its conversation. */
+  run: Run | undefined;
+  /** The class, tenant and user of that conversation. */
   labels?: HttpCall["labels"];
   /** Is called when the client has had its answer. */
   end(failed: boolean): void;
 }
 
-/** What differs between the gate of `exec`, which has one run, and a standing one, which has many. */
-export interface Site {
-  gate: Gate;
-  /** Finds the run of a request that is to be paid for. One that has no model is always given a run. */
-  visit(model: string | undefined): Visit;
-}
+/**
+ * Finds the run of a request that is to be paid for. It is all that differs between `exec`, which has one run, and
+ * `runledger gate`. Paid work that is no model call has no `model`, and is always given a run.
+ */
+export type FindRun = (model: string | undefined) => RequestRun;

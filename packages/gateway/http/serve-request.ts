@@ -3,131 +3,150 @@ import { USD } from "../../core/index.ts";
 import {
   bodyOfBytes,
   countUnpriced,
+  type Gate,
+  type HttpCall,
   isUnpricedWork,
   mayBeModelCall,
   type Outcome,
   type Send,
 } from "../../instrumentation/internal.ts";
-import { figuresOf } from "../run/figures.ts";
+import { budgetHeaders } from "../run/budget-headers.ts";
 import { type Answer, deliver, deliverError } from "./deliver.ts";
 import { type ForwardedReply, forward } from "./forward.ts";
-import { Rejected, readBody } from "./request-body.ts";
-import type { Site, Visit } from "./site.ts";
+import { forProvider } from "./headers.ts";
+import { Rejected } from "./rejected.ts";
+import { readBody } from "./request-body.ts";
+import type { FindRun, RequestRun } from "./request-run.ts";
 
 /** A plain reply's headers wait this long for its body, so that they can say what the call has cost. */
 const WHOLE_REPLY_MS = 1000;
 
-/** Answers one request of a client whose base URL is the gate, by way of the provider at `url`. */
-export async function serveRequest(
-  site: Site,
-  url: string,
-  request: IncomingMessage,
-  client: ServerResponse,
-) {
+const utf8 = new TextDecoder();
+
+interface Incoming {
+  gate: Gate;
+  findRun: FindRun;
+  /** The provider's address for the request. */
+  url: string;
+  request: IncomingMessage;
+}
+
+/** Answers one request of a client whose base URL is the gate. */
+export async function serveRequest(incoming: Incoming, client: ServerResponse): Promise<void> {
   const left = new AbortController();
   client.once("close", () => client.writableFinished || left.abort());
-  const exchange = new Exchange(site, url, request, left.signal);
-  const added = () => exchange.visit?.run && figuresOf(exchange.visit.run);
+  const proxied = new ProxiedRequest(incoming, left.signal);
+  const ownHeaders = () => proxied.charged?.run && budgetHeaders(proxied.charged.run);
   let failed = true;
   try {
-    const answer = await exchange.answer();
-    failed = !(await deliver(answer, { client, left: left.signal, added })) || answer.status >= 400;
+    const answer = await proxied.answer();
+    failed = !(await deliver(answer, { client, left: left.signal, ownHeaders })) || answer.status >= 400;
   } catch (error) {
-    request.resume();
-    deliverError(client, error, added());
+    incoming.request.resume();
+    deliverError(client, error, ownHeaders());
   } finally {
-    exchange.visit?.end(failed);
+    proxied.charged?.end(failed);
   }
 }
 
-const asItIs = (reply: ForwardedReply): Answer => ({ ...reply, body: reply.openBody() });
-
-class Exchange {
+/** One request on its way to the provider. */
+class ProxiedRequest {
   /** Set once the request has turned out to be paid work. */
-  visit: Visit | undefined;
-  readonly #site: Site;
-  readonly #url: string;
-  readonly #request: IncomingMessage;
+  charged: RequestRun | undefined;
+  readonly #incoming: Incoming;
   readonly #signal: AbortSignal;
 
-  constructor(site: Site, url: string, request: IncomingMessage, signal: AbortSignal) {
-    this.#site = site;
-    this.#url = url;
-    this.#request = request;
+  constructor(incoming: Incoming, signal: AbortSignal) {
+    this.#incoming = incoming;
     this.#signal = signal;
   }
 
-  async answer(): Promise<Answer> {
-    const [url, request, signal] = [this.#url, this.#request, this.#signal];
-    const { method = "GET", headers } = request;
-    if (headers.upgrade?.toLowerCase().includes("websocket"))
+  answer(): Promise<Answer> {
+    const { url, request } = this.#incoming;
+    if (request.headers.upgrade?.toLowerCase().includes("websocket"))
       throw new Rejected(
         426,
         "calls over a WebSocket cannot be held to a budget. Set the client to use HTTP",
       );
-    if (method === "POST" && mayBeModelCall(url)) return this.#throughGate(await readBody(request));
-
-    const follow = this.#site.gate.following(method, url, signal);
-    if (!follow) this.#admitUnread();
-    const sent = follow ? { ...headers, "accept-encoding": "identity" } : headers;
-    const reply = await forward(url, { method, headers: sent, body: request, signal });
-    return follow ? answerOf(follow(reply), false) : asItIs(reply);
+    return request.method === "POST" && mayBeModelCall(url) ? this.#throughGate() : this.#pastGate();
   }
 
-  async #throughGate(body: Buffer): Promise<Answer> {
-    const { gate } = this.#site;
-    const [url, signal] = [this.#url, this.#signal];
-    // Of a request's headers only `set-cookie` can be a list.
-    const headers = {
-      ...this.#request.headers,
-      "set-cookie": undefined,
-      "content-encoding": undefined,
-      "accept-encoding": "identity",
-    };
+  /** Pipes a request that is no model call. Its answer is read only if it may settle a background reply. */
+  async #pastGate(): Promise<Answer> {
+    const { gate, url, request } = this.#incoming;
+    const { method = "GET" } = request;
+    const headers = forProvider(request.headers);
+    const follow = gate.following(method, url, this.#signal);
+    if (follow) headers["accept-encoding"] = "identity";
+    else this.#admitUnpriced();
+    const reply = await forward(url, { method, headers, body: request, signal: this.#signal });
+    return follow ? answerOf(follow(reply), 0) : unchanged(reply);
+  }
+
+  async #throughGate(): Promise<Answer> {
+    const { gate, findRun, url, request } = this.#incoming;
+    const body = await readBody(request);
+    const headers = forProvider(request.headers);
+    // The body goes on decompressed, and the gate has to read the reply.
+    delete headers["content-encoding"];
+    headers["accept-encoding"] = "identity";
     const send: Send<ForwardedReply> = (changes, signal) =>
       forward(changes.url, {
         method: "POST",
-        headers: { ...headers, ...changes.headers },
+        headers: changes.headers ? { ...headers, ...changes.headers } : headers,
         body: changes.body ?? body,
         signal,
       });
-    const call = gate.read({ url, body: new TextDecoder().decode(body), headers, signal });
+    const call = gate.read({
+      url,
+      body: utf8.decode(body),
+      // Only `set-cookie` can be a list, and nothing reads that.
+      headers: request.headers as HttpCall["headers"],
+      signal: this.#signal,
+      labels: undefined,
+      onRun: (run) => {
+        charged.run = run;
+      },
+    });
     if (!call) {
-      this.#admitUnread();
-      return asItIs(await send({ url }, signal));
+      this.#admitUnpriced();
+      return unchanged(await send({ url }, this.#signal));
     }
 
-    const visit = this.#site.visit(call.request.model);
-    this.visit = visit;
-    call.labels = visit.labels;
-    call.onRun = (run) => {
-      visit.run = run;
-    };
-    const outcome = await gate.runtime.telemetry.withContext(visit.context, () => gate.pass(call, send));
-    return answerOf(outcome, !call.request.stream);
+    const charged = findRun(call.request.model);
+    this.charged = charged;
+    call.labels = charged.labels;
+    const outcome = await gate.runtime.telemetry.withContext(charged.context, () => gate.pass(call, send));
+    return answerOf(outcome, call.request.stream ? 0 : WHOLE_REPLY_MS);
   }
 
   /** Paid work that has no price is turned away under a USD ceiling, and is otherwise counted as unpriced. */
-  #admitUnread(): void {
-    const url = this.#url;
-    const { method = "GET", headers } = this.#request;
+  #admitUnpriced(): void {
+    const { gate, findRun, url, request } = this.#incoming;
+    const { method = "GET", headers } = request;
     if (!isUnpricedWork({ method, url, header: (name) => headers[name]?.toString(), toProvider: true }))
       return;
-    const { runtime } = this.#site.gate;
-    this.visit = this.#site.visit(undefined);
-    const { context, run } = this.visit;
+    this.charged = findRun(undefined);
+    const { context, run } = this.charged;
     if (run?.ledger.enforced && run.ledger.account.limit[USD] !== Infinity)
       throw new Rejected(
         402,
         `calls to ${new URL(url).pathname} cannot be priced, so they cannot be held to a USD ceiling`,
       );
-    runtime.telemetry.withContext(context, () =>
-      countUnpriced(runtime, url, "cannot be priced, so it is counted as unpriced."),
+    gate.runtime.telemetry.withContext(context, () =>
+      countUnpriced(gate.runtime, url, "cannot be priced, so it is counted as unpriced."),
     );
   }
 }
 
-function answerOf(outcome: Outcome<ForwardedReply>, waits: boolean): Answer {
+const unchanged = ({ status, headers, openBody }: ForwardedReply): Answer => ({
+  status,
+  headers,
+  body: openBody(),
+});
+
+/** @param waitMs How long the headers may wait for the body, unless that is withheld until it is checked. */
+function answerOf(outcome: Outcome<ForwardedReply>, waitMs: number): Answer {
   if (outcome.type === "answer")
     return { status: 200, headers: { "content-type": outcome.contentType }, body: bodyOfBytes(outcome.body) };
   const { reply, withheld, resized, body = reply.openBody() } = outcome;
@@ -140,5 +159,5 @@ function answerOf(outcome: Outcome<ForwardedReply>, waits: boolean): Answer {
     );
   }
   if (resized) delete headers["content-length"];
-  return { status, headers, body, waitMs: withheld ? Infinity : waits ? WHOLE_REPLY_MS : 0 };
+  return { status, headers, body, waitMs: withheld ? Infinity : waitMs };
 }

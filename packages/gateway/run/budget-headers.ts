@@ -2,7 +2,7 @@ import type { OutgoingHttpHeaders } from "node:http";
 import { type Run, remainingOn } from "../../instrumentation/internal.ts";
 
 /** A run's id, what it has spent, and what is left under each ceiling that it has. */
-export function figuresOf(run: Run): OutgoingHttpHeaders {
+export function budgetHeaders(run: Run): OutgoingHttpHeaders {
   const { spent } = run;
   const { usd, tokens, toolCalls, ms } = remainingOn(run.ledger, run.now());
   const headers: OutgoingHttpHeaders = {
@@ -10,11 +10,12 @@ export function figuresOf(run: Run): OutgoingHttpHeaders {
     "x-runledger-spent-usd": asDecimal(spent.usd),
     "x-runledger-spent-tokens": spent.tokens,
   };
-  for (const [name, left] of Object.entries({ usd, tokens, "tool-calls": toolCalls, ms: Math.floor(ms) })) {
-    if (left !== Infinity) headers[`x-runledger-remaining-${name}`] = asDecimal(left);
-  }
+  if (usd !== Infinity) headers["x-runledger-remaining-usd"] = asDecimal(usd);
+  if (tokens !== Infinity) headers["x-runledger-remaining-tokens"] = tokens;
+  if (toolCalls !== Infinity) headers["x-runledger-remaining-tool-calls"] = toolCalls;
+  if (ms !== Infinity) headers["x-runledger-remaining-ms"] = Math.floor(ms);
   return headers;
 }
 
 /** Never as `1e-7`. */
-const asDecimal = (value: number): string => value.toFixed(9).replace(/\.?0+$/, "");
+const asDecimal = (usd: number): string => usd.toFixed(9).replace(/\.?0+$/, "");

@@ -3,13 +3,13 @@ import { unescape as unescapeUrl } from "node:querystring";
 import { isSpanContextValid, type SpanContext } from "@opentelemetry/api";
 import { ATTR, leaseIn, type RunFacts, readLease, respellKind } from "../../core/index.ts";
 import type { RunNaming, Runtime } from "../../instrumentation/internal.ts";
-import { Rejected } from "../http/request-body.ts";
+import { Rejected } from "../http/rejected.ts";
 
 /** What a request's headers say of who is calling. */
-interface Caller {
+export interface Caller {
   /** Undefined if only its conversation can tell which run it is in. */
   run: RunName | undefined;
-  /** By the policy's rules, else by the request's own word. */
+  /** By the policy's rules, else from our headers or baggage. */
   labels: Pick<RunNaming, "taskClass" | "taskId" | "tenant" | "user" | "entryPoint">;
   kind: string | undefined;
   /** The span that the call was made in. */
@@ -19,7 +19,7 @@ interface Caller {
 export type RunName =
   { by: "header" | "trace" | "session"; id: string } | { by: "lease"; id: string; text: string };
 
-/** Where Claude Code, and Codex now and in its earlier versions, name the conversation that a call is in. */
+/** Where coding agents name the conversation that a call is in: Claude Code's header, then Codex's two. */
 const SESSION_HEADERS = ["x-claude-code-session-id", "session-id", "session_id"];
 
 /** Names are kept for as long as their runs, and become keys in the pool. */
@@ -33,7 +33,7 @@ export function callerOf(
   facts: RunFacts,
 ): Caller {
   const header = (name: string) => (Object.hasOwn(headers, name) ? headers[name]?.toString() : undefined);
-  const matched = policy.classify({ ...facts, method, header, service: env.OTEL_SERVICE_NAME });
+  const matched = policy.classify({ method, header, service: env.OTEL_SERVICE_NAME, ...facts });
   const baggage = headers.baggage?.toString();
   const read = (name: string, key?: string) => {
     const value =

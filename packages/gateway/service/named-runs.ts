@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http";
-import { ROOT_CONTEXT, trace } from "@opentelemetry/api";
-import type { Conversation, Leases, Opening, Run } from "../../instrumentation/internal.ts";
-import type { Visit } from "../http/site.ts";
-import { callerOf, type RunName } from "./caller.ts";
+import { type Context, ROOT_CONTEXT, trace } from "@opentelemetry/api";
+import type { Conversation, Leases, Run } from "../../instrumentation/internal.ts";
+import type { RequestRun } from "../http/request-run.ts";
+import { type Caller, callerOf, type RunName } from "./caller.ts";
 
 /** The open runs that callers have named. Like a conversation, each ends when it has been idle. */
 export class NamedRuns {
@@ -14,15 +14,16 @@ export class NamedRuns {
   }
 
   /** Finds or opens a request's run. For a model call that names none, the gate will look for its conversation. */
-  visit(request: IncomingMessage, path: string, model: string | undefined): Visit {
+  find(request: IncomingMessage, path: string, model: string | undefined): RequestRun {
     const { runtime } = this.#leases;
     const { run: name, labels, kind, span } = callerOf(request, runtime, { route: path, model });
     const context = span ? trace.setSpanContext(ROOT_CONTEXT, span) : ROOT_CONTEXT;
     if (!name && model !== undefined)
-      return { context: runtime.withScope({ kind }, context), labels, end() {} };
+      return { context: runtime.withScope({ kind }, context), run: undefined, labels, end() {} };
 
-    const opening: Opening = { ...labels, boundary: "call", context };
-    const conversation = name ? this.#named(name, opening) : runtime.conversations.start(opening);
+    const conversation = name
+      ? this.#named(name, labels, context)
+      : runtime.conversations.start({ boundary: "call", context, ...labels });
     const run = conversation.run as Run;
     conversation.callStarted();
     return {
@@ -44,8 +45,8 @@ export class NamedRuns {
     return run;
   }
 
-  #named(name: RunName, opening: Opening): Conversation {
-    const key = keyOf(opening.tenant, name.id);
+  #named(name: RunName, labels: Caller["labels"], context: Context): Conversation {
+    const key = keyOf(labels.tenant, name.id);
     const open = this.#open.get(key);
     if (open) return open;
     const budget =
@@ -54,7 +55,12 @@ export class NamedRuns {
         : { id: name.id, budgetId: key };
     // Only a coding agent's session waits for a person between its calls.
     const boundary = name.by === "session" ? "conversation" : "gate";
-    const conversation = this.#leases.runtime.conversations.start({ ...opening, ...budget, boundary });
+    const conversation = this.#leases.runtime.conversations.start({
+      boundary,
+      context,
+      ...labels,
+      ...budget,
+    });
     this.#open.set(key, conversation);
     conversation.onEnd = () => this.#open.delete(key);
     return conversation;

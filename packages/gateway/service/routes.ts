@@ -3,7 +3,8 @@ import { unescape as unescapeUrl } from "node:querystring";
 import { leaseOf, type Runledger } from "../../instrumentation/internal.ts";
 import { METRICS_CONTENT_TYPE } from "../../processor/serving.ts";
 import { deliverError } from "../http/deliver.ts";
-import { Rejected } from "../http/request-body.ts";
+import { Rejected } from "../http/rejected.ts";
+import type { FindRun } from "../http/request-run.ts";
 import { serveRequest } from "../http/serve-request.ts";
 import { summaryOf } from "../run/summary.ts";
 import { GateMetrics } from "./gate-metrics.ts";
@@ -18,7 +19,7 @@ interface RouteOptions {
   isDraining(): boolean;
 }
 
-/** Answers everything that is sent to a standing gate. */
+/** Answers everything that is sent to `runledger gate`. */
 export function gateRoutes(
   { runtime, gate, leases }: Runledger,
   { token, isDraining }: RouteOptions,
@@ -32,9 +33,10 @@ export function gateRoutes(
     if (metrics.inFlight >= MAX_IN_FLIGHT)
       throw new Rejected(503, `the gate has ${MAX_IN_FLIGHT} requests in flight`);
     const path = `/${[target.name, ...target.rest].join("/")}`;
+    const findRun: FindRun = (model) => runs.find(request, path, model);
     metrics.inFlight++;
     try {
-      await serveRequest({ gate, visit: (model) => runs.visit(request, path, model) }, url, request, client);
+      await serveRequest({ gate, findRun, url, request }, client);
     } finally {
       metrics.inFlight--;
     }

@@ -1,6 +1,6 @@
 import { createServer } from "node:http";
 import { processRunledger } from "../../instrumentation/internal.ts";
-import { type Address, formatAddress, isLoopback, listen, log } from "../../processor/serving.ts";
+import { type Address, formatAddress, isLoopback, listen, log, tuneHeap } from "../../processor/serving.ts";
 import { gateRoutes } from "./routes.ts";
 
 interface GateOptions {
@@ -14,7 +14,7 @@ const DRAIN_MS = 25_000;
 /** Longer than clients and load balancers keep a connection, so that they are the ones to close it. */
 const IDLE_MS = 620_000;
 
-/** Starts a gate that stands for many runs. The function returned drains it. */
+/** Starts `runledger gate`, which serves many runs. The function returned drains it. */
 export async function serveGate({ listen: address, token }: GateOptions): Promise<() => Promise<void>> {
   if (token === undefined && !isLoopback(address.host)) {
     throw new Error(
@@ -25,6 +25,7 @@ export async function serveGate({ listen: address, token }: GateOptions): Promis
   if (token !== undefined && !/^[\w.~-]+$/.test(token))
     throw new Error("RUNLEDGER_GATE_TOKEN goes in a URL, so it may have only letters, digits and . _ ~ -");
 
+  tuneHeap();
   const runledger = processRunledger();
   const { runtime } = runledger;
   runledger.start();

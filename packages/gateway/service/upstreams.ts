@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from "node:crypto";
-import { Rejected } from "../http/request-body.ts";
+import { Rejected } from "../http/rejected.ts";
 
 const digest = (text: string) => createHash("sha256").update(text).digest();
 
