@@ -74,7 +74,7 @@ describe("the provider's count", () => {
 
 describe("unseen input", () => {
   const respond = (more) => readRequest(URLS.responses, { model: "gpt-5", input: "Go", ...more });
-  const measured = (request) => ({ mark: request.mark, inputTokens: 900, outputTokens: 50 });
+  const measured = (request) => ({ shape: request.shape, inputTokens: 900, outputTokens: 50 });
   const file = user({ type: "input_file", file_url: "https://example.com/a.pdf" });
 
   test.each([

@@ -25,9 +25,9 @@ export type * from "./contract/transcript.ts";
 export type * from "./contract/wire-format.ts";
 export { safeCap } from "./facts/hosts.ts";
 export { type HttpRequest, isToProvider, isUnpricedWork } from "./facts/paid-work.ts";
+export { hashOf } from "./request/hash.ts";
 export { isUniqueId } from "./request/history.ts";
 export { textTokens } from "./request/text-tokens.ts";
-export { nameOf } from "./request/turn-name.ts";
 
 /** The first that serves a path counts: Bedrock has Titan's embeddings and Claude under one kind of path. */
 const FORMATS: readonly WireFormat[] = [

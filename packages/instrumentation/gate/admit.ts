@@ -66,8 +66,8 @@ function price(runtime: Runtime, { joiner, turns, usualReplies }: Memory, read: 
   const run = (around ?? conversation?.run) as Run;
 
   const toolsAreSteps = wasRealTool(run, before, request, context) || !request.forcesTool;
-  const wireTools = run.feature(WireTools);
-  if (wireTools.waiting) wireTools.answer(request.toolResults());
+  const wireTools = run.featureIfUsed(WireTools);
+  if (wireTools?.waiting) wireTools.answer(request.toolResults());
   const attempt = attemptOf(run, scope, request.key);
   const place = placeOf(scope, scope.kind ?? GENERATION);
   const { listener } = scope;

@@ -1,4 +1,5 @@
 import { type PendingReply, replyFetchedBy } from "../formats/index.ts";
+import { Recent } from "../run/recent.ts";
 import type { AdmittedCall, CallEnding } from "./call.ts";
 import type { Relayed } from "./relay.ts";
 
@@ -10,11 +11,10 @@ export type Fetching = Pick<Relayed, "request" | "admitted">;
 
 /** The replies that providers are working on in the background, until a fetch finds each finished. */
 export class BackgroundReplies {
-  readonly #awaited = new Map<string, { pending: PendingReply; admitted: AdmittedCall }>();
+  readonly #awaited = new Recent<string, { pending: PendingReply; admitted: AdmittedCall }>(MAX_AWAITED);
 
   expect(pending: PendingReply, admitted: AdmittedCall): void {
     this.#awaited.set(pending.id, { pending, admitted });
-    if (this.#awaited.size > MAX_AWAITED) this.#awaited.delete(this.#awaited.keys().next().value as string);
   }
 
   /** Undefined unless the request fetches or cancels one of them. */

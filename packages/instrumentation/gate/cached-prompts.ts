@@ -9,7 +9,7 @@ export const CACHE_LIFETIME_MS = { "5m": 300_000, "1h": 3_600_000, "12h": 43_200
 
 /** A prompt that a provider may have cached. It holds no text. */
 interface Prompt extends ReturnType<Transcript["head"]> {
-  mark: unknown;
+  shape: unknown;
   model: string;
   droppedTools: string;
   turns: number;
@@ -36,13 +36,16 @@ export class CachedPrompts {
 
   /** Remembers a call, and gives what it paid again of the turn before it. */
   see({ request, admission, before, usage, sentAt, endedAt }: Answered): CacheMiss | undefined {
-    const { transcript, mark, exposure } = request;
+    const { transcript, shape, exposure } = request;
     if (!transcript) return undefined;
     const { model, price } = admission.call;
+    const { tools, system } = transcript.head();
     const prompt = {
-      ...transcript.head(),
-      ...transcript.after(transcript.length),
-      mark,
+      tools,
+      system,
+      history: transcript.historyHash(transcript.length),
+      lastTurn: transcript.lastTurnHash(transcript.length),
+      shape,
       model,
       droppedTools: admission.keepCache ? "" : admission.dropTools.join(),
       turns: transcript.length,
@@ -53,7 +56,8 @@ export class CachedPrompts {
       lifetimeMs: CACHE_LIFETIME_MS[exposure.cacheWrite ?? "5m"],
     };
     const at = this.#prompts.findLastIndex(
-      (each) => each.endedAt <= sentAt && (each.mark === before?.measured?.mark || leadsTo(each, transcript)),
+      (each) =>
+        each.endedAt <= sentAt && (each.shape === before?.measured?.shape || leadsTo(each, transcript)),
     );
     const [earlier] = at < 0 ? [] : this.#prompts.splice(at, 1);
     if (this.#prompts.push(prompt) > REMEMBERED_PROMPTS) this.#prompts.shift();
@@ -64,8 +68,9 @@ export class CachedPrompts {
 /** The same request again, or a longer one that has the prompt's last turn in its place. */
 function leadsTo({ turns, history, lastTurn }: Prompt, transcript: Transcript): boolean {
   if (transcript.length < turns || transcript.storedHistory) return false;
-  const there = transcript.after(turns);
-  return transcript.length === turns ? there.history === history : there.lastTurn === lastTurn;
+  return transcript.length === turns
+    ? transcript.historyHash(turns) === history
+    : transcript.lastTurnHash(turns) === lastTurn;
 }
 
 /** The first that applies, since each would cause a miss whatever those after it did. */
@@ -75,7 +80,7 @@ function causeOf(earlier: Prompt, prompt: Prompt, transcript: Transcript): Cache
   // A request shows nothing of a history that the provider keeps.
   if (!transcript.storedHistory) {
     if (prompt.system !== earlier.system) return "system";
-    if (prompt.turns < earlier.turns || transcript.after(earlier.turns).history !== earlier.history)
+    if (prompt.turns < earlier.turns || transcript.historyHash(earlier.turns) !== earlier.history)
       return "message";
   }
   return prompt.sentAt - earlier.sentAt > earlier.lifetimeMs ? "expired" : undefined;

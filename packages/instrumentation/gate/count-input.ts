@@ -1,4 +1,5 @@
 import type { Clock } from "../run/clock.ts";
+import { Recent } from "../run/recent.ts";
 import type { Body } from "./body.ts";
 import type { HttpReply, ReadCall, Send } from "./call.ts";
 
@@ -20,7 +21,7 @@ const MAX_REPLY_BYTES = 65_536;
 /** Has providers count a request's input, which is free, and remembers the hosts that cannot. */
 export class InputCounter {
   readonly #clock: Clock;
-  readonly #unableUntil = new Map<string, number>();
+  readonly #unableUntil = new Recent<string, number>(MAX_REMEMBERED);
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -46,10 +47,7 @@ export class InputCounter {
     } finally {
       cancel();
     }
-    this.#unableUntil.delete(api);
     this.#unableUntil.set(api, this.#clock.now() + UNABLE_MS);
-    if (this.#unableUntil.size > MAX_REMEMBERED)
-      this.#unableUntil.delete(this.#unableUntil.keys().next().value as string);
     return undefined;
   }
 }

@@ -8,24 +8,10 @@ import {
 } from "../../core/index.ts";
 import { type ModelRequest, safeCap } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
+import { addedInput } from "./added-input.ts";
 import { CACHE_LIFETIME_MS } from "./cached-prompts.ts";
 import { extraWorkOf } from "./extra-work.ts";
 import type { Turn } from "./turns.ts";
-
-/** An outermost run's input that was billed and not sent, such as a stored file or a gateway's own prompt. */
-class AddedInput {
-  readonly byKind = new Map<string, number>();
-}
-
-/** What is added to a request that names stored input says nothing of one that does not. */
-const kindOf = (request: ModelRequest): string => `${request.unseenInput() !== undefined} ${request.model}`;
-
-/** After a call has passed its estimate, the run's later first turns like it are held for as much more. */
-export function noteAddedInput({ root }: Run, request: ModelRequest, billed: number): void {
-  const { byKind } = root.feature(AddedInput);
-  const kind = kindOf(request);
-  byKind.set(kind, Math.max(byKind.get(kind) ?? 0, billed - request.estimateInput()));
-}
 
 /** A request, and what else is known of it. */
 export interface CallFacts {
@@ -86,7 +72,7 @@ export function warnOfFamilyPrice({ services }: Run, { model, price }: ModelCall
 function inputOf({ request, run, before }: CallFacts, counted: number | undefined) {
   const measured = before?.measured;
   const unseen = request.unseenInput(measured);
-  const added = measured ? 0 : (run.root.feature(AddedInput).byKind.get(kindOf(request)) ?? 0);
+  const added = measured ? 0 : addedInput(run, request);
   if (counted !== undefined) {
     // What earlier calls showed to be added was this request's stored input, which the count covers.
     const inputTokens = counted + (unseen?.stored ? 0 : added);

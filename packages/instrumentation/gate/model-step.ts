@@ -19,9 +19,9 @@ import type { BudgetExceededError } from "../run/budget-error.ts";
 import { OpenStep, type StepEnd } from "../run/open-step.ts";
 import type { Run } from "../run/run.ts";
 import type { Scope } from "../run/scope.ts";
+import { noteAddedInput } from "./added-input.ts";
 import { CachedPrompts } from "./cached-prompts.ts";
 import { chargeFor, type ModelCharge, type ModelEnding } from "./charge.ts";
-import { noteAddedInput } from "./describe-call.ts";
 import type { JoinedCall } from "./joining/joiner.ts";
 import { gistOfTurn } from "./reply-gist.ts";
 import type { Turn, Turns } from "./turns.ts";
@@ -168,7 +168,11 @@ export class ModelStep extends OpenStep {
     if (ending.type === "rejected") return;
     if (ending.type === "replied") {
       const { tokens } = ending.usage;
-      turn.measured = { mark: request.mark, inputTokens: allInput(tokens), outputTokens: allOutput(tokens) };
+      turn.measured = {
+        shape: request.shape,
+        inputTokens: allInput(tokens),
+        outputTokens: allOutput(tokens),
+      };
       turn.cachedTokens = call.history?.seeCache(call, tokens) ?? 0;
       if (allInput(tokens) > call.inputTokens && !before?.measured)
         noteAddedInput(this.run, request, allInput(tokens));

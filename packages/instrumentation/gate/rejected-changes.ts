@@ -1,4 +1,5 @@
 import type { Edits } from "../formats/index.ts";
+import { Recent } from "../run/recent.ts";
 import type { CallPlan } from "./call.ts";
 
 /** A change that the gate may make to a request, and that a host may not take. */
@@ -57,7 +58,7 @@ const NONE: ReadonlySet<Change> = new Set();
 
 /** What each host has rejected. It goes by model too, since one host may serve several makers' models. */
 export class RejectedChanges {
-  readonly #known = new Map<string, ReadonlySet<Change>>();
+  readonly #known = new Recent<string, ReadonlySet<Change>>(MAX_REMEMBERED);
 
   at(url: string, model: string): ReadonlySet<Change> {
     return this.#known.size === 0 ? NONE : (this.#known.get(keyOf(url, model)) ?? NONE);
@@ -65,7 +66,6 @@ export class RejectedChanges {
 
   remember(url: string, model: string, changes: readonly Change[]): void {
     this.#known.set(keyOf(url, model), new Set([...this.at(url, model), ...changes]));
-    if (this.#known.size > MAX_REMEMBERED) this.#known.delete(this.#known.keys().next().value as string);
   }
 }
 

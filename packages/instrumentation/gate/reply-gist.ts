@@ -19,7 +19,7 @@ export function gistOfTurn(fingerprints: Fingerprints, asked: Asked, reply: Repl
   if (!transcript || reply.error || !reply.finished || (toolsAreSteps && reply.toolCalls.length > 0))
     return undefined;
   const summary = asksForSummary(transcript.lastText());
-  const prompt = continues || summary ? transcript.after(transcript.length).lastTurn : request.key;
+  const prompt = continues || summary ? transcript.lastTurnHash(transcript.length) : request.key;
   const said = reply.gist ?? gistOfReply(reply.text());
   return {
     args: fingerprints.of(prompt),

@@ -1,12 +1,13 @@
 import type { CallHistory } from "../../core/index.ts";
 import {
+  type Hash,
+  hashOf,
   type MeasuredTurn,
   type ModelRequest,
-  nameOf,
   type Reply,
   type ToolCall,
-  type TurnName,
 } from "../formats/index.ts";
+import { Recent } from "../run/recent.ts";
 
 /** What a model call tells of the size of the next. It holds no prompt text. */
 export interface Turn {
@@ -25,29 +26,29 @@ const MAX_TURNS = 20_000;
 
 interface Remembered {
   turn: Turn;
-  names: readonly TurnName[];
+  hashes: readonly Hash[];
   continued: boolean;
 }
 
-const failureName = ({ key }: ModelRequest): TurnName => nameOf("failed", key);
+const failureHash = ({ key }: ModelRequest): Hash => hashOf("failed", key);
 
 /**
  * The latest turns, whose measured usage improves the input estimate of those that follow. Any turn with the
  * same history will do for that, in any run. Which run a call belongs to is for `Joiner` to say.
  */
 export class Turns {
-  readonly #all = new Set<Remembered>();
-  /** Oldest first. Jobs with equal prompts have equal names. */
-  readonly #byName = new Map<TurnName, Remembered[]>();
+  readonly #all = new Recent<Remembered, true>(MAX_TURNS, (oldest) => this.#forget(oldest));
+  /** Oldest first. Jobs with equal prompts have equal hashes. */
+  readonly #byHash = new Map<Hash, Remembered[]>();
 
   /**
    * The failed attempt that a request repeats, else the turn that it continues. Each turn is continued
    * once, so equal jobs stay apart. A fork joins the turn that it shares.
    */
   before(request: ModelRequest): Turn | undefined {
-    const failure = this.#find(failureName(request));
+    const failure = this.#find(failureHash(request));
     let found = failure?.continued ? undefined : failure;
-    for (const name of request.continues()) found ??= this.#find(name);
+    for (const hash of request.continues()) found ??= this.#find(hash);
     if (found) found.continued = true;
     return found?.turn;
   }
@@ -58,28 +59,29 @@ export class Turns {
   }
 
   rememberFailure(request: ModelRequest, turn: Turn): void {
-    this.#remember(turn, [failureName(request)]);
+    this.#remember(turn, [failureHash(request)]);
   }
 
-  #find(name: TurnName): Remembered | undefined {
-    const named = this.#byName.get(name);
-    return named?.findLast(({ continued }) => !continued) ?? named?.at(-1);
+  #find(hash: Hash): Remembered | undefined {
+    const turns = this.#byHash.get(hash);
+    return turns?.findLast(({ continued }) => !continued) ?? turns?.at(-1);
   }
 
-  #remember(turn: Turn, names: readonly TurnName[]): void {
-    const remembered = { turn, names, continued: false };
-    for (const name of names) {
-      const named = this.#byName.get(name);
-      if (named) named.push(remembered);
-      else this.#byName.set(name, [remembered]);
+  #remember(turn: Turn, hashes: readonly Hash[]): void {
+    const remembered = { turn, hashes, continued: false };
+    for (const hash of hashes) {
+      const turns = this.#byHash.get(hash);
+      if (turns) turns.push(remembered);
+      else this.#byHash.set(hash, [remembered]);
     }
-    if (this.#all.add(remembered).size <= MAX_TURNS) return;
-    const oldest = this.#all.values().next().value as Remembered;
-    this.#all.delete(oldest);
-    for (const name of oldest.names) {
-      const named = this.#byName.get(name) as Remembered[];
-      named.shift();
-      if (named.length === 0) this.#byName.delete(name);
+    this.#all.set(remembered, true);
+  }
+
+  #forget(oldest: Remembered): void {
+    for (const hash of oldest.hashes) {
+      const turns = this.#byHash.get(hash);
+      turns?.shift();
+      if (!turns?.length) this.#byHash.delete(hash);
     }
   }
 }

@@ -16,7 +16,7 @@ export class Conversation {
   /** Is called once no call can join it. */
   onEnd: (() => void) | undefined;
   readonly #parent: Conversation | undefined;
-  readonly #workers = new Set<Conversation>();
+  #workers: readonly Conversation[] = [];
   readonly #changed: (conversation: Conversation) => void;
   /** Its workers' calls count too. */
   #inFlight = 0;
@@ -32,7 +32,7 @@ export class Conversation {
     this.#parent = parent;
     this.#changed = changed;
     this.#quietSince = run.now();
-    if (parent) parent.#workers.add(this);
+    if (parent) parent.#workers = [...parent.#workers, this];
   }
 
   /** Itself or, once it has ended, the nearest above it that has not. */
@@ -45,12 +45,12 @@ export class Conversation {
   }
 
   get awaitsTools(): boolean {
-    return this.run?.feature(WireTools).waiting ?? false;
+    return this.run?.featureIfUsed(WireTools)?.waiting ?? false;
   }
 
   /** Nothing of it is under way. */
   get isDone(): boolean {
-    return this.isQuiet && !this.awaitsTools && [...this.#workers].every((worker) => worker.isDone);
+    return this.isQuiet && !this.awaitsTools && this.#workers.every((worker) => worker.isDone);
   }
 
   callStarted(): void {
@@ -72,7 +72,7 @@ export class Conversation {
     const { run } = this;
     if (!run) return;
     for (const worker of this.#workers) worker.end();
-    if (this.#parent) this.#parent.#workers.delete(this);
+    if (this.#parent) this.#parent.#workers = this.#parent.#workers.filter((each) => each !== this);
     const failure = this.#failed ? { error: undefined } : undefined;
     const time = this.isQuiet ? this.#quietSince : run.now();
     this.#cancelTimer?.();

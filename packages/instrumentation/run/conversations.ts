@@ -1,18 +1,23 @@
 import { Conversation } from "./conversation.ts";
 import type { Opening } from "./describe-run.ts";
+import { Recent } from "./recent.ts";
 import type { Run } from "./run.ts";
 import { WireTools } from "./wire-tools.ts";
 
 /** Past this many that are answered, or as many that await tools, those quiet for longest end early. */
 const MAX_QUIET = 10_000;
 
+const quietestFirst = () =>
+  new Recent<Conversation, true>(MAX_QUIET, (quietest) => {
+    if (quietest.isQuiet) quietest.end();
+  });
+
 /** The open conversations. */
 export class Conversations {
   readonly #openRun: (opening: Opening) => Run;
   readonly #open = new Set<Conversation>();
-  // Each in order of their latest call.
-  readonly #answered = new Set<Conversation>();
-  readonly #awaitingTools = new Set<Conversation>();
+  readonly #answered = quietestFirst();
+  readonly #awaitingTools = quietestFirst();
 
   constructor(openRun: (opening: Opening) => Run) {
     this.#openRun = openRun;
@@ -21,7 +26,7 @@ export class Conversations {
   /** @param parent Makes it a worker of that one. */
   start(opening: Opening, parent?: Conversation): Conversation {
     const run = this.#openRun({ ...opening, parent: parent?.run });
-    const conversation = new Conversation(run, parent, this.#file);
+    const conversation = new Conversation(run, parent, this.#changed);
     this.#open.add(conversation);
     return conversation;
   }
@@ -35,26 +40,17 @@ export class Conversations {
    * arguments, else the latest that was asked for the tool at all.
    */
   expecting(tool: string, args: unknown): Run | undefined {
-    const asked = [...this.#awaitingTools].flatMap(({ run }) =>
+    const asked = [...this.#awaitingTools.keys()].flatMap(({ run }) =>
       run?.feature(WireTools).expects(tool) ? run : [],
     );
     const askedSo = (run: Run) => run.feature(WireTools).expects(tool, run.fingerprints.of(args));
     return asked.findLast(askedSo) ?? asked.at(-1);
   }
 
-  readonly #file = (conversation: Conversation): void => {
+  readonly #changed = (conversation: Conversation): void => {
     this.#answered.delete(conversation);
     this.#awaitingTools.delete(conversation);
-    if (!conversation.run) {
-      this.#open.delete(conversation);
-      return;
-    }
-    const quiet = conversation.awaitsTools ? this.#awaitingTools : this.#answered;
-    quiet.add(conversation);
-    for (const oldest of quiet) {
-      if (quiet.size <= MAX_QUIET) return;
-      quiet.delete(oldest);
-      if (oldest.isQuiet) oldest.end();
-    }
+    if (!conversation.run) this.#open.delete(conversation);
+    else (conversation.awaitsTools ? this.#awaitingTools : this.#answered).set(conversation, true);
   };
 }

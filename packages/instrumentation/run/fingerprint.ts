@@ -1,4 +1,4 @@
-import { hash, randomUUID } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { canonicalText, type Gist, gistOfTool, MAX_GIST_LENGTH } from "../../core/index.ts";
 
 /** Fingerprints values under a key that never leaves the process, so none can be guessed from its span. */
@@ -8,7 +8,7 @@ export class Fingerprints {
   /** "" for a value that cannot be compared, such as a stream or a circular object. */
   of(value: unknown): string {
     if (isOpaque(value)) return "";
-    this.#key ??= randomUUID();
+    this.#key ??= randomBytes(16).toString("base64");
     try {
       return hash("sha256", this.#key + canonicalText(value), "base64url").slice(0, 12);
     } catch {

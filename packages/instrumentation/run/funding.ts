@@ -42,6 +42,6 @@ const isSource = (account: Account): account is Account & FundingSource => "cove
 
 /** What can be drawn on to make room for a run's step of this kind. */
 export const fundingOf = ({ root, ledger }: Run, kind: string): FundingSource[] => [
-  ...root.feature(ExtraFunding).sources,
+  ...(root.featureIfUsed(ExtraFunding)?.sources ?? []),
   ...ledger.accountsFor({ kind }).filter(isSource),
 ];

@@ -1,14 +1,14 @@
-const RECENT = 9;
+import { Recent } from "./recent.ts";
+
+const CALLS_KEPT = 9;
 const MAX_NAMES = 1000;
 
 /** How long successful calls to each tool and model have lately taken. */
 export class Latencies {
-  readonly #recent = new Map<string, number[]>();
+  readonly #recent = new Recent<string, number[]>(MAX_NAMES);
 
   observe(name: string, ms: number): void {
-    const seen = this.#recent.get(name);
-    if (!seen && this.#recent.size < MAX_NAMES) this.#recent.set(name, [ms]);
-    else if (seen && seen.push(ms) > RECENT) seen.shift();
+    this.#recent.set(name, [...(this.#recent.get(name) ?? []), ms].slice(-CALLS_KEPT));
   }
 
   /** The median, so that one slow call does not shut a tool out. */

@@ -150,6 +150,11 @@ export class Run {
     return this.#features.get(Feature) as T;
   }
 
+  /** The same, for a reader that has no use for a new and empty one. */
+  featureIfUsed<T>(Feature: new (run: Run) => T): T | undefined {
+    return this.#features.get(Feature) as T | undefined;
+  }
+
   /** What must be settled before the run's totals are final, latest first. Returns a function that withdraws it. */
   beforeEnd(settle: () => void): () => void {
     this.#beforeEnd.add(settle);

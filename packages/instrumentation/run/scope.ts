@@ -1,7 +1,7 @@
 import { type Context, createContextKey } from "@opentelemetry/api";
 import type { Place, RunFacts } from "../../core/index.ts";
 import type { Reply } from "../formats/index.ts";
-import { type AttemptKey, Attempts } from "./attempts.ts";
+import { Attempts } from "./attempts.ts";
 import type { Run } from "./run.ts";
 import type { ToolRun } from "./tool-run.ts";
 
@@ -64,8 +64,8 @@ export const placeOf = ({ round, branch, optional }: Scope, kind: string): Place
 });
 
 /** Which attempt a step is: it repeats a failed one with this key, or the code around it says so. */
-export function attemptOf(run: Run, { retry }: Scope, key: AttemptKey): number {
-  const attempt = Math.max(run.feature(Attempts).begin(key), retry?.attempt ?? 1);
+export function attemptOf(run: Run, { retry }: Scope, key: string): number {
+  const attempt = Math.max(run.featureIfUsed(Attempts)?.begin(key) ?? 1, retry?.attempt ?? 1);
   if (retry) retry.attempt = 1;
   return attempt;
 }

@@ -6,9 +6,9 @@ import type { Json } from "../json/scan.ts";
 import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { allowForHostedTool, DEFINED_TOOL_TOKENS, SCHEMA_PROMPT_TOKENS } from "../request/allowance.ts";
 import { isFile } from "../request/attachment-tokens.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
-import { allowFor, DEFINED_TOOL_TOKENS, SCHEMA_PROMPT_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
 import { claudeMove, compacts } from "./claude-move.ts";
@@ -59,9 +59,9 @@ class AnthropicRequest extends EditableRequest {
       const defined = DEFINED_TOOL.test(type);
       if (defined) this.allowance.tokens += DEFINED_TOOL_TOKENS;
       if (defined || type === "custom") this.tools.push(tool.text("name") ?? type);
-      else allowFor(this.allowance, type, countOf(tool.get("max_uses")));
+      else allowForHostedTool(this.allowance, type, countOf(tool.get("max_uses")));
     }
-    if (body.list("mcp_servers").length > 0) allowFor(this.allowance, "mcp");
+    if (body.list("mcp_servers").length > 0) allowForHostedTool(this.allowance, "mcp");
     if (body.get("output_format") || body.get("output_config")) this.allowance.tokens += SCHEMA_PROMPT_TOKENS;
     this.forcesTool = body.get("tool_choice")?.text("type") === "tool";
   }

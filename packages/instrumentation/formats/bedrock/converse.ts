@@ -7,8 +7,8 @@ import { exactly, type Patch, patched } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { AWS_EVENT_STREAM, awsEventStream } from "../reply/aws-event-stream.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
+import { allowForHostedTool, SCHEMA_PROMPT_TOKENS, STORED_PROMPT_TOKENS } from "../request/allowance.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
-import { allowFor, SCHEMA_PROMPT_TOKENS, STORED_PROMPT_TOKENS } from "../request/input-estimate.ts";
 import { countOf, jsonFormat } from "../request/json-format.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { ConverseReply } from "./converse-reply.ts";
@@ -65,7 +65,7 @@ class ConverseRequest extends EditableRequest {
       const name = specName(tool);
       const hosted = tool.get("systemTool")?.text("name");
       if (name) this.tools.push(name);
-      if (hosted) allowFor(this.allowance, hosted);
+      if (hosted) allowForHostedTool(this.allowance, hosted);
     }
     this.forcesTool = config?.get("toolChoice")?.get("tool") !== undefined;
   }

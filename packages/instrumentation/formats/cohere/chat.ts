@@ -6,9 +6,9 @@ import type { Json } from "../json/scan.ts";
 import { chatFinalWords, chatToolName, chatToolResults } from "../openai/chat-turns.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { allowForHostedTool } from "../request/allowance.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import type { Speaker } from "../request/history.ts";
-import { allowFor } from "../request/input-estimate.ts";
 import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder } from "../request/thinking.ts";
 import { CohereReply } from "./chat-reply.ts";
@@ -92,7 +92,7 @@ class FirstCohereRequest extends CohereRequest {
   constructor(call: WireCall, body: Json, model: string) {
     super(call, body, model);
     this.streamType = "application/stream+json";
-    if (body.list("connectors").length > 0) allowFor(this.allowance, "connector");
+    if (body.list("connectors").length > 0) allowForHostedTool(this.allowance, "connector");
     this.storedHistory = body.text("conversation_id");
   }
 

@@ -1,5 +1,5 @@
-/** A hash that stands for a history, a text or an id. */
-export type TurnName = string;
+/** Stands for a history, a text or an id. */
+export type Hash = string;
 
 /** A reply of the model's, as a later request repeats it. */
 export interface CarriedReply {
@@ -9,14 +9,6 @@ export interface CarriedReply {
   /** Without reasoning. */
   text: string;
   toolCalls: { id: string; name: string; args: unknown }[];
-}
-
-/** A place in a history. */
-export interface Position {
-  /** Names all that stands before it, system prompt included. */
-  history: TurnName;
-  /** Names only the turn before it. */
-  lastTurn: TurnName;
 }
 
 /** What a request shows of the conversation that it is a part of. Each part is read only when asked for. */
@@ -31,13 +23,16 @@ export interface Transcript {
   replies(): Iterable<CarriedReply>;
   /** Of tool calls and of a reply's items, and signatures of reasoning. Latest first. */
   ids(): Iterable<string>;
-  after(turns: number): Position;
+  /** Stands for the system prompt and this many turns. */
+  historyHash(turns: number): Hash;
+  /** Stands for the last of this many turns, whatever comes before it. */
+  lastTurnHash(turns: number): Hash;
   /** Digests of what a provider puts before the turns. */
   head(): { tools: number; system: number };
   /** The text of its last turn. */
   lastText(): string;
   /** The text of its turns, without any system prompt. */
   dialogue(): string[];
-  /** All the text that the model is given. */
-  allText(): string[];
+  /** All other text that the model is given, such as system prompts and tools. */
+  instructions(): string[];
 }

@@ -1,5 +1,5 @@
 import type { Exposure, Nanos, Usage } from "../../../core/index.ts";
-import type { Transcript, TurnName } from "./transcript.ts";
+import type { Hash, Transcript } from "./transcript.ts";
 
 /** One HTTP attempt, as far as a format needs it. */
 export interface WireCall {
@@ -49,8 +49,8 @@ export interface Rewritten {
 
 /** An earlier turn of the same conversation, with what it really used. */
 export interface MeasuredTurn {
-  /** That request's `mark`. */
-  mark: unknown;
+  /** That request's `shape`. */
+  shape: unknown;
   inputTokens: number;
   outputTokens: number;
 }
@@ -88,8 +88,6 @@ export interface ModelRequest {
    */
   readonly onlyIfPriced?: boolean | undefined;
   readonly stream: boolean;
-  /** The provider works on after the caller has gone, and the reply is fetched later. See `Reply.pending`. */
-  readonly background: boolean;
   /** The cap as written, per choice; 0 for embeddings. */
   readonly maxOutputTokens: number | undefined;
   readonly choices: number;
@@ -116,13 +114,13 @@ export interface ModelRequest {
   /** Undefined for work that has no turns. */
   readonly transcript: Transcript | undefined;
   /** Identifies this history. Equal for a retry. */
-  readonly key: TurnName;
+  readonly key: Hash;
   /** The `links` and `key`s of turns whose measured usage may help its estimate, likeliest first. */
-  continues(): TurnName[];
+  continues(): Hash[];
   /** What a later turn may name to continue this one, given its reply's id and those of its tool calls. */
-  links(replyId: string, callIds: readonly string[]): TurnName[];
+  links(replyId: string, callIds: readonly string[]): Hash[];
   /** Small, with no prompt text: what `estimateInput` needs to know of this request on the next turn. */
-  readonly mark: unknown;
+  readonly shape: unknown;
   /** A conservative count of all input tokens, with an allowance for what the provider adds unseen. */
   estimateInput(previous?: MeasuredTurn): number;
   /**

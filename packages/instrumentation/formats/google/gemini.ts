@@ -6,8 +6,8 @@ import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { allowForHostedTool, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/allowance.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
-import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder } from "../request/thinking.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";
@@ -60,7 +60,7 @@ class GeminiRequest extends EditableRequest {
       } else if (/^computer/.test(tool.key)) {
         this.allowance.tokens += DEFINED_TOOL_TOKENS;
       } else if (tool.isObject) {
-        allowFor(this.allowance, tool.key.replace(/(?<=search)_?retrieval/i, ""));
+        allowForHostedTool(this.allowance, tool.key.replace(/(?<=search)_?retrieval/i, ""));
       }
     }
     this.forcesTool = this.mode === "ANY" && listed(this.calling, "allowedFunctionNames").length === 1;

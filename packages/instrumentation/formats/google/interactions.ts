@@ -5,9 +5,9 @@ import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { allowForHostedTool, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/allowance.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import type { Speaker } from "../request/history.ts";
-import { allowFor, DEFINED_TOOL_TOKENS, STORED_HISTORY_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
@@ -40,9 +40,9 @@ class InteractionRequest extends EditableRequest {
         this.tools.push(tool.text("name") ?? "");
         this.allowance.tokens += tool.length * SCHEMA_TOKENS_PER_CHAR;
       } else if (type === "computer_use") this.allowance.tokens += DEFINED_TOOL_TOKENS;
-      else allowFor(this.allowance, type);
+      else allowForHostedTool(this.allowance, type);
     }
-    if (body.get("agent")) allowFor(this.allowance, "agent");
+    if (body.get("agent")) allowForHostedTool(this.allowance, "agent");
     this.allowed = config?.get("tool_choice")?.get("allowed_tools");
     this.forcesTool = this.allowed?.text("mode") === "any" && this.allowed.list("tools").length === 1;
   }

@@ -8,6 +8,11 @@ const OPEN_ARRAY = 0x5b;
 const CLOSE_ARRAY = 0x5d;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
+const MINUS = 0x2d;
+const ZERO = 0x30;
+const NINE = 0x39;
+const START_OF_TRUE = 0x74;
+const START_OF_NULL = 0x6e;
 
 /** One value of a JSON text: where it lies, decoded only when asked. Reads give copies, safe to keep. */
 export class Json {
@@ -48,7 +53,7 @@ export class Json {
   }
 
   get isTrue(): boolean {
-    return this.first === 0x74;
+    return this.first === START_OF_TRUE;
   }
 
   get length(): number {
@@ -69,7 +74,7 @@ export class Json {
   }
 
   get number(): number | undefined {
-    return this.first === 0x2d || (this.first >= 0x30 && this.first <= 0x39) ? Number(this.raw) : undefined;
+    return this.first === MINUS || (this.first >= ZERO && this.first <= NINE) ? Number(this.raw) : undefined;
   }
 
   /** An array's items or an object's members. */
@@ -83,6 +88,19 @@ export class Json {
     return children;
   }
 
+  /** Every value inside it, at any depth, in the order of the text. */
+  get descendants(): Json[] {
+    return this.all.slice(this.index + 1, this.after);
+  }
+
+  /** Visits this value and those inside it, in the order of the text. `visit` says whether to look inside each. */
+  walk(visit: (node: Json) => "enter" | "skip"): void {
+    for (let at = this.index; at < this.after; ) {
+      const node = this.all[at] as Json;
+      at = visit(node) === "enter" ? at + 1 : node.after;
+    }
+  }
+
   /** A member, unless it is null. Of two with one name the last counts, as for `JSON.parse`. */
   get(key: string): Json | undefined {
     let found: Json | undefined;
@@ -91,7 +109,7 @@ export class Json {
       if (child.key === key) found = child;
       at = child.after;
     }
-    return found?.first === 0x6e ? undefined : found;
+    return found?.first === START_OF_NULL ? undefined : found;
   }
 
   /** A member that is a string. */

@@ -7,8 +7,8 @@ import { DONE } from "../reply/framing.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { allowForHostedTool } from "../request/allowance.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
-import { allowFor } from "../request/input-estimate.ts";
 import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder, effortOn, reasonsAt } from "../request/thinking.ts";
 import { keptTools } from "../request/tool-edits.ts";
@@ -54,13 +54,17 @@ export class ChatRequest extends EditableRequest {
       const name = chatToolName(tool);
       if (name) this.tools.push(name);
       else
-        allowFor(this.allowance, tool.text("type") ?? "", countOf(tool.get("parameters")?.get("max_uses")));
+        allowForHostedTool(
+          this.allowance,
+          tool.text("type") ?? "",
+          countOf(tool.get("parameters")?.get("max_uses")),
+        );
     }
     for (const legacy of body.list("functions")) this.tools.push(legacy.text("name") ?? "");
     if (body.get("web_search_options") || body.get("plugins") || SEARCHES_UNASKED.test(this.model)) {
-      allowFor(this.allowance, "web_search", 2);
+      allowForHostedTool(this.allowance, "web_search", 2);
     }
-    if (body.get("data_sources")) allowFor(this.allowance, "data_source");
+    if (body.get("data_sources")) allowForHostedTool(this.allowance, "data_source");
     // A host may turn a schema into a tool, and OpenRouter may fall back on a model with a longer template.
     if ((body.get("response_format") && !this.traits.openAi) || body.get("models"))
       this.allowance.tokens += UNSEEN_PROMPT_TOKENS;

@@ -5,9 +5,9 @@ import type { Json } from "../json/scan.ts";
 import { TOP_LOGPROBS } from "../reply/logprobs.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { allowForHostedTool, DEFINED_TOOL_TOKENS, STORED_PROMPT_TOKENS } from "../request/allowance.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import type { Speaker } from "../request/history.ts";
-import { allowFor, DEFINED_TOOL_TOKENS, STORED_PROMPT_TOKENS } from "../request/input-estimate.ts";
 import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { reasonsAt } from "../request/thinking.ts";
 import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
@@ -58,7 +58,7 @@ class ResponsesRequest extends EditableRequest {
       const name = toolName(tool);
       const type = tool.text("type") ?? "";
       if (name) this.tools.push(name);
-      else allowFor(this.allowance, type, countOf(body.get("max_tool_calls")));
+      else allowForHostedTool(this.allowance, type, countOf(body.get("max_tool_calls")));
       if (DEFINED_TOOL.test(type)) this.allowance.tokens += DEFINED_TOOL_TOKENS;
       if (type === "image_generation") {
         this.imageModel = tool.text("model") ?? this.imageModel;

@@ -2,7 +2,7 @@ import { isTokenCount, withCountMargin } from "../../../core/index.ts";
 import type { CountRequest } from "../contract/wire-format.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import { scanObject } from "../json/scan.ts";
-import type { Allowance } from "./input-estimate.ts";
+import type { Allowance } from "./allowance.ts";
 
 /** How an API is asked to count a request's input. */
 export interface Counting {

@@ -72,7 +72,7 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
   rewrite(edits: Edits): Rewritten {
     const rewritten: Rewritten = {};
     let patch = this.askForUsage(!edits.noUsage);
-    this.mark.altered = false;
+    this.shape.altered = false;
     const make = (change: Patch | undefined): void => {
       if (change) patch = patch ? combine(patch, change) : change;
     };
@@ -88,7 +88,7 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
         model = traitsOf(edits.model);
         cap ??= this.maxOutputTokens;
         cap &&= Math.min(cap, model.outputLimit ?? cap);
-        this.mark.altered = true;
+        this.shape.altered = true;
       }
     }
     // Such a host counts the cap against its rate limit, and one at the model's own limit would bound nothing.
@@ -104,7 +104,7 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
       const keepCache = edits.keepCache ?? false;
       const change = this.forcesTool ? undefined : off ? this.toolsOff() : this.keepTools(kept, keepCache);
       make(change);
-      if (change) this.mark.altered = true;
+      if (change) this.shape.altered = true;
     }
     if (edits.oneTool && !off && kept.length > 0) make(this.oneTool(model));
     if (edits.logprobs) make(this.logprobs(model));

@@ -1,37 +1,22 @@
 import { crc32 } from "node:zlib";
+import type { Hash } from "../contract/transcript.ts";
 import type { Json } from "../json/scan.ts";
-import { nameOf, type TurnName } from "./turn-name.ts";
+import { digest } from "./digest.ts";
+import { hashOf } from "./hash.ts";
 
 export type Speaker = "system" | "model" | "caller";
 
-/**
- * Digests what a value says and not how it is laid out: the order of members, cache markers, and whether
- * a text is a string or a list of one block all change between the turns of one conversation.
- */
-export function digest(value: Json): number {
-  let sum = 0;
-  for (let at = value.index; at < value.after; ) {
-    const node = value.all[at] as Json;
-    const { key } = node;
-    const layout = key === "role" || key === "type" || (key.length > 9 && MARKER.test(key));
-    if (!layout && !node.isObject && !node.isArray) sum = (sum + crc32(node.raw)) | 0;
-    at = layout ? node.after : at + 1;
-  }
-  return sum;
-}
-
-const MARKER = /^(cache_control|cachePoint|prompt_cache_breakpoint|providerOptions)$/;
-
-/** A request's turns, with a name for each of their prefixes. */
+/** A request's turns, with a hash for each of their prefixes. */
 export class History {
   /** Without the system prompt. */
   readonly turns: Json[] = [];
   readonly systemDigest: number;
-  /** The names of all its turns, under this system prompt and whatever the system prompt. */
-  readonly ownKey: TurnName;
-  readonly ownTurnsKey: TurnName;
+  /** The `key` and the `turnsKey` of all its turns. */
+  readonly ownKey: Hash;
+  readonly ownTurnsKey: Hash;
   readonly speakers: Speaker[] = [];
   private readonly digests: number[] = [];
+  private readonly keys = new Map<number, Hash>();
 
   /** `preamble` is what comes before the first turn: the system prompt, or the name of a stored history. */
   constructor(
@@ -55,19 +40,21 @@ export class History {
     this.ownTurnsKey = this.turnsKey(this.turns.length);
   }
 
-  /** Names the first `count` turns, whatever the system prompt. */
-  turnsKey(count: number): TurnName {
-    return nameOf("turns", this.digests.slice(0, count).join());
+  /** The hash of the first `count` turns, whatever the system prompt. */
+  turnsKey(count: number): Hash {
+    return hashOf("turns", this.digests.slice(0, count).join());
   }
 
-  /** Names the first `count` turns under this system prompt. */
-  key(count: number): TurnName {
-    return nameOf(this.systemDigest, this.digests.slice(0, count).join());
+  /** The hash of the first `count` turns under this system prompt. */
+  key(count: number): Hash {
+    const key = this.keys.get(count) ?? hashOf(this.systemDigest, this.digests.slice(0, count).join());
+    this.keys.set(count, key);
+    return key;
   }
 
-  /** Names one turn, wherever it stands. */
-  turnKey(index: number): TurnName {
-    return nameOf("turn", this.digests[index] ?? "");
+  /** Stands for one turn, wherever it is. */
+  turnKey(index: number): Hash {
+    return `turn ${this.digests[index]}`;
   }
 
   /**
@@ -81,42 +68,42 @@ export class History {
     return { from, to };
   }
 
-  /** The names of the turns that this one may continue, surest first, given the ids of its tool results. */
-  continues(resultIds: readonly string[], endsWithResult: () => boolean): TurnName[] {
+  /** The hashes of the turns that this one may continue, surest first, given the ids of its tool results. */
+  continues(resultIds: readonly string[], endsWithResult: () => boolean): Hash[] {
     const { from, to } = this.lastReply();
     const { length } = this.turns;
-    const names: TurnName[] = [];
+    const hashes: Hash[] = [];
     if (from >= 0) {
       const key = this.key(from);
-      for (const id of resultIds) names.push(isUniqueId(id) ? nameOf(id) : nameOf(id, key));
-      if (from > 0) names.push(key);
+      for (const id of resultIds) hashes.push(isUniqueId(id) ? hashOf(id) : hashOf(id, key));
+      if (from > 0) hashes.push(key);
       const common = resultIds.filter((id) => !isUniqueId(id));
       // Followed by a new question, a result may be part of an example.
-      if (common.length > 0 && endsWithResult()) for (const id of common) names.push(nameOf(id));
-      if (from > 0) names.push(this.turnsKey(from));
+      if (common.length > 0 && endsWithResult()) for (const id of common) hashes.push(hashOf(id));
+      if (from > 0) hashes.push(this.turnsKey(from));
       const beforePrefill = to === length ? this.lastReply(from).from : -1;
-      if (beforePrefill > 0) names.push(this.prefilled(beforePrefill));
+      if (beforePrefill > 0) hashes.push(this.prefilled(beforePrefill));
     }
     // Some loops add what they found as a turn of their own, and leave the model's reply out.
-    if (length - 1 > to) names.push(this.key(length - 1));
-    return names;
+    if (length - 1 > to) hashes.push(this.key(length - 1));
+    return hashes;
   }
 
-  /** The names, besides `key`, under which `continues` looks for this turn. */
-  links(callIds: readonly string[]): TurnName[] {
+  /** The hashes, besides `key`, under which `continues` looks for this turn. */
+  links(callIds: readonly string[]): Hash[] {
     // With no id to go by, the turns alone link a loop whose system prompt changes.
     const links = callIds.length === 0 ? [this.ownTurnsKey] : [];
     for (const id of callIds) {
-      links.push(nameOf(id));
-      if (!isUniqueId(id)) links.push(nameOf(id, this.ownKey));
+      links.push(hashOf(id));
+      if (!isUniqueId(id)) links.push(hashOf(id, this.ownKey));
     }
     if (this.speakers.at(-1) === "model") links.push(this.prefilled(this.lastReply().from));
     return links;
   }
 
   /** The caller wrote the start of a reply after `count` turns. The next turn has the whole reply in its place. */
-  private prefilled(count: number): TurnName {
-    return nameOf("prefilled", this.key(count));
+  private prefilled(count: number): Hash {
+    return hashOf("prefilled", this.key(count));
   }
 }
 

@@ -200,7 +200,7 @@ test("audio counts by its length, and may have its own rate", () => {
 
 test("a later turn builds on the real count, unless what was counted has changed", () => {
   const opening = [user(prose.repeat(500))];
-  const measured = (request) => ({ mark: request.mark, inputTokens: 8000, outputTokens: 3000 });
+  const measured = (request) => ({ shape: request.shape, inputTokens: 8000, outputTokens: 3000 });
   const previous = measured(chat(opening));
   const next = [...opening, { role: "assistant", content: "Yes" }, user(prose)];
   expect(chat(next).estimateInput(previous)).toBeGreaterThan(8020);
@@ -217,7 +217,7 @@ test("a stored history counts as it was measured, or else generously", () => {
   const respond = (body) => readRequest(URLS.responses, { model: "gpt-5", input: "Go", ...body });
   const first = respond({});
   first.links("resp_1", []);
-  const previous = { mark: first.mark, inputTokens: 90_000, outputTokens: 500 };
+  const previous = { shape: first.shape, inputTokens: 90_000, outputTokens: 500 };
   expect(respond({ previous_response_id: "resp_1" }).estimateInput(previous)).toBeGreaterThan(90_500);
   expect(respond({ previous_response_id: "resp_2" }).estimateInput()).toBeGreaterThan(30_000);
 });

@@ -1,78 +1,90 @@
 import type { ModelTraits } from "../../../core/index.ts";
+import type { MeasuredTurn, ModelRequest } from "../contract/wire-format.ts";
 import type { Json } from "../json/scan.ts";
-import { type Attachment, attachmentTokens } from "./attachment-tokens.ts";
-import { LEAST_TOKENS_PER_CHAR, textTokens } from "./text-tokens.ts";
+import { type Allowance, STORED_HISTORY_TOKENS } from "./allowance.ts";
+import { type Attachment, isUnseen } from "./attachment-tokens.ts";
+import { hashOf } from "./hash.ts";
+import type { History } from "./history.ts";
+import { RequestShape } from "./request-shape.ts";
+import { stretchTokens } from "./stretch-tokens.ts";
+import { FINAL_WORDS_TOKENS } from "./tool-edits.ts";
 
-/** The tokens of a stretch of a request: its attachments, and the text between them. */
-export function stretchTokens(
-  { source, start, end }: Pick<Json, "source" | "start" | "end">,
-  attachments: readonly Attachment[],
-  model: ModelTraits,
-): number {
-  let tokens = 0;
-  let at = start;
-  const textUpTo = (stop: number) =>
-    Math.max(
-      textTokens(source, at, stop, model.knowsScripts) * model.tokenScale,
-      (stop - at) * LEAST_TOKENS_PER_CHAR,
-    );
-  for (const attachment of attachments) {
-    const { node } = attachment;
-    if (node.start < at || node.end > end) continue;
-    tokens += textUpTo(node.start) + attachmentTokens(attachment, model);
-    at = node.end;
-  }
-  return tokens + textUpTo(end);
+/** A chat template's marks around new turns. */
+const TURN_TOKENS = 32;
+
+/** What a request gives the model to read. */
+export interface Input {
+  body: Json;
+  history: History;
+  shape: RequestShape;
+  attachments: readonly Attachment[];
+  allowance: Allowance;
+  traits: ModelTraits;
+  hasTools: boolean;
+  reasons: boolean;
+  storedHistory: string | undefined;
+  resumedTokens: number | undefined;
 }
 
-/** Estimates the tokens of what a model wrote. */
-export const counterFor =
-  (model: ModelTraits) =>
-  (text: string): number => {
-    const source = JSON.stringify(text);
-    return Math.ceil(stretchTokens({ source, start: 1, end: source.length - 1 }, [], model));
-  };
+type Measured = MeasuredTurn & { shape: RequestShape };
 
-/** The input tokens that a provider may add to one call. */
-export interface Allowance {
-  /** Its own instructions, and its descriptions of tools. */
-  tokens: number;
-  /** A prompt or cache that it stores. */
-  stored: number;
-  /** What its own tools find. */
-  hosted: number;
-  /** How often the whole context is billed: the model reads it again after a hosted tool has run. */
-  readings: number;
-  uses: Record<string, number> | undefined;
+/** The earlier turn, if the request really starts with it, or has the provider put it first from its store. */
+function measuredPart(
+  { storedHistory, history }: Input,
+  previous: MeasuredTurn | undefined,
+): Measured | undefined {
+  if (!(previous?.shape instanceof RequestShape)) return undefined;
+  const { shape } = previous;
+  const continues = storedHistory
+    ? shape.stored?.includes(hashOf(storedHistory))
+    : shape.turnsKey === history.turnsKey(shape.turns);
+  return continues ? { ...previous, shape } : undefined;
 }
 
-/** Hosted tool uses allowed for where the request sets no limit. */
-const USUAL_USES = 5;
-
-/** Input tokens per use, and the price catalogue's key where a use has a fee. The first match counts. */
-const HOSTED_TOOLS: readonly (readonly [RegExp, number, string?])[] = [
-  [/tool_?search/i, 100],
-  [/(file|collections)_?search|retrieval$/i, 4000, "storage_searches"],
-  [/search|grounding|maps/i, 10_000, "web_searches"],
-  [/fetch|url_?context/i, 10_000],
-  [/./, 4000],
-];
-
-/** Adds a tool that the provider runs, by any format's name for its type. */
-export function allowFor(allowance: Allowance, type: string, maxUses = USUAL_USES): void {
-  const [, tokens = 0, fee] = HOSTED_TOOLS.find(([pattern]) => pattern.test(type)) ?? [];
-  allowance.hosted += tokens * maxUses;
-  allowance.readings = 2;
-  if (fee) allowance.uses = { ...allowance.uses, [fee]: (allowance.uses?.[fee] ?? 0) + maxUses };
+export function estimateInput(input: Input, previous: MeasuredTurn | undefined): number {
+  const { tokens, stored, hosted, readings } = input.allowance;
+  const words = input.hasTools ? FINAL_WORDS_TOKENS : 0;
+  const context = contextTokens(input, measuredPart(input, previous));
+  return Math.ceil(context * readings + tokens + stored + hosted + words);
 }
 
-/** The description of a tool that the provider defines and the caller runs, such as a shell. */
-export const DEFINED_TOOL_TOKENS = 2500;
+export function unseenInput(
+  input: Input,
+  previous: MeasuredTurn | undefined,
+): ReturnType<ModelRequest["unseenInput"]> {
+  const { storedHistory, attachments, allowance, traits } = input;
+  const measured = measuredPart(input, previous);
+  const measuredUpTo = measured && !storedHistory ? startOfNewTurns(input, measured) : 0;
+  const stored =
+    (Boolean(storedHistory) && !measured) ||
+    (measuredUpTo === 0 && allowance.stored > 0) ||
+    attachments.some((each) => each.node.start >= measuredUpTo && isUnseen(each, traits));
+  const hosted = allowance.hosted > 0;
+  return stored || hosted ? { stored, hosted } : undefined;
+}
 
-/** The instructions that come with a schema for the answer. */
-export const SCHEMA_PROMPT_TOKENS = 300;
+/** The model's last reply was measured too, though the request may only name its items. */
+function startOfNewTurns({ history, body }: Input, { shape }: Measured): number {
+  return history.turns[Math.max(shape.turns, history.lastReply().to)]?.start ?? body.end;
+}
 
-export const STORED_PROMPT_TOKENS = 8000;
+function contextTokens(input: Input, measured: Measured | undefined): number {
+  const { storedHistory, resumedTokens } = input;
+  if (!measured) return bodyTokens(input) + (storedHistory ? (resumedTokens ?? STORED_HISTORY_TOKENS) : 0);
+  if (storedHistory)
+    return measured.inputTokens + measured.outputTokens + (resumedTokens ? TURN_TOKENS : bodyTokens(input));
+  const grown = measured.inputTokens + tokensAfter(input, measured) + TURN_TOKENS;
+  return measured.shape.countsLike(input.shape) ? grown : Math.max(grown, bodyTokens(input));
+}
 
-/** For a history or cache that the provider stores and that no measured turn accounts for. */
-export const STORED_HISTORY_TOKENS = 32_000;
+function bodyTokens({ body, attachments, traits, hasTools }: Input): number {
+  return stretchTokens(body, attachments, traits) + traits.promptTokens[hasTools ? 1 : 0];
+}
+
+function tokensAfter({ body, history, attachments, traits, reasons }: Input, measured: Measured): number {
+  const [first, last] = [history.turns[measured.shape.turns], history.turns.at(-1)];
+  if (!first || !last) return 0;
+  const stretch = { source: body.source, start: first.start, end: last.end };
+  // The reply's reasoning may be counted again as input, though the request shows little or none of it.
+  return stretchTokens(stretch, attachments, traits) + (reasons ? measured.outputTokens : 0);
+}

@@ -1,4 +1,5 @@
 import { type Exposure, type ModelTraits, traitsOf } from "../../../core/index.ts";
+import type { Hash } from "../contract/transcript.ts";
 import type {
   CountRequest,
   MeasuredTurn,
@@ -12,36 +13,22 @@ import { type Host, hostOf } from "../facts/hosts.ts";
 import type { Json } from "../json/scan.ts";
 import type { ReplyEvents } from "../reply/reply-events.ts";
 import { EventReader } from "../reply/reply-reader.ts";
-import { isUnseen } from "./attachment-tokens.ts";
+import type { Allowance } from "./allowance.ts";
 import { type Counting, countRequest } from "./count-request.ts";
+import { hashOf } from "./hash.ts";
 import { History, type Speaker } from "./history.ts";
-import { type Allowance, counterFor, STORED_HISTORY_TOKENS, stretchTokens } from "./input-estimate.ts";
-import { Mark } from "./mark.ts";
-import { type Survey, surveyOf } from "./survey.ts";
-import { FINAL_WORDS_TOKENS } from "./tool-edits.ts";
+import { estimateInput, type Input, unseenInput } from "./input-estimate.ts";
+import { RequestShape } from "./request-shape.ts";
+import { counterFor } from "./stretch-tokens.ts";
+import { mediaOf, type Survey, surveyOf } from "./survey.ts";
 import { JsonTranscript } from "./transcript.ts";
-import { nameOf, type TurnName } from "./turn-name.ts";
 
-/** A chat template's marks around new turns. */
-const TURN_TOKENS = 32;
-
-function mediaOf(attachments: Survey["attachments"]): Exposure["inputMedia"] {
-  const media = new Set<"audio" | "image" | "video">();
-  for (const { kind } of attachments) {
-    if (kind === "video") media.add("audio");
-    if (kind !== "sealed" && kind !== "stored" && kind !== "opaque")
-      media.add(kind === "document" ? "image" : kind);
-  }
-  return media.size > 0 ? [...media] : undefined;
-}
-
-/** What all formats share in reading a request: its identity and its input. A subclass spells the rest. */
+/** What all formats share in reading a request: its identity and its input. A subclass reads the rest. */
 export abstract class JsonRequest {
   readonly provider: string;
   readonly model: string;
   operation = "chat";
   stream = false;
-  background = false;
   maxOutputTokens: number | undefined;
   choices = 1;
   reasons: boolean;
@@ -55,6 +42,8 @@ export abstract class JsonRequest {
   /** How a stream is framed when its content type does not say. */
   protected streamType = "text/event-stream";
   protected serviceTier: string | undefined;
+  /** The provider works on after the caller has gone, and the reply is fetched later. */
+  protected background = false;
   protected outputMedia: Exposure["outputMedia"];
   /** What the provider adds to the request: hosted tools, stored prompts, its own instructions. */
   protected readonly allowance: Allowance = { tokens: 0, stored: 0, hosted: 0, readings: 1, uses: undefined };
@@ -67,7 +56,8 @@ export abstract class JsonRequest {
 
   #survey: Survey | undefined;
   #history: History | undefined;
-  #mark: Mark | undefined;
+  #shape: RequestShape | undefined;
+  #transcript: JsonTranscript | undefined;
   #results: ToolResult[] | undefined;
 
   constructor(call: WireCall, body: Json, model: string, ownProvider: string) {
@@ -124,7 +114,7 @@ export abstract class JsonRequest {
       serviceTier: this.serviceTier,
       regional: this.regional,
       cacheWrite,
-      inputMedia: attachments.length > 0 ? mediaOf(attachments) : undefined,
+      inputMedia: mediaOf(attachments),
       outputMedia: this.outputMedia,
       hostedUses: this.allowance.uses,
     };
@@ -141,23 +131,24 @@ export abstract class JsonRequest {
   }
 
   get transcript(): JsonTranscript {
-    return new JsonTranscript(this.body, this.history, {
+    this.#transcript ??= new JsonTranscript(this.body, this.history, {
       storedHistory: this.storedHistory,
       storedAs: (replyId) => (this.stored ? this.storedAs(replyId).filter(Boolean) : []),
     });
+    return this.#transcript;
   }
 
-  get key(): TurnName {
+  get key(): Hash {
     return this.history.ownKey;
   }
 
-  continues(): TurnName[] {
+  continues(): Hash[] {
     const { history, storedHistory } = this;
     const ids = this.toolResults()
       .map(({ id }) => id)
       .filter(Boolean);
-    const names = history.continues(ids, () => this.resultsIn(history.turns.at(-1) as Json).length > 0);
-    return storedHistory ? [nameOf(storedHistory), ...names] : names;
+    const hashes = history.continues(ids, () => this.resultsIn(history.turns.at(-1) as Json).length > 0);
+    return storedHistory ? [hashOf(storedHistory), ...hashes] : hashes;
   }
 
   /** The ids by which a later request can ask the provider for this turn. */
@@ -165,76 +156,49 @@ export abstract class JsonRequest {
     return [replyId];
   }
 
-  links(replyId: string, callIds: readonly string[]): TurnName[] {
+  links(replyId: string, callIds: readonly string[]): Hash[] {
     // Turns that follow a stored history do not say which conversation they are in.
-    const links = this.storedHistory ? callIds.map((id) => nameOf(id)) : this.history.links(callIds);
+    const links = this.storedHistory ? callIds.map((id) => hashOf(id)) : this.history.links(callIds);
     if (!this.stored) return links;
-    this.mark.stored = this.transcript.storedAs(replyId).map((id) => nameOf(id));
-    return [...this.mark.stored, ...links];
+    this.shape.stored = this.transcript.storedAs(replyId).map((id) => hashOf(id));
+    return [...this.shape.stored, ...links];
   }
 
-  get mark(): Mark {
-    this.#mark ??= new Mark(this.model, this.body, this.history);
-    return this.#mark;
+  get shape(): RequestShape {
+    this.#shape ??= new RequestShape(this.model, this.body, this.history);
+    return this.#shape;
   }
 
   estimateInput(previous?: MeasuredTurn): number {
-    const { tokens, stored, hosted, readings } = this.allowance;
-    const words = this.tools.length > 0 ? FINAL_WORDS_TOKENS : 0;
-    return Math.ceil(this.context(previous).tokens * readings + tokens + stored + hosted + words);
+    return estimateInput(this.input, previous);
   }
 
   unseenInput(previous?: MeasuredTurn) {
-    const { from, guessed } = this.context(previous);
-    const fetched = this.survey.attachments.some(
-      (each) => each.node.start >= from && isUnseen(each, this.traits),
-    );
-    const stored = guessed || fetched || (from === 0 && this.allowance.stored > 0);
-    const hosted = this.allowance.hosted > 0;
-    return stored || hosted ? { stored, hosted } : undefined;
+    return unseenInput(this.input, previous);
+  }
+
+  private get input(): Input {
+    const { body, history, shape, allowance, traits, reasons, storedHistory, resumedTokens } = this;
+    const { attachments } = this.survey;
+    const hasTools = this.tools.length > 0;
+    return {
+      body,
+      history,
+      shape,
+      attachments,
+      allowance,
+      traits,
+      hasTools,
+      reasons,
+      storedHistory,
+      resumedTokens,
+    };
   }
 
   countRequest(): CountRequest | undefined {
     // A signature covers the address and the body, so it does for no other request.
     const counting = this.call.header("authorization")?.startsWith("AWS4-") ? undefined : this.counting();
     return counting && countRequest(counting, this.allowance);
-  }
-
-  /** Its tokens, the place in the body up to which they were measured, and whether a stored history is guessed. */
-  private context(previous: MeasuredTurn | undefined): { tokens: number; from: number; guessed?: boolean } {
-    const mark = previous?.mark instanceof Mark ? previous.mark : undefined;
-    if (this.storedHistory) {
-      const measured = previous && mark?.stored?.includes(nameOf(this.storedHistory));
-      if (!measured)
-        return {
-          tokens: this.bodyTokens() + (this.resumedTokens ?? STORED_HISTORY_TOKENS),
-          from: 0,
-          guessed: true,
-        };
-      const added = this.resumedTokens ? TURN_TOKENS : this.bodyTokens();
-      return { tokens: previous.inputTokens + previous.outputTokens + added, from: 0 };
-    }
-    if (!previous || !mark || mark.turnsKey !== this.history.turnsKey(mark.turns))
-      return { tokens: this.bodyTokens(), from: 0 };
-    const grown = previous.inputTokens + this.tokensAfter(mark.turns, previous.outputTokens) + TURN_TOKENS;
-    const tokens = mark.countsLike(this.mark) ? grown : Math.max(grown, this.bodyTokens());
-    // The model's last reply was measured too, though the request may only name its items.
-    const firstNew = Math.max(mark.turns, this.history.lastReply().to);
-    return { tokens, from: this.history.turns[firstNew]?.start ?? this.body.end };
-  }
-
-  private bodyTokens(): number {
-    const prompt = this.traits.promptTokens[this.tools.length > 0 ? 1 : 0];
-    return stretchTokens(this.body, this.survey.attachments, this.traits) + prompt;
-  }
-
-  private tokensAfter(count: number, replyTokens: number): number {
-    const { turns } = this.history;
-    const start = turns[count]?.start;
-    if (start === undefined) return 0;
-    const stretch = { source: this.body.source, start, end: (turns.at(-1) as Json).end };
-    // The reply's reasoning may be counted again as input, though the request shows little or none of it.
-    return stretchTokens(stretch, this.survey.attachments, this.traits) + (this.reasons ? replyTokens : 0);
   }
 
   readReply(reply: ReplyHead): ReplyReader {

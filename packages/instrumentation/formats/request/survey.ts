@@ -113,11 +113,21 @@ const isFreeForm = (node: Json) =>
 
 export function surveyOf(body: Json): Survey {
   const survey: Survey = { attachments: [], cacheWrite: undefined };
-  for (let at = 1; at < body.after; ) {
-    const node = body.all[at] as Json;
+  body.walk((node) => {
     const finder = isFreeForm(node) ? freeForm : FINDERS.get(node.key);
     if (finder && node.length > "null".length) finder(node, survey);
-    at = finder ? node.after : at + 1;
-  }
+    return finder ? "skip" : "enter";
+  });
   return survey;
+}
+
+/** The media whose rates may apply to the input. */
+export function mediaOf(attachments: Survey["attachments"]): Exposure["inputMedia"] {
+  const media = new Set<"audio" | "image" | "video">();
+  for (const { kind } of attachments) {
+    if (kind === "video") media.add("audio");
+    if (kind !== "sealed" && kind !== "stored" && kind !== "opaque")
+      media.add(kind === "document" ? "image" : kind);
+  }
+  return media.size > 0 ? [...media] : undefined;
 }

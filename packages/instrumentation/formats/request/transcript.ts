@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import type { CarriedReply, Position, Transcript } from "../contract/transcript.ts";
+import type { CarriedReply, Hash, Transcript } from "../contract/transcript.ts";
 import type { Json } from "../json/scan.ts";
 import type { History } from "./history.ts";
 
@@ -10,8 +10,6 @@ const ID =
   /^(id|call_id|tool_call_id|tool_use_id|toolUseId|toolCallId|signature|thoughtSignature|thought_signature)$/;
 /** A file or a signature. */
 const ENCODED = /^"(data:|[\w+/=-]{200})/;
-
-const inside = ({ all, index, after }: Json): Json[] => all.slice(index, after);
 
 function answerIn(node: Json | undefined): string {
   if (!node || node.isString) return node?.string ?? "";
@@ -32,20 +30,25 @@ const idOf = (call: Json): string =>
 /** Every format puts a call's arguments beside its tool's name. */
 function callsIn(turn: Json): CarriedReply["toolCalls"] {
   const calls: CarriedReply["toolCalls"] = [];
-  for (let at = turn.index; at < turn.after; ) {
-    const node = turn.all[at] as Json;
+  turn.walk((node) => {
     const name = node.isObject ? (node.text("name") ?? node.text("toolName")) : undefined;
     // In OpenAI's chat format a message's `name` is its author's.
-    const isCall = name !== undefined && !node.get("role");
-    if (isCall)
-      calls.push({ id: idOf(node), name, args: node.children.find(({ key }) => ARGUMENTS.test(key))?.value });
-    at = isCall ? node.after : at + 1;
-  }
+    if (name === undefined || node.get("role")) return "enter";
+    calls.push({ id: idOf(node), name, args: node.children.find(({ key }) => ARGUMENTS.test(key))?.value });
+    return "skip";
+  });
   return calls;
 }
 
-const textsIn = (node: Json): string[] =>
-  inside(node).flatMap((each) => (each.isString && !ENCODED.test(each.raw) ? (each.string as string) : []));
+function textsIn(value: Json, leftOut?: ReadonlySet<Json>): string[] {
+  const texts: string[] = [];
+  value.walk((node) => {
+    if (leftOut?.has(node)) return "skip";
+    if (node.isString && !ENCODED.test(node.raw)) texts.push(node.string ?? "");
+    return "enter";
+  });
+  return texts;
+}
 
 /** Reads any format's history by the names that they have in common. */
 export class JsonTranscript implements Transcript {
@@ -75,11 +78,15 @@ export class JsonTranscript implements Transcript {
 
   *ids(): Iterable<string> {
     for (const turn of this.#history.turns.toReversed())
-      for (const node of inside(turn)) if (node.isString && ID.test(node.key)) yield node.string as string;
+      for (const node of turn.descendants) if (node.isString && ID.test(node.key)) yield node.string ?? "";
   }
 
-  after(count: number): Position {
-    return { history: this.#history.key(count), lastTurn: this.#history.turnKey(count - 1) };
+  historyHash(turns: number): Hash {
+    return this.#history.key(turns);
+  }
+
+  lastTurnHash(turns: number): Hash {
+    return this.#history.turnKey(turns - 1);
   }
 
   head(): ReturnType<Transcript["head"]> {
@@ -93,11 +100,15 @@ export class JsonTranscript implements Transcript {
   }
 
   dialogue(): string[] {
-    const history = this.#history;
-    return history.turns.filter((_, index) => history.speakers[index] !== "system").flatMap(textsIn);
+    return this.#dialogueTurns().flatMap((turn) => textsIn(turn));
   }
 
-  allText(): string[] {
-    return textsIn(this.#body);
+  instructions(): string[] {
+    return textsIn(this.#body, new Set(this.#dialogueTurns()));
+  }
+
+  #dialogueTurns(): Json[] {
+    const { turns, speakers } = this.#history;
+    return turns.filter((_, index) => speakers[index] !== "system");
   }
 }

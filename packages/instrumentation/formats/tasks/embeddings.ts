@@ -9,9 +9,9 @@ import type { Json } from "../json/scan.ts";
 import { openAiModel } from "../openai/model.ts";
 import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
 import { type Count, costOf, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
-import { digest } from "../request/history.ts";
-import { stretchTokens } from "../request/input-estimate.ts";
+import { digest } from "../request/digest.ts";
 import { jsonFormat } from "../request/json-format.ts";
+import { stretchTokens } from "../request/stretch-tokens.ts";
 import { surveyOf } from "../request/survey.ts";
 import { taskRequest } from "./task-request.ts";
 
@@ -57,7 +57,7 @@ class EmbeddingsReply extends ReplyEvents<EmbeddingsEvent> {
 const FRAMING_TOKENS = 8;
 
 function inputTokens(input: Json, model: string): number {
-  const inside = input.all.slice(input.index + 1, input.after);
+  const inside = input.descendants;
   const alreadyTokens = inside.at(-1)?.number !== undefined && !inside.some((node) => node.isString);
   if (alreadyTokens) return inside.length;
   const { attachments } = surveyOf(input.all[0] as Json);

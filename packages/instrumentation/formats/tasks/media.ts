@@ -6,7 +6,7 @@ import { drawnTokens } from "../openai/responses-reply.ts";
 import { gatewayCost } from "../reply/gateway-usage.ts";
 import { type MixedUsage, mixedUsage } from "../reply/mixed-usage.ts";
 import { ReplyEvents } from "../reply/reply-events.ts";
-import { counterFor } from "../request/input-estimate.ts";
+import { counterFor } from "../request/stretch-tokens.ts";
 import { type Fields, fieldsOf } from "./fields.ts";
 import { type Task, taskRequest } from "./task-request.ts";
 

@@ -2,9 +2,9 @@ import { traitsOf } from "../../../core/index.ts";
 import { hostOf } from "../facts/hosts.ts";
 import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
 import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
-import { digest } from "../request/history.ts";
-import { stretchTokens } from "../request/input-estimate.ts";
+import { digest } from "../request/digest.ts";
 import { jsonFormat } from "../request/json-format.ts";
+import { stretchTokens } from "../request/stretch-tokens.ts";
 import { taskRequest } from "./task-request.ts";
 
 /** Jina, Voyage, Together and vLLM count tokens. Cohere counts searches, and so leaves only our estimate. */

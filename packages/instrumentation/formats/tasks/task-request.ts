@@ -2,7 +2,7 @@ import type { Exposure } from "../../../core/index.ts";
 import type { ModelRequest, ReplyHead } from "../contract/wire-format.ts";
 import type { ReplyEvents } from "../reply/reply-events.ts";
 import { EventReader, jsonReply } from "../reply/reply-reader.ts";
-import { nameOf, type TurnName } from "../request/turn-name.ts";
+import { hashOf } from "../request/hash.ts";
 
 /** A model call that is no conversation. */
 export interface Task {
@@ -24,7 +24,6 @@ export interface Task {
 /** It has no tools, history or cap, and is never changed: it goes as written or is refused. */
 export function taskRequest(task: Task): ModelRequest {
   const { provider, model, operation, outputTokens = 0, choices = 1, stream = false, exposure = {} } = task;
-  const none = (): TurnName[] => [];
   return {
     provider,
     model,
@@ -33,18 +32,17 @@ export function taskRequest(task: Task): ModelRequest {
     choices,
     exposure,
     onlyIfPriced: task.onlyIfPriced,
-    background: false,
     maxOutputTokens: outputTokens,
     leastOutputTokens: outputTokens,
     reasons: false,
     tools: [],
     forcesTool: false,
-    key: nameOf(operation, task.digest),
-    mark: undefined,
+    key: hashOf(operation, task.digest),
+    shape: undefined,
     transcript: undefined,
     toolResults: () => [],
-    continues: none,
-    links: none,
+    continues: () => [],
+    links: () => [],
     estimateInput: () => Math.ceil(task.inputTokens),
     unseenInput: () => undefined,
     countRequest: () => undefined,

@@ -5,8 +5,8 @@ import type { Json } from "../json/scan.ts";
 import { standIns } from "../openai/model.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
+import { allowForHostedTool } from "../request/allowance.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
-import { allowFor } from "../request/input-estimate.ts";
 import { countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder, effortOn, reasonsAt } from "../request/thinking.ts";
 import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
@@ -37,7 +37,8 @@ class GatewayRequest extends EditableRequest {
 
     for (const tool of body.list("tools")) {
       if (tool.text("type") === "function") this.tools.push(tool.text("name") ?? "");
-      else allowFor(this.allowance, tool.text("id") ?? "", countOf(tool.get("args")?.get("maxUses")));
+      else
+        allowForHostedTool(this.allowance, tool.text("id") ?? "", countOf(tool.get("args")?.get("maxUses")));
     }
     this.forcesTool = body.get("toolChoice")?.text("type") === "tool";
   }

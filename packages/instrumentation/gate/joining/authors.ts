@@ -1,9 +1,11 @@
-import type { TurnName } from "../../formats/index.ts";
+import type { Hash } from "../../formats/index.ts";
 import type { Conversation } from "../../run/conversation.ts";
-import { Recent } from "./recent.ts";
+import { Recent } from "../../run/recent.ts";
 
-/** One reply, or one call that got none. It holds no text. */
-export interface Said {
+/** One call and its reply, if it got one. It holds no text. */
+export interface Exchange {
+  /** From `callerOf`. */
+  readonly caller: Hash;
   readonly conversation: Conversation;
   readonly at: number;
   readonly asksTools: boolean;
@@ -11,41 +13,37 @@ export interface Said {
   continued: boolean;
 }
 
-/** In place of an author: more than one run has it, so it joins nothing. */
+/** The author of a text or id that more than one run has produced. Such a text joins nothing. */
 export const COMMON = "common";
-export type Author = Said | typeof COMMON;
 
-export const isOpen = (author: Author | undefined): author is Said =>
+/** Where a text or id came from. */
+export type Author = Exchange | typeof COMMON;
+
+export const isOpen = (author: Author | undefined): author is Exchange =>
   author !== undefined && author !== COMMON && author.conversation.open !== undefined;
 
-export const inSameRun = (author: Author | undefined, said: Said): author is Said =>
-  author !== undefined && author !== COMMON && author.conversation.root === said.conversation.root;
+export const inSameRun = (author: Author | undefined, exchange: Exchange): author is Exchange =>
+  author !== undefined && author !== COMMON && author.conversation.root === exchange.conversation.root;
 
-/** A reply takes two to five. Each keeps what is left of an ended conversation alive. */
-const NAMES_KEPT = 40_000;
+/** A reply takes two to five. Each keeps what is left of an ended conversation in memory. */
+export const HASHES_KEPT = 40_000;
 
-/** Who wrote what, by its name. */
-export class Authors {
-  readonly #byName = new Recent<TurnName, Author>(NAMES_KEPT);
-
-  of(name: TurnName): Author | undefined {
-    return this.#byName.get(name);
+/** The author of each text or id, by its hash. */
+export class Authors extends Recent<Hash, Author> {
+  constructor() {
+    super(HASHES_KEPT);
   }
 
   /** For what any number of calls may carry. */
-  add(name: TurnName, said: Said): void {
-    const earlier = this.of(name);
-    this.set(name, !earlier || inSameRun(earlier, said) ? said : COMMON);
+  add(hash: Hash, exchange: Exchange): void {
+    const earlier = this.get(hash);
+    this.set(hash, !earlier || inSameRun(earlier, exchange) ? exchange : COMMON);
   }
 
   /** For what only the next call may carry. Once that call has come, another run may say the same. */
-  addUntilContinued(name: TurnName, said: Said): void {
-    const earlier = this.of(name);
-    if (earlier !== COMMON && earlier?.continued) this.set(name, said);
-    else this.add(name, said);
-  }
-
-  set(name: TurnName, author: Author): void {
-    this.#byName.set(name, author);
+  addUntilContinued(hash: Hash, exchange: Exchange): void {
+    const earlier = this.get(hash);
+    if (earlier !== COMMON && earlier?.continued) this.set(hash, exchange);
+    else this.add(hash, exchange);
   }
 }

@@ -1,16 +1,16 @@
 import type { Context } from "@opentelemetry/api";
-import type { ModelRequest, ReplyContent, TurnName } from "../../formats/index.ts";
+import type { Hash, ModelRequest, ReplyContent } from "../../formats/index.ts";
 import type { Conversation } from "../../run/conversation.ts";
 import type { Opening } from "../../run/describe-run.ts";
 import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import type { ReadCall } from "../call.ts";
-import type { Said } from "./authors.ts";
-import { Carried } from "./carried.ts";
-import { circleOf } from "./circle.ts";
+import type { Exchange } from "./authors.ts";
+import { callerOf } from "./caller.ts";
+import { CarriedReplies } from "./carried.ts";
 import { OneCallRuns } from "./one-call-runs.ts";
 import { OwnAnswer } from "./own-answer.ts";
-import { plain } from "./plain-text.ts";
+import { RequestText } from "./plain-text.ts";
 import { Quotes } from "./quotes.ts";
 import { Unanswered } from "./unanswered.ts";
 
@@ -29,6 +29,13 @@ export interface JoinedCall {
   callEnded(failed: boolean, mayRepeat?: boolean): void;
 }
 
+interface Asked {
+  caller: Hash;
+  request: ModelRequest;
+  /** Undefined for work that has no turns. */
+  text: RequestText | undefined;
+}
+
 interface Found {
   conversation: Conversation;
   /** It `repeats` a call that got no answer, `carries` a reply in its history, or `quotes` one. */
@@ -39,7 +46,7 @@ interface Found {
 export class Joiner {
   readonly #runtime: Runtime;
   readonly #unanswered = new Unanswered();
-  readonly #carried = new Carried();
+  readonly #carried = new CarriedReplies();
   readonly #quotes = new Quotes();
   readonly #oneCallRuns = new OneCallRuns();
 
@@ -51,15 +58,17 @@ export class Joiner {
     const { request } = call;
     const facts = { model: request.model };
     const opening: Opening = { ...call.labels, boundary: "conversation", facts, context };
-    const circle = circleOf(call, this.#runtime.labelsFor(opening));
-    const found = this.#find(circle, request, opening);
+    const caller = callerOf(call, this.#runtime.labelsFor(opening));
+    const { transcript } = request;
+    const asked = { caller, request, text: transcript && new RequestText(transcript) };
+    const found = this.#find(asked, opening);
     const { conversation, how } = found;
     const run = conversation.run as Run;
     if (how === "opens") this.#oneCallRuns.opened(run, this.#runtime.isAgent);
     else this.#oneCallRuns.continued(conversation.root);
 
     const ownThread = how === "carries" || (how === "repeats" && conversation.replies > 0);
-    const answer = new OwnAnswer(run, request.transcript, ownThread);
+    const answer = new OwnAnswer(run, transcript, ownThread);
     let heard = false;
     let replied = false;
     return {
@@ -69,7 +78,7 @@ export class Joiner {
       hear: (reply) =>
         run.services.warnings.guarded("noting a reply", () => {
           answer.hear(reply);
-          if (!heard) this.#note(circle, found, request, reply);
+          if (!heard) this.#note(asked, found, reply);
           // A background reply is first heard of with nothing but its id.
           heard ||= reply.text() !== "" || reply.toolCalls.length > 0;
           replied = true;
@@ -77,18 +86,18 @@ export class Joiner {
       callEnded: (failed, mayRepeat) => {
         const continued = how !== "opens" && conversation.root.replies > 0;
         if (mayRepeat || (continued && !replied))
-          this.#unanswered.add(circle, this.#said(conversation, false), request, continued);
+          this.#unanswered.add(this.#exchange(caller, conversation, false), request, continued);
         conversation.callEnded(failed);
       },
     };
   }
 
-  #find(circle: TurnName, request: ModelRequest, opening: Opening): Found {
+  #find({ caller, request, text }: Asked, opening: Opening): Found {
     const { conversations, clock } = this.#runtime;
     const { transcript } = request;
-    const repeated = this.#unanswered.find(circle, request);
+    const repeated = this.#unanswered.find(caller, request);
     const continued =
-      repeated ?? (transcript && this.#carried.find(circle, transcript, request.toolResults().length > 0));
+      repeated ?? (transcript && this.#carried.find(caller, transcript, request.toolResults().length > 0));
     if (continued) {
       continued.continued = true;
       return {
@@ -97,7 +106,7 @@ export class Joiner {
       };
     }
 
-    const quoted = transcript && this.#quotes.find(circle, transcript, clock.now());
+    const quoted = text && this.#quotes.find(caller, text, clock.now());
     const conversation = quoted?.conversation.open;
     if (!quoted || !conversation) return { conversation: conversations.start(opening), how: "opens" };
     const isSubAgent = quoted.asksTools && !quoted.continued && conversation.awaitsTools;
@@ -107,23 +116,19 @@ export class Joiner {
     };
   }
 
-  #note(circle: TurnName, { conversation, how }: Found, request: ModelRequest, reply: ReplyContent): void {
+  #note({ caller, request, text }: Asked, { conversation, how }: Found, reply: ReplyContent): void {
     const { transcript } = request;
-    const said = this.#said(conversation, reply.toolCalls.length > 0);
-    if (how === "opens" && (!said.asksTools || request.forcesTool)) this.#oneCallRuns.answered(conversation);
-    if (transcript) {
-      let given: string | undefined;
-      const requestText = () => {
-        given ??= plain(transcript.allText().join(" "));
-        return given;
-      };
-      this.#carried.add(circle, said, transcript, reply, requestText);
-      this.#quotes.add(circle, said, reply, requestText);
+    const exchange = this.#exchange(caller, conversation, reply.toolCalls.length > 0);
+    if (how === "opens" && (!exchange.asksTools || request.forcesTool))
+      this.#oneCallRuns.answered(conversation);
+    if (transcript && text) {
+      this.#carried.add(exchange, transcript, reply, text);
+      this.#quotes.add(exchange, reply, text);
     }
     conversation.replies++;
   }
 
-  #said(conversation: Conversation, asksTools: boolean): Said {
-    return { conversation, at: this.#runtime.clock.now(), asksTools, continued: false };
+  #exchange(caller: Hash, conversation: Conversation, asksTools: boolean): Exchange {
+    return { caller, conversation, at: this.#runtime.clock.now(), asksTools, continued: false };
   }
 }

@@ -1,3 +1,5 @@
+import type { Transcript } from "../../formats/index.ts";
+
 /** Text as it is compared: quoting may indent it, put `>` before its lines, or escape it as JSON. */
 export const plain = (text: string): string =>
   text
@@ -6,16 +8,28 @@ export const plain = (text: string): string =>
     .replace(/[\s>]{2,}|[^\S ]|>/g, " ")
     .trim();
 
-const BASE = 0x01000193;
+/** A reply as it is compared whole. Apps trim it, split it into blocks, or write its JSON with other spaces and quotes. */
+export const squeezed = (text: string): string => text.replace(/[\s\p{P}`]+/gu, "");
 
-/** Visits every stretch of `width` characters with a hash of it, in time that does not depend on the width. */
-export function eachStretch(text: string, width: number, visit: (hash: number, start: number) => void): void {
-  let hash = 0;
-  let weightOfFirst = 1;
-  for (let at = 0; at < text.length; at++) {
-    hash = (Math.imul(hash, BASE) + text.charCodeAt(at)) | 0;
-    if (at < width) weightOfFirst = Math.imul(weightOfFirst, BASE);
-    else hash = (hash - Math.imul(text.charCodeAt(at - width), weightOfFirst)) | 0;
-    if (at >= width - 1) visit(hash, at - width + 1);
+/** A request's text, as `plain` makes it. Each part is made once, and only if it is needed. */
+export class RequestText {
+  readonly #transcript: Transcript;
+  #dialogue: string | undefined;
+  #all: string | undefined;
+
+  constructor(transcript: Transcript) {
+    this.#transcript = transcript;
+  }
+
+  /** Where a quote counts: the turns, without any system prompt. */
+  get dialogue(): string {
+    this.#dialogue ??= plain(this.#transcript.dialogue().join(" "));
+    return this.#dialogue;
+  }
+
+  /** All that the model could copy from. */
+  get all(): string {
+    this.#all ??= `${plain(this.#transcript.instructions().join(" "))} ${this.dialogue}`;
+    return this.#all;
   }
 }

@@ -1,7 +1,7 @@
-import { type ModelRequest, nameOf, type TurnName } from "../../formats/index.ts";
-import { Authors, isOpen, type Said } from "./authors.ts";
+import { type Hash, hashOf, type ModelRequest } from "../../formats/index.ts";
+import { Authors, type Exchange, isOpen } from "./authors.ts";
 
-/** Such as the error, a stand-in for the reply and another question. */
+/** A caller that tries again may first add this many turns: say the error, a stand-in for the reply and a question. */
 const MOST_TURNS_ADDED = 3;
 
 /** Finds the run of a call that failed or was refused, so that trying again earns no new budget. */
@@ -9,17 +9,18 @@ export class Unanswered {
   readonly #calls = new Authors();
 
   /** @param continued The call had been joined to its run. If not, only what people typed is known of it. */
-  add(circle: TurnName, said: Said, request: ModelRequest, continued: boolean): void {
+  add(exchange: Exchange, request: ModelRequest, continued: boolean): void {
+    const { caller } = exchange;
     const { key, model } = request;
-    this.#calls.addUntilContinued(continued ? nameOf(circle, key) : nameOf(circle, key, model), said);
+    this.#calls.addUntilContinued(continued ? hashOf(caller, key) : hashOf(caller, key, model), exchange);
   }
 
-  find(circle: TurnName, { key, model, transcript }: ModelRequest): Said | undefined {
-    const names = [nameOf(circle, key, model), nameOf(circle, key)];
+  find(caller: Hash, { key, model, transcript }: ModelRequest): Exchange | undefined {
+    const hashes = [hashOf(caller, key, model), hashOf(caller, key)];
     for (let added = 1; transcript && added < transcript.length && added <= MOST_TURNS_ADDED; added++)
-      names.push(nameOf(circle, transcript.after(transcript.length - added).history));
-    return names
-      .map((name) => this.#calls.of(name))
-      .find((call): call is Said => isOpen(call) && !call.continued);
+      hashes.push(hashOf(caller, transcript.historyHash(transcript.length - added)));
+    return hashes
+      .map((hash) => this.#calls.get(hash))
+      .find((call): call is Exchange => isOpen(call) && !call.continued);
   }
 }

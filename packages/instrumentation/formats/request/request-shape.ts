@@ -1,15 +1,16 @@
+import type { Hash } from "../contract/transcript.ts";
 import type { Json } from "../json/scan.ts";
-import { digest, type History } from "./history.ts";
-import type { TurnName } from "./turn-name.ts";
+import { digest } from "./digest.ts";
+import type { History } from "./history.ts";
 
 /** What the next turn needs to know of a request to build on its real count. It holds no prompt text. */
-export class Mark {
+export class RequestShape {
   readonly turns: number;
-  readonly turnsKey: TurnName;
+  readonly turnsKey: Hash;
   /** Set if the request went out with other tools or to another model. */
   altered = false;
-  /** The names under which the provider stores its reply, if it does. */
-  stored: readonly TurnName[] | undefined;
+  /** The hashes of the ids under which the provider stores its reply, if it does. */
+  stored: readonly Hash[] | undefined;
   private readonly model: string;
   /** A digest of what is counted besides the turns. */
   private readonly setup: number;
@@ -27,7 +28,7 @@ export class Mark {
   }
 
   /** Whether the provider will count the same for all but the turns of the other request. */
-  countsLike(other: Mark): boolean {
+  countsLike(other: RequestShape): boolean {
     return !this.altered && this.model === other.model && this.setup === other.setup;
   }
 }
