@@ -2,7 +2,7 @@ import type { FileHandle } from "node:fs/promises";
 import { jsonToProtobuf } from "./forward/index.ts";
 import type { Payload } from "./otlp/index.ts";
 import { MalformedBatchError, readBatch } from "./read/index.ts";
-import { formatAddress, listenHttp, Receiver, RejectedBatch, receiveHttp } from "./receive/index.ts";
+import { formatAddress, listenHttp, Receiver, RefusedBatch, receiveHttp } from "./receive/index.ts";
 
 const MAX_BATCH_BYTES = 32 * 2 ** 20;
 const GRACE_MS = 2000;
@@ -42,11 +42,12 @@ function frameOf({ body, encoding }: Payload): { frame: Buffer; spanCount: numbe
   try {
     const batch = readBatch(body, encoding);
     batch.refuseRejected();
+    if (batch.spanCount === 0) return { frame: Buffer.alloc(0), spanCount: 0 };
     const message = encoding === "json" ? jsonToProtobuf(body) : body;
     const length = Buffer.alloc(4);
     length.writeUInt32BE(message.length);
     return { frame: Buffer.concat([length, message]), spanCount: batch.spanCount };
   } catch (error) {
-    throw error instanceof MalformedBatchError ? new RejectedBatch("malformed", error.message) : error;
+    throw error instanceof MalformedBatchError ? new RefusedBatch("malformed", error.message) : error;
   }
 }

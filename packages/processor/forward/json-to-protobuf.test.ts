@@ -66,3 +66,12 @@ test("a value that is too deep or of the wrong type does not cost the span", () 
     { seed: 1 },
   );
 });
+
+test("keeps the spans of a request that has the old names for scopes", () => {
+  const json = toJson(agentRun(seeded(1)).spans).toString();
+  const old = json
+    .replace('"scopeSpans"', '"instrumentationLibrarySpans"')
+    .replace('"scope"', '"instrumentationLibrary"');
+  expect(old).not.toContain('"scope');
+  expect(decode(jsonToProtobuf(Buffer.from(old)))).toEqual(decode(jsonToProtobuf(Buffer.from(json))));
+});

@@ -117,12 +117,15 @@ const SCOPE: Schema = { name: [1, string], version: [2, string], ...attributesAt
 const RESOURCE = attributesAt(1);
 const SCOPE_SPANS: Schema = {
   scope: [1, message(() => SCOPE)],
+  instrumentationLibrary: [1, message(() => SCOPE)],
   spans: [2, repeated(() => SPAN)],
   schemaUrl: [3, string],
 };
 const RESOURCE_SPANS: Schema = {
   resource: [1, message(() => RESOURCE)],
   scopeSpans: [2, repeated(() => SCOPE_SPANS)],
+  // Their name before OTLP 0.15, which the reader takes too.
+  instrumentationLibrarySpans: [2, repeated(() => SCOPE_SPANS)],
   schemaUrl: [3, string],
 };
 const REQUEST: Schema = { resourceSpans: [1, repeated(() => RESOURCE_SPANS)] };
