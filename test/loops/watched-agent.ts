@@ -5,7 +5,8 @@ import { gatedFetch } from "../../packages/instrumentation/adapters/fetch/fetch.
 import { withRun } from "../../packages/instrumentation/api/with-run.ts";
 import { Runledger } from "../../packages/instrumentation/register.ts";
 import { Warnings } from "../../packages/instrumentation/run/warnings.ts";
-import { detect, runsOfTrace } from "../../packages/processor/assemble/runs-of-trace.ts";
+import { detect } from "../../packages/processor/assemble/detect.ts";
+import { runsOfTrace } from "../../packages/processor/assemble/runs-of-trace.ts";
 import { readBatch } from "../../packages/processor/read/index.ts";
 import { testProvider } from "../support/provider.ts";
 import { toProtobuf } from "../support/spans.ts";

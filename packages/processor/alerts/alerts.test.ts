@@ -35,7 +35,7 @@ async function setUp(runs, { alerts: settings = {}, classes = {}, open = [] } = 
     /** Checks and delivers after this long, and gives all that the webhook has had. */
     async after(ms = 0) {
       bench.clock.now += ms;
-      await alerts.attend();
+      await alerts.claim();
       await alerts.check(bench.clock.now);
       await alerts.deliver(bench.clock.now);
       return webhook.received.map(({ status, kind, taskClass }) => `${status} ${kind} ${taskClass}`);

@@ -16,7 +16,7 @@ interface State {
 
 /**
  * The open alerts and the messages about them that a webhook has yet to take. Both outlive the process. Of replicas
- * that share a store, one at a time judges and sends, and a message is saved before it is sent.
+ * that share a store, one at a time is the judge, which checks and sends. A message is saved before it is sent.
  */
 export class Alerts {
   readonly #sources: AlertSources;
@@ -40,8 +40,8 @@ export class Alerts {
     return this.#state.open.map(({ alert }) => alert);
   }
 
-  /** Whether this replica is the judge. If it is not, it learns what the judge has found. */
-  attend(): Promise<boolean> {
+  /** Tries to become or stay the judge, and says whether it is. If not, it learns what the judge has found. */
+  claim(): Promise<boolean> {
     return this.#inTurn(async () => {
       const term = await this.#desk.claim();
       if (term === undefined || term !== this.#term)
@@ -81,7 +81,7 @@ export class Alerts {
 
   async #send(webhook: string, now: number): Promise<void> {
     // A claim that has just been renewed outlasts one attempt.
-    while (await this.attend()) {
+    while (await this.claim()) {
       const term = this.#term;
       const alert = this.#state.unsent.find((each) => this.#webhookOf(each) === webhook);
       if (!alert) return;

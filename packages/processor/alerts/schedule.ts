@@ -11,7 +11,7 @@ const TICK_MS = 1000;
 const REST_FACTOR = 300;
 const LONGEST_REST_MS = 30_000;
 /** A stop waits no longer for a webhook or for the store. */
-const LAST_WORDS_MS = 5000;
+const STOP_WAIT_MS = 5000;
 const CHECKS_PER_WINDOW = 10;
 
 /** Checks the alerts and posts their messages until it is stopped. */
@@ -24,7 +24,7 @@ export function startAlerts(
   let nextCheck = 0;
   let tookBefore = 0;
   let checking: Promise<void> | undefined;
-  let attending: Promise<void> | undefined;
+  let claiming: Promise<void> | undefined;
 
   async function check(): Promise<void> {
     const started = performance.now();
@@ -41,31 +41,31 @@ export function startAlerts(
   }
 
   /** The claim is renewed every tick, however long a check takes. */
-  async function attend(): Promise<void> {
-    const judge = await alerts.attend().catch(report);
-    attending = undefined;
-    if (!judge) return;
+  async function claim(): Promise<void> {
+    const isJudge = await alerts.claim().catch(report);
+    claiming = undefined;
+    if (!isJudge) return;
     if (performance.now() >= nextCheck || sources.policy !== checkedUnder) checking ??= check();
     void alerts.deliver(Date.now());
   }
 
   async function finish(): Promise<void> {
-    await attending;
+    await claiming;
     await checking;
     await alerts.deliver(Date.now());
     await desk.release().catch(report);
   }
 
   const timer = setInterval(() => {
-    attending ??= attend();
+    claiming ??= claim();
   }, TICK_MS).unref();
-  void alerts.attend().catch(report);
+  void alerts.claim().catch(report);
 
   return {
     open: () => alerts.open(),
     async stop() {
       clearInterval(timer);
-      await Promise.race([finish(), sleep(LAST_WORDS_MS, undefined, { ref: false })]);
+      await Promise.race([finish(), sleep(STOP_WAIT_MS, undefined, { ref: false })]);
     },
   };
 }

@@ -5,14 +5,14 @@ import { type Arrival, Inbox } from "./inbox.ts";
 import { packSpans } from "./pack-spans.ts";
 import type { PackedSpans } from "./packed-spans.ts";
 import { runHolding } from "./run-holding.ts";
-import { CUT_SHORT, type FinishedRun, RunKeeper, SEALED, withoutSteps } from "./run-keeper.ts";
-import { runsOfTrace } from "./runs-of-trace.ts";
+import { CUT_SHORT, dropSteps, type FinishedRun, RunKeeper, SEALED } from "./run-keeper.ts";
+import { type AssembledRun, runsOfTrace } from "./runs-of-trace.ts";
 import { holdsWork, SpanLog } from "./span-log.ts";
 import { unpackSpans } from "./unpack-spans.ts";
 import { IDLE_MS, MAX_TRACE_SPANS, Watchlist } from "./watchlist.ts";
 import { withoutCopies } from "./without-copies.ts";
 
-/** A trace's spans are gathered until it has been quiet this long, but no longer than the second. */
+/** A trace's spans are gathered until it has been quiet for `QUIET_MS`, and for `GATHER_MS` at most. */
 const QUIET_MS = 700;
 const GATHER_MS = 1500;
 /** A run that has ended waits this long after its trace's last span for a parent in the same process. */
@@ -20,13 +20,18 @@ const PARENT_WAIT_MS = 30_000;
 const EXPIRE_EVERY_MS = 60_000;
 
 const MAX_GATHERED_SPANS = 40_000;
-/** A crowded inbox is relieved by this much at a time, which shares out the cost of a commit. */
+/** At least this many spans are taken out of a crowded inbox at a time, so that many share the cost of a commit. */
 const RELIEF_SPANS = 8000;
-/** With more spans than this in memory, the assembler is busy, and does not keep a reader of the store waiting. */
+/** With more spans than this in memory, the assembler is busy: open runs lag, and a reader of the store is not kept waiting. */
 const BUSY_SPANS = 5000;
+/** A trace this large stays on the watchlist after its runs end, so that late spans are assembled in groups. */
 const LARGE_TRACE_SPANS = 1000;
 /** Enough of the log to recognise a reply whose twin arrives just after a restart. */
 const RECALLED_ENTRIES = 2000;
+
+/** How long a run's trace must have had no span for the run to be stored. */
+const waitOf = ({ ended }: AssembledRun): number =>
+  ended === "yes" ? Number.NEGATIVE_INFINITY : ended === "likely" ? PARENT_WAIT_MS : IDLE_MS;
 
 /**
  * Turns batches of spans into runs in the store. Spans are in memory for a second or so, and from then on in
@@ -118,7 +123,7 @@ export class Assembler {
       if (watchlist.openRuns !== this.#storedOpenRuns) this.#store.openRuns = watchlist.openRuns;
       this.#storedOpenRuns = watchlist.openRuns;
       if (now - this.#expiredAt >= EXPIRE_EVERY_MS) {
-        // A run's spans outlive it a little, so that a repeated batch never finds the run without them.
+        // Spans are kept a little longer than their run's steps, so that a batch that is sent again is known as a repeat.
         this.#log.expire(now - IDLE_MS, now - this.#store.retention.stepsMs - IDLE_MS);
         this.#expiredAt = now;
       }
@@ -150,6 +155,7 @@ export class Assembler {
     for (let i = 0; i < pressing.length; i++) this.#place(pressing[i] as Arrival, logged[i] as number[], now);
   }
 
+  /** Assembles a trace, or only logs its spans: if it has no agent work, or load puts off a run that is still going. */
   #place(arrival: Arrival, chunks: number[], now: number): void {
     const { traceId, parts, hasWork, mayEndRun, size } = arrival;
     const watchlist = this.#watchlist;
@@ -183,8 +189,6 @@ export class Assembler {
 
     const overlong = size > MAX_TRACE_SPANS;
     const quietMs = overlong ? IDLE_MS : now - lastSpanAt;
-    const waitOf = ({ ended }: (typeof runs)[number]): number =>
-      ended === "yes" ? Number.NEGATIVE_INFINITY : ended === "likely" ? PARENT_WAIT_MS : IDLE_MS;
     const open = runs.filter((run) => quietMs < waitOf(run));
     const finished = open.length === 0 ? runs : runs.filter((run) => quietMs >= waitOf(run));
     const versions = this.#keeper.update(traceId, finished, history?.versions);
@@ -196,8 +200,8 @@ export class Assembler {
       ]);
       this.#log.append({ traceId, parts: [], versions: sealed, restarts: true }, true, now);
     } else if (unseen.length + versions.length > 0) {
-      if (history?.passing.length) {
-        this.#log.appendSpans({ traceId, parts: history.passing }, true, now);
+      if (history?.beforeWork.length) {
+        this.#log.appendSpans({ traceId, parts: history.beforeWork }, true, now);
       }
       const parts = unseen.length === fresh.length ? given.parts : packSpans([unseen]);
       this.#log.append({ traceId, parts, versions, restarts: false }, true, now);
@@ -205,7 +209,7 @@ export class Assembler {
 
     if (open.length > 0 || (size > LARGE_TRACE_SPANS && quietMs < IDLE_MS)) {
       const dueAt = lastSpanAt + open.reduce((wait, run) => Math.min(wait, waitOf(run)), IDLE_MS);
-      const summaries = open.map((run) => withoutSteps(this.#keeper.asOpen(run)));
+      const summaries = open.map((run) => dropSteps(this.#keeper.asOpen(run)));
       this.#watchlist.watch(traceId, {
         runs: summaries,
         size,

@@ -11,9 +11,9 @@ const MOST_GROWTH = 1.5;
  * continues, so that is taken to be its worker's last cached call, if the sizes agree and that one led to tools or
  * was itself read from the cache.
  *
- * @param origin When the run started, in epoch milliseconds.
+ * @param runStart When the run started, in epoch milliseconds.
  */
-export function markCacheMisses(steps: readonly Step[], prices: PriceBook, origin: number): void {
+export function markCacheMisses(steps: readonly Step[], prices: PriceBook, runStart: number): void {
   let latest: Map<number, { step: Step; ledToTools: boolean }> | undefined;
   for (const step of steps) {
     const { tokens, worker, priceFacts } = step;
@@ -21,7 +21,7 @@ export function markCacheMisses(steps: readonly Step[], prices: PriceBook, origi
     if (before && step.type === "tool") before.ledToTools = true;
     if (step.type !== "model" || priceFacts?.tokens) continue;
     if (before && continues(step, before.step, before.ledToTools)) {
-      const price = findPrice(step, prices, origin + step.startMs);
+      const price = findPrice(step, prices, runStart + step.startMs);
       const usage = { ...priceFacts, tokens };
       step.cacheMiss = price && missOf(before.step.tokens, usage, price, causeOf(step, before.step));
       latest?.delete(worker);

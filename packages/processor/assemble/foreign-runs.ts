@@ -21,6 +21,7 @@ export function groupForeignSteps(steps: Node[], tree: Tree): Group[] {
     }
     return group;
   };
+  /** The chains that are around an agent. */
   let workflows: Set<Node> | undefined;
   for (const { agent, chain } of steps)
     if (agent && chain) workflows = (workflows ?? new Set<Node>()).add(chain);
@@ -52,12 +53,12 @@ export function groupForeignSteps(steps: Node[], tree: Tree): Group[] {
   return groups.filter((group) => isRun(group, tree));
 }
 
-function isRun({ anchor, members }: Group, { echoes }: Tree): boolean {
+function isRun({ anchor, members }: Group, { crossReferences }: Tree): boolean {
   // A lone call that failed spent nothing. Mostly it is an SDK's own record of a step that we refused.
   const only = !anchor && members.length === 1 ? members[0]?.span : undefined;
   if (only?.outcome === "error" && usageOf(only) === 0) return false;
   // Where we recorded the model calls in another trace, we recorded the tools there too.
-  return members.some(({ span }) => echoes.length === 0 || span.role !== "tool");
+  return members.some(({ span }) => crossReferences.length === 0 || span.role !== "tool");
 }
 
 const expectsParent = ({ span }: Node): boolean => span.localParent && span.role !== "request";
@@ -74,9 +75,9 @@ function placeCutOff(
   const loose = known.filter((group) => {
     if (isRooted(group.anchor as Node, tree)) return false;
     const { start, end } = (group.anchor as Node).span;
-    return !moved(group.members, findRooted(start, end));
+    return !moveInto(group.members, findRooted(start, end));
   });
-  const rest = strays.filter((node) => !moved([node], findRooted(node.span.start, node.span.start)));
+  const rest = strays.filter((node) => !moveInto([node], findRooted(node.span.start, node.span.start)));
   const groups = new Set([...rooted, ...loose]);
 
   const first = rest[0];
@@ -86,11 +87,11 @@ function placeCutOff(
     const hosts = loose.filter(({ anchor }) => anchor?.top.span.parentId !== first.top.span.parentId);
     if (rootGroup) hosts.push(rootGroup());
     const host = runDuring(hosts)(first.span.start, lastStart) ?? runOf(rest, tree);
-    moved(rest, host);
+    moveInto(rest, host);
     groups.add(host);
     // A supervisor's steps come before the sub-agents that end while it is still at work.
     for (const group of host.ended === "no" ? loose : []) {
-      if (startOf(group) > first.span.start && moved(group.members, host)) groups.delete(group);
+      if (startOf(group) > first.span.start && moveInto(group.members, host)) groups.delete(group);
     }
   }
   for (const group of groups) sortByStart(group.members);
@@ -103,7 +104,8 @@ function runOf(steps: Node[], tree: Tree): Group {
   return { id: (steps[0] as Node).span.id, ours: false, anchor: undefined, ended, members: [] };
 }
 
-function moved(nodes: Node[], host: Group | undefined): boolean {
+/** Adds the nodes to `host`, and says whether there is one. */
+function moveInto(nodes: Node[], host: Group | undefined): boolean {
   if (host) for (const node of nodes) host.members.push(node);
   return host !== undefined;
 }

@@ -1,3 +1,4 @@
+import { NO_SPAN } from "../binary/index.ts";
 import type { Span } from "../dialects/index.ts";
 import { packSpans } from "./pack-spans.ts";
 import type { PackedSpans } from "./packed-spans.ts";
@@ -58,7 +59,7 @@ export class Inbox {
     this.size -= arrival.size;
   }
 
-  /** The spans of each trace, with the echoes that they give rise to. */
+  /** The spans of each trace, with the cross-references that they give rise to. */
   #byTrace(spans: readonly Span[]): Span[][] {
     const lists = new Map<string, Span[]>();
     const listOf = (traceId: string): Span[] => {
@@ -74,8 +75,8 @@ export class Inbox {
         list = listOf(traceId);
       }
       list.push(span);
-      const echo = this.replies.see(span);
-      if (echo) listOf(echo.traceId).push(echo);
+      const crossReference = this.replies.see(span);
+      if (crossReference) listOf(crossReference.traceId).push(crossReference);
     }
     return [...lists.values()];
   }
@@ -84,4 +85,4 @@ export class Inbox {
 export const isAgentWork = ({ role }: Span): boolean => role !== "plain" && role !== "request";
 
 const mayEndRun = ({ role, parentId }: Span): boolean =>
-  role === "run" || role === "agent" || role === "request" || parentId === "";
+  role === "run" || role === "agent" || role === "request" || parentId === NO_SPAN;

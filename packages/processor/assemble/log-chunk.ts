@@ -1,9 +1,9 @@
-import { hexWord, putHex, Writer } from "../binary/index.ts";
+import { hexWord, putHex, viewOf, Writer } from "../binary/index.ts";
 import { Digest } from "../dialects/index.ts";
 import type { PackedSpans } from "./packed-spans.ts";
 
 /** Some spans of one trace, and what was done about its runs when they came. */
-export interface Entry {
+export interface LogEntry {
   traceId: string;
   parts: PackedSpans[];
   /** The version now stored of each run that changed, by its span id; 0 for one that was removed. */
@@ -33,14 +33,14 @@ export function keyOf(traceId: string): number {
   return (digest.high >>> 18) * 2 ** 32 + (digest.low >>> 0);
 }
 
-function sizeOf({ parts, versions }: Entry): number {
+function sizeOf({ parts, versions }: LogEntry): number {
   let size = HEAD_BYTES + versions.length * VERSION_BYTES;
   for (const { start, end } of parts) size += end - start;
   return size;
 }
 
 /** The entries of one row of the log, until it is written. A row for each would cost more than assembling it. */
-export class OpenChunk {
+export class OpenLogChunk {
   #keys: number[] = [];
   readonly #out = new Writer();
 
@@ -48,11 +48,11 @@ export class OpenChunk {
     return this.#keys.length === 0;
   }
 
-  fits(entry: Entry): boolean {
+  fits(entry: LogEntry): boolean {
     return this.#out.pos + sizeOf(entry) + KEY_BYTES * this.#keys.length <= CHUNK_BYTES;
   }
 
-  add(entry: Entry): void {
+  add(entry: LogEntry): void {
     const out = this.#out;
     const start = out.pos;
     const size = sizeOf(entry);
@@ -83,7 +83,7 @@ export class OpenChunk {
 }
 
 /** A chunk as it was read from the log. Its entries are given oldest first. */
-export class Chunk {
+export class LogChunk {
   readonly #bytes: Buffer;
   readonly #view: DataView;
   /** Where each entry starts, and its key. */
@@ -91,7 +91,7 @@ export class Chunk {
   readonly #keys: number[] = [];
 
   constructor(bytes: Buffer) {
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const view = viewOf(bytes);
     this.#bytes = bytes;
     this.#view = view;
     for (let at = 0; at < bytes.length; at += view.getUint32(at, true)) {
@@ -100,16 +100,16 @@ export class Chunk {
     }
   }
 
-  entries(): Entry[] {
+  entries(): LogEntry[] {
     return this.#starts.map((at) => this.#entryAt(at));
   }
 
-  entriesWithKey(key: number): Entry[] {
+  entriesWithKey(key: number): LogEntry[] {
     return this.#startsOf(key).map((at) => this.#entryAt(at));
   }
 
-  entriesOf(traceId: string): Entry[] {
-    const entries: Entry[] = [];
+  entriesOf(traceId: string): LogEntry[] {
+    const entries: LogEntry[] = [];
     for (const at of this.#startsOf(keyOf(traceId))) {
       if (isHexOf(this.#view, at + TRACE_AT, traceId)) entries.push(this.#entryAt(at, traceId));
     }
@@ -124,10 +124,10 @@ export class Chunk {
     return starts;
   }
 
-  #entryAt(at: number, traceId = this.#bytes.toString("hex", at + TRACE_AT, at + RESTARTS_AT)): Entry {
+  #entryAt(at: number, traceId = this.#bytes.toString("hex", at + TRACE_AT, at + RESTARTS_AT)): LogEntry {
     const bytes = this.#bytes;
     const view = this.#view;
-    const versions: Entry["versions"] = [];
+    const versions: LogEntry["versions"] = [];
     let start = at + HEAD_BYTES;
     for (let left = view.getUint32(at + VERSIONS_AT, true); left > 0; left--, start += VERSION_BYTES) {
       const runId = bytes.toString("hex", start + 8, start + VERSION_BYTES);
@@ -135,7 +135,7 @@ export class Chunk {
     }
     return {
       traceId,
-      parts: [{ bytes, view, start, end: at + view.getUint32(at, true) }],
+      parts: [{ bytes, start, end: at + view.getUint32(at, true) }],
       versions,
       restarts: view.getUint8(at + RESTARTS_AT) === 1,
     };

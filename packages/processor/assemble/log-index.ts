@@ -16,7 +16,7 @@ export class LogIndex {
   /** The key and the chunk of each entry that is not in the index yet, by its number in `#chains`. */
   readonly #pending = new Float64Array(2 * MAX_PENDING);
   readonly #chains = new HashChains(MAX_PENDING);
-  #settled = 0;
+  #saved = 0;
   readonly #sql;
 
   constructor(store: Store) {
@@ -31,7 +31,7 @@ export class LogIndex {
       keysAfter: db
         .prepare("SELECT DISTINCT trace FROM span_index WHERE trace > ? ORDER BY trace LIMIT 1000")
         .raw(),
-      settle: db.prepare(`INSERT OR IGNORE INTO span_index
+      save: db.prepare(`INSERT OR IGNORE INTO span_index
         SELECT value, span_log.id FROM span_log, json_each(traces) WHERE span_log.id > ? ORDER BY value`),
     };
     this.newest = store.state<number>(INDEXED) ?? 0;
@@ -43,8 +43,8 @@ export class LogIndex {
 
   /** Takes the keys of a chunk that has just been written. */
   add(chunk: number, keys: readonly number[]): void {
-    if (this.#chains.count - this.#settled + keys.length <= MAX_PENDING) this.#remember(chunk, keys);
-    else this.#settleUpTo(chunk);
+    if (this.#chains.count - this.#saved + keys.length <= MAX_PENDING) this.#remember(chunk, keys);
+    else this.#saveUpTo(chunk);
   }
 
   /** The chunks of each key, oldest first. */
@@ -57,7 +57,7 @@ export class LogIndex {
     }
     return keys.map((key) => {
       const chunks = indexed.size > 0 ? (indexed.get(key) ?? []) : [];
-      for (let entry = this.#chains.first(key); entry > this.#settled; entry = this.#chains.next(entry)) {
+      for (let entry = this.#chains.first(key); entry > this.#saved; entry = this.#chains.next(entry)) {
         const at = 2 * (entry % MAX_PENDING);
         if (this.#pending[at] === key) chunks.push(this.#pending[at + 1] as number);
       }
@@ -67,7 +67,7 @@ export class LogIndex {
 
   /** Every key, a page at a time. */
   *keys(): Generator<number[]> {
-    this.settle();
+    this.save();
     for (let after = -1; ; ) {
       const keys = (this.#sql.keysAfter.all([after]) as [number][]).flat();
       if (keys.length === 0) return;
@@ -77,14 +77,14 @@ export class LogIndex {
   }
 
   /** Moves the keys that are in memory into the index. */
-  settle(): void {
-    if (this.#chains.count > this.#settled) this.#settleUpTo(this.newest);
+  save(): void {
+    if (this.#chains.count > this.#saved) this.#saveUpTo(this.newest);
   }
 
-  #settleUpTo(chunk: number): void {
-    this.#sql.settle.run([this.#store.state<number>(INDEXED) ?? 0]);
+  #saveUpTo(chunk: number): void {
+    this.#sql.save.run([this.#store.state<number>(INDEXED) ?? 0]);
     this.#store.setState(INDEXED, chunk);
-    this.#settled = this.#chains.count;
+    this.#saved = this.#chains.count;
     this.newest = chunk;
   }
 

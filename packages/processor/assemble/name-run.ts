@@ -1,8 +1,7 @@
 import type { Policy, RunSummary } from "../../core/index.ts";
-import { NO_LABELS } from "../dialects/index.ts";
+import { mergeLabels, NO_LABELS } from "../dialects/index.ts";
 import type { Group } from "./group.ts";
 import type { Node } from "./node.ts";
-import { mergeLabels } from "./tree.ts";
 
 type RunName = Pick<
   RunSummary,
@@ -11,7 +10,7 @@ type RunName = Pick<
 
 /** Labels come from the run's span or one above it, else from its steps, else from its resource. */
 export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): RunName {
-  // A worker has a class of its own, so the run's own steps speak first, or else what a worker says of the run.
+  // A worker has a class of its own. So without the run's span, a step of the run itself is preferred to a worker's.
   const lead = anchor ?? members.find((node) => !ours || node.runId === id) ?? (members[0] as Node);
   const { service, serviceVersion, labels: ofResource } = lead.span.origin;
   let labels = lead.labels;

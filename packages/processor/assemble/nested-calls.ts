@@ -8,13 +8,14 @@ import { isRooted, type Tree } from "./tree.ts";
 /** One call is never this many attempts. The limit keeps a deep, wide trace from taking quadratic time. */
 const MAX_INNER_CALLS = 64;
 
-/** What is counted below a span: all its tokens, and the calls that no tool or agent stands before. */
+/** What is counted below a span. */
 interface Below {
   tokens: number;
   /** The part of `tokens` that is under a tool. */
   inTools: number;
   /** Whether anything but a tool states a cost. */
   paid: boolean;
+  /** The calls that have no tool or agent between them and the span. */
   calls: Node[];
 }
 
@@ -26,8 +27,8 @@ export function markNestedRepeats(tree: Tree): void {
   for (const node of tree.topDown.toReversed()) {
     const below = belowEach.get(node) ?? { tokens: 0, inTools: 0, paid: false, calls: [] };
     const { span, parent } = node;
-    if (span.role === "model") settleModel(node, below);
-    else if (span.role === "tool") settleTool(node, below);
+    if (span.role === "model") markModelRepeats(node, below);
+    else if (span.role === "tool") markToolRepeats(node, below);
     else if (span.call && span.role !== "lease") {
       // The steps of an agent may be ours, beside it, or cut off from it by spans that were never exported.
       const addsNothing = span.call.cost > 0 ? below.paid : usageOf(span) === 0;
@@ -63,7 +64,7 @@ function anyDuring(byStart: Node[], { start, end }: Span): boolean {
   return next !== undefined && next.span.start <= end;
 }
 
-function settleModel(node: Node, below: Below): void {
+function markModelRepeats(node: Node, below: Below): void {
   const outer = node.span;
   const own = usageOf(outer);
   const inner = below.calls.filter(({ span }) => span.role === "model" && !isAnotherReply(outer, span));
@@ -108,7 +109,7 @@ function outranks(outer: Span, inner: Node[]): boolean {
   return !innerTokens || (allOutput(tokens) === allOutput(innerTokens) && isFuller(outer, only.span));
 }
 
-function settleTool(node: Node, below: Below): void {
+function markToolRepeats(node: Node, below: Below): void {
   const outer = node.span;
   const inner = below.calls.filter(
     ({ span }) =>

@@ -22,8 +22,7 @@ export function packSpans(lists: readonly (readonly Span[])[]): format.PackedSpa
   const ends: number[] = [];
   for (const spans of lists) ends.push(writeSpans(spans));
   const bytes = out.takeCopy();
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  return ends.map((end, i) => ({ bytes, view, start: i > 0 ? (ends[i - 1] as number) : 0, end }));
+  return ends.map((end, i) => ({ bytes, start: i > 0 ? (ends[i - 1] as number) : 0, end }));
 }
 
 function writeSpans(spans: readonly Span[]): number {

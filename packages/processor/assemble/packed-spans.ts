@@ -3,12 +3,11 @@ import { type Call, NO_LABELS, ROLES, type Span } from "../dialects/index.ts";
 
 /**
  * Spans of one trace, in about 60 bytes each. Spans wait in this form, in memory and in the log, because
- * objects that live for a second cost the garbage collector more than reading them did. Two of these end to
- * end are one. Logs of every release must stay readable, so a new part takes a new flag.
+ * objects that live for a second cost the garbage collector more than reading them did. Two of these can be
+ * joined end to end. Logs of every release must stay readable, so a new part takes a new flag.
  */
 export interface PackedSpans {
   bytes: Buffer;
-  view: DataView;
   start: number;
   end: number;
 }
@@ -21,7 +20,7 @@ export const DIALECT_AT = 4;
 export const OUTCOME_AT = 8;
 export const BASIS_AT = 10;
 
-/** It does not lean on the spans before it. */
+/** It is the first of its part, so nothing is taken over from the spans before it. */
 export const FIRST = 1 << 12;
 export const LOCAL_PARENT = 1 << 13;
 

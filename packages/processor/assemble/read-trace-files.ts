@@ -2,8 +2,9 @@ import type { Policy } from "../../core/index.ts";
 import type { Span } from "../dialects/index.ts";
 import { readSpanFiles } from "../read/index.ts";
 import { baselinesOf, type Store, type StoredRun, temporaryStore } from "../store/index.ts";
+import { detect } from "./detect.ts";
 import { Inbox, isAgentWork } from "./inbox.ts";
-import { type AssembledRun, detect, runsOfTrace } from "./runs-of-trace.ts";
+import { type AssembledRun, runsOfTrace } from "./runs-of-trace.ts";
 import { SpanLog } from "./span-log.ts";
 import { unpackSpans } from "./unpack-spans.ts";
 

@@ -53,7 +53,7 @@ export class RecentReplies {
   readonly #ours = new Replies();
   readonly #theirs = new Replies();
 
-  /** If this span and an earlier one are of one call, returns an echo for the trace of the one not ours. */
+  /** If this span and an earlier one are of one call, returns a cross-reference for the trace of the one not ours. */
   see(span: Span): Span | undefined {
     const { call } = span;
     if (!call?.callId || span.role !== "model") return undefined;
@@ -62,6 +62,6 @@ export class RecentReplies {
     const other = (ours ? this.#theirs : this.#ours).traceOfTwin(span, call.callId);
     return other === undefined
       ? undefined
-      : { ...span, role: "echo", parentId: NO_SPAN, traceId: ours ? other : span.traceId };
+      : { ...span, role: "crossReference", parentId: NO_SPAN, traceId: ours ? other : span.traceId };
   }
 }

@@ -1,9 +1,9 @@
 import { type Nanos, noTokens, type Step } from "../../core/index.ts";
-import { isOurs, type Totals } from "../dialects/index.ts";
+import { isOurs, type RunTotals } from "../dialects/index.ts";
 import type { Group } from "./group.ts";
 import type { Node } from "./node.ts";
 import { addStep, combine, noTotals } from "./totals.ts";
-import type { Child, Children } from "./workers.ts";
+import type { WorkerDraft, WorkerDrafts } from "./workers.ts";
 
 const add = (a: number, b: number): number => a + b;
 
@@ -12,10 +12,10 @@ const add = (a: number, b: number): number => a + b;
  * which hold when steps are missing. The estimate on a lease that was never settled gives way to what its worker
  * is seen to have spent, so this lowers the cost of lease steps.
  */
-export function reconcile(group: Group, children: Children, steps: Step[]): Totals {
+export function reconcile(group: Group, drafts: WorkerDrafts, steps: Step[]): RunTotals {
   const own = group.ours ? group.anchor?.span.report?.totals : undefined;
-  const shared = children.list.length > 0 || steps.some(isUnsettled);
-  const reported = shared ? withWorkers(own, group, children, steps) : own && copyOf(own);
+  const shared = drafts.list.length > 0 || steps.some(isUnsettled);
+  const reported = shared ? withWorkers(own, group, drafts, steps) : own && copyOf(own);
   const seen = noTotals();
   for (const step of steps) addStep(seen, step);
   if (!reported) return seen;
@@ -31,7 +31,7 @@ export function reconcile(group: Group, children: Children, steps: Step[]): Tota
 }
 
 /** A run's report has an unpriced call where another instrumentation's span has given us its usage. */
-function priceReplaced(reported: Totals, { members }: Group, steps: Step[]): void {
+function priceReplaced(reported: RunTotals, { members }: Group, steps: Step[]): void {
   let at = 0;
   for (const { span, replaces } of members) {
     const step = span.call && steps[at++];
@@ -46,14 +46,19 @@ function priceReplaced(reported: Totals, { members }: Group, steps: Step[]): voi
 const isUnsettled = ({ type, cost, outcome }: Step): boolean =>
   type === "lease" && (cost > 0 || outcome === "error");
 
-function copyOf(totals: Totals): Totals {
+function copyOf(totals: RunTotals): RunTotals {
   const copy = noTotals();
   combine(copy, totals, add);
   return copy;
 }
 
 /** The reports of a run and of its workers, each spend once, and the steps that are in no report. */
-function withWorkers(own: Totals | undefined, { members }: Group, children: Children, steps: Step[]): Totals {
+function withWorkers(
+  own: RunTotals | undefined,
+  { members }: Group,
+  drafts: WorkerDrafts,
+  steps: Step[],
+): RunTotals {
   const reported = own ? copyOf(own) : noTotals();
   const nodes = members.filter(({ span }) => span.call);
   const leases = new Map<string, Step>();
@@ -64,15 +69,15 @@ function withWorkers(own: Totals | undefined, { members }: Group, children: Chil
   const covered: boolean[] = [];
   const isCovered = (worker: number): boolean => (worker < 0 ? own !== undefined : covered[worker] === true);
   const claims: [lease: Step, spent: Nanos][] = [];
-  for (const child of children.list) {
-    const lease = leases.get(leaseOf(child));
-    const inParent = !lease && isCovered(child.parent?.index ?? -1);
-    if (child.report && !inParent) combine(reported, child.report.totals, add);
-    if (lease) claims.push([lease, child.report?.totals.cost ?? 0]);
-    covered.push(inParent || child.report !== undefined);
+  for (const draft of drafts.list) {
+    const lease = leases.get(leaseOf(draft));
+    const inParent = !lease && isCovered(draft.parent?.index ?? -1);
+    if (draft.report && !inParent) combine(reported, draft.report.totals, add);
+    if (lease) claims.push([lease, draft.report?.totals.cost ?? 0]);
+    covered.push(inParent || draft.report !== undefined);
   }
 
-  /** Takes up to `amount` off these leases' estimates. `returned`: the workers' reports have replaced it. */
+  /** Takes up to `amount` off these leases' estimates. With `returned`, workers' reports count it, so the cost falls too. */
   const release = (from: Iterable<Step>, amount: Nanos, returned: boolean): void => {
     let left = amount;
     for (const lease of from) {
@@ -98,19 +103,19 @@ function withWorkers(own: Totals | undefined, { members }: Group, children: Chil
       true,
     );
     // A worker that died sent steps but no span of its own. They were paid from a lease that stays spent.
-    release(leases.values(), costOfLostWorkers(steps, children), false);
+    release(leases.values(), costOfLostWorkers(steps, drafts), false);
   }
   for (const step of steps) if (!isCovered(step.worker)) addStep(reported, step);
   return reported;
 }
 
 /** A worker inside another worker has the same lease above it, but only the outer one draws on it. */
-function leaseOf({ report, node, parent }: Child): string {
+function leaseOf({ report, node, parent }: WorkerDraft): string {
   const above = node?.lease === parent?.node?.lease ? undefined : node?.lease;
   return report ? report.leaseId || (above?.span.id ?? "") : "";
 }
 
-const costOfLostWorkers = (steps: Step[], { list }: Children): number =>
+const costOfLostWorkers = (steps: Step[], { list }: WorkerDrafts): number =>
   steps.reduce(
     (sum, { worker, type, cost }) =>
       type !== "lease" && list[worker]?.node === undefined && worker >= 0 ? sum + cost : sum,

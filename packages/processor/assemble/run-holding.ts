@@ -5,8 +5,8 @@ import type { Node } from "./node.ts";
 import { groupsOfTrace } from "./runs-of-trace.ts";
 
 /**
- * The id of the run that a span is now part of. Another instrumentation's run goes by its first step until an
- * agent's span comes, and by that until a larger one does, so an address may name any of these.
+ * The id of the run that a span is now part of. Another instrumentation's run changes its id as spans come: first it
+ * is its first step's, then its agent's, then that of a larger agent. A link to the run may hold any of these.
  */
 export function runHolding(spans: readonly Span[], spanId: string): string | undefined {
   const { tree, groups } = groupsOfTrace(spans);

@@ -7,10 +7,11 @@ import {
   type StoredRun,
   withEarlierPrices,
 } from "../store/index.ts";
+import { detect } from "./detect.ts";
 import { EarlyRuns } from "./early-runs.ts";
-import type { Entry } from "./log-chunk.ts";
+import type { LogEntry } from "./log-chunk.ts";
 import { versionOf } from "./run-version.ts";
-import { type AssembledRun, detect } from "./runs-of-trace.ts";
+import type { AssembledRun } from "./runs-of-trace.ts";
 
 export interface FinishedRun {
   run: RunSummary;
@@ -18,19 +19,21 @@ export interface FinishedRun {
   revised: boolean;
 }
 
-/** Versions of runs whose spans were let go: one that stands as it is, and one that later spans replace. */
+// When a trace grows too long, its spans are let go, and its runs get one of these in place of a version.
+/** The run had ended, and stays as it was stored. */
 export const SEALED = -1;
+/** The run was still going, and is replaced by what later spans make of it. */
 export const CUT_SHORT = -2;
 
 const NONE: never[] = [];
 
 /** Lets go of a run's steps, which are most of its memory. */
-export function withoutSteps(run: RunRecord): RunSummary {
+export function dropSteps(run: RunRecord): RunSummary {
   run.steps = run.workers = run.events = NONE;
   return run;
 }
 
-/** Keeps the store's runs of a trace in step with its spans. */
+/** Keeps the store's runs of a trace up to date with its spans. */
 export class RunKeeper {
   readonly #store: Store;
   #policy: Policy;
@@ -53,13 +56,17 @@ export class RunKeeper {
     this.#priceVersion = policy.prices.version;
   }
 
-  /** Stores the finished runs that differ from `stored`, removes those that are no more, and returns the changes. */
+  /**
+   * Stores the finished runs that have changed, removes those that are no more, and returns the changes.
+   *
+   * @param stored The version in the store of each of the trace's runs. It is used up.
+   */
   update(
     traceId: string,
     finished: AssembledRun[],
     stored: Map<string, number> | undefined,
-  ): Entry["versions"] {
-    const changes: Entry["versions"] = [];
+  ): LogEntry["versions"] {
+    const changes: LogEntry["versions"] = [];
     const revisable = [...(stored ?? [])].filter(([, version]) => version > 0).map(([spanId]) => spanId);
     let earlier: StoredRun[] | undefined;
     this.#isHeldWithoutSteps ??= heldWithoutSteps(this.#store);
@@ -126,6 +133,6 @@ export class RunKeeper {
   #put(run: RunRecord, priceVersion: string, revised: boolean): void {
     if (revised) this.#store.remove(run);
     this.#store.add(run, priceVersion);
-    this.#finished.push({ run: withoutSteps(run), revised });
+    this.#finished.push({ run: dropSteps(run), revised });
   }
 }

@@ -3,7 +3,8 @@ import { seeded, shuffled, toJson, toProtobuf } from "../../../test/support/span
 import { agent, chat, idOf, ourCall, ourRun, ours, span, T0, tool } from "../../../test/support/trace.ts";
 import { definePolicy } from "../../core/index.ts";
 import { readBatch } from "../read/index.ts";
-import { detect, runsOfTrace } from "./runs-of-trace.ts";
+import { detect } from "./detect.ts";
+import { runsOfTrace } from "./runs-of-trace.ts";
 
 /** Also checks that the spans give the same runs when shuffled and repeated. */
 function runsOf(spans, settings = {}) {

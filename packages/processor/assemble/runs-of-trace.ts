@@ -1,9 +1,5 @@
 import {
-  type Baseline,
-  type Finding,
   fanOutOf,
-  findPathologies,
-  PATHOLOGY_KINDS,
   type Policy,
   type RunEvent,
   type RunRecord,
@@ -14,7 +10,7 @@ import {
   type Worker,
 } from "../../core/index.ts";
 import { hexOf } from "../binary/index.ts";
-import { isOurs, type RunReport, type Span, type Totals } from "../dialects/index.ts";
+import { isOurs, type RunReport, type RunTotals, type Span } from "../dialects/index.ts";
 import { markCacheMisses } from "./cache-misses.ts";
 import type { Group } from "./group.ts";
 import { groupRuns } from "./group-runs.ts";
@@ -25,7 +21,7 @@ import { reconcile } from "./reconcile.ts";
 import { msBetween, numberAttempts, stepOf } from "./steps.ts";
 import { type Tree, treeOf } from "./tree.ts";
 import { markTwinRepeats } from "./twin-calls.ts";
-import { childrenOf } from "./workers.ts";
+import { workersOf } from "./workers.ts";
 
 export interface AssembledRun extends Pick<Group, "ended" | "ours"> {
   /** Its status is `incomplete` while it has not ended, and its pathologies are left for `detect`. */
@@ -36,10 +32,11 @@ export interface AssembledRun extends Pick<Group, "ended" | "ours"> {
 /** The runs in the spans of one trace, however often and in whatever order each span was given. */
 export function runsOfTrace(spans: readonly Span[], policy: Policy): { runs: AssembledRun[]; size: number } {
   const { tree, groups } = groupsOfTrace(spans);
-  // Lists are filled in loops: `map` makes another kind of array once it is compiled, which undoes its readers' code.
+  // Lists are filled in loops here. V8 changes the kind of array that `map` gives when it optimises the caller, and
+  // would then throw away the optimised code of everything that reads the list.
   const runs: AssembledRun[] = [];
   for (const group of groups) runs.push(assemble(group, tree, policy));
-  return { runs, size: tree.byStart.length + tree.echoes.length };
+  return { runs, size: tree.byStart.length + tree.crossReferences.length };
 }
 
 export function groupsOfTrace(spans: readonly Span[]): { tree: Tree; groups: Group[] } {
@@ -56,27 +53,27 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
   const { span } = anchor ?? (members[0] as Node);
   const report = anchor?.span.report ?? (ours ? undefined : reportNear(group));
   const name = nameRun(group, policy);
-  const children = childrenOf(group, tree);
+  const drafts = workersOf(group, tree);
   const start = span.start;
   const end = anchor ? span.end : members.reduce((last, node) => Math.max(last, node.span.end), start);
 
-  const context = { prices: policy.prices, rules: policy.forClass(name.taskClass), origin: start };
+  const context = { prices: policy.prices, rules: policy.forClass(name.taskClass), runStart: start };
   const all: Step[] = [];
   for (const node of members) {
-    if (node.span.call) all.push(stepOf(node, children.of(node)?.index ?? -1, context));
+    if (node.span.call) all.push(stepOf(node, drafts.of(node)?.index ?? -1, context));
   }
   numberAttempts(all);
   if (!ours) markCacheMisses(all, policy.prices, start);
-  const totals = reconcile(group, children, all);
+  const totals = reconcile(group, drafts, all);
   const steps = all.some(isReturnedLease) ? all.filter((step) => !isReturnedLease(step)) : all;
   const workers: Worker[] = [];
-  for (const child of children.list) {
+  for (const draft of drafts.list) {
     workers.push({
-      name: child.name,
-      service: child.service === child.parent?.service ? undefined : child.service,
-      parent: child.parent?.index ?? -1,
-      startMs: msBetween(start, child.start),
-      durationMs: msBetween(child.start, child.end),
+      name: draft.name,
+      service: draft.service === draft.parent?.service ? undefined : draft.service,
+      parent: draft.parent?.index ?? -1,
+      startMs: msBetween(start, draft.start),
+      durationMs: msBetween(draft.start, draft.end),
     });
   }
   const events: RunEvent[] = [];
@@ -125,7 +122,7 @@ function assemble(group: Group, tree: Tree, policy: Policy): AssembledRun {
  * We see every call of our own runs, but another instrumentation may show none. Only priced tools outside
  * any agent, as on a tool server, have a cost that is known without one.
  */
-const hidesModelCalls = ({ ours, members }: Group, { modelCalls, cost }: Totals): boolean =>
+const hidesModelCalls = ({ ours, members }: Group, { modelCalls, cost }: RunTotals): boolean =>
   !ours && modelCalls === 0 && (cost === 0 || members.some(({ agent, chain }) => agent ?? chain));
 
 function shadowOf(
@@ -149,27 +146,3 @@ function statusOf({ report, outcome }: Span): RunRecord["status"] {
   if (outcome === "error") return "error";
   return status === "degraded" ? status : "ok";
 }
-
-/** Fills in a run's pathologies. What the agent found in steps that were not sampled is taken on trust. */
-export function detect(
-  { run, report, ours }: AssembledRun,
-  policy: Policy,
-  baseline: Baseline | undefined,
-): void {
-  const verification = ours ? report?.unverified === true : policy.forClass(run.taskClass).reserve > 0;
-  run.pathologies = findPathologies(run, baseline, { verification });
-  if (!report?.pathologies) return;
-  for (const kind of PATHOLOGY_KINDS) {
-    if (report.pathologies.includes(kind) && !run.pathologies.some((found) => found.kind === kind)) {
-      run.pathologies.push(reportedFinding(kind, run.taskClass));
-    }
-  }
-}
-
-const reportedFinding = (kind: Finding["kind"], subject: string): Finding => ({
-  kind,
-  subject,
-  steps: [],
-  cost: 0,
-  message: "The agent reported this, but the spans that show it were not received.",
-});

@@ -1,6 +1,6 @@
 import type { Span } from "../dialects/index.ts";
 import type { Store } from "../store/index.ts";
-import { Chunk, type Entry, keyOf, OpenChunk } from "./log-chunk.ts";
+import { keyOf, LogChunk, type LogEntry, OpenLogChunk } from "./log-chunk.ts";
 import { LogIndex } from "./log-index.ts";
 import type { PackedSpans } from "./packed-spans.ts";
 import { unpackSpans } from "./unpack-spans.ts";
@@ -8,9 +8,10 @@ import { unpackSpans } from "./unpack-spans.ts";
 /** Traces that go on at the same time lie in the same chunks, so those that were read are kept a while. */
 const CACHED_BYTES = 16 * 2 ** 20;
 
-/** Chunks of traces with agent work have odd ids. The others are kept only briefly. */
+/** Chunks of traces with agent work have odd ids. The others, with even ids, are kept only briefly. */
 export const holdsWork = (chunk: number): boolean => chunk % 2 === 1;
 
+/** The chunks without work from before the first parameter, and all chunks from before the second. */
 const EXPIRED = `SELECT id FROM span_log WHERE id % 2 = 0 AND at < ?1 UNION ALL
   SELECT id FROM span_log WHERE id < coalesce(
     (SELECT id FROM span_log WHERE at >= ?2 ORDER BY id LIMIT 1), (SELECT max(id) + 1 FROM span_log))`;
@@ -21,15 +22,15 @@ export interface History {
   /** The version of each of its runs that is in the store, if any ever was. */
   versions: Map<string, number> | undefined;
   /** Spans from before it had any agent work, which must be logged again if they are to be kept. */
-  passing: PackedSpans[];
+  beforeWork: PackedSpans[];
 }
 
 /** The facts of every span that has been assembled, by trace, so that a late one can be joined to them. */
 export class SpanLog {
   readonly #index: LogIndex;
-  readonly #withWork = new OpenChunk();
-  readonly #withoutWork = new OpenChunk();
-  readonly #cached = new Map<number, Chunk>();
+  readonly #withWork = new OpenLogChunk();
+  readonly #withoutWork = new OpenLogChunk();
+  readonly #cached = new Map<number, LogChunk>();
   #cachedBytes = 0;
   readonly #sql;
 
@@ -50,14 +51,14 @@ export class SpanLog {
   }
 
   /** The entry can be found after the next `write`. */
-  append(entry: Entry, hasWork: boolean, now: number): void {
+  append(entry: LogEntry, hasWork: boolean, now: number): void {
     const chunk = hasWork ? this.#withWork : this.#withoutWork;
     if (!chunk.fits(entry)) this.#writeChunk(chunk, now);
     chunk.add(entry);
   }
 
   /** Appends spans that have changed no run. */
-  appendSpans({ traceId, parts }: Pick<Entry, "traceId" | "parts">, hasWork: boolean, now: number): void {
+  appendSpans({ traceId, parts }: Pick<LogEntry, "traceId" | "parts">, hasWork: boolean, now: number): void {
     this.append({ traceId, parts, versions: [], restarts: false }, hasWork, now);
   }
 
@@ -84,7 +85,7 @@ export class SpanLog {
         else versions.set(runId, version);
       }
     }
-    return { spans: unpackSpans(traceId, parts), versions, passing: kept.length > 0 ? [] : parts };
+    return { spans: unpackSpans(traceId, parts), versions, beforeWork: kept.length > 0 ? [] : parts };
   }
 
   /** The spans of every trace, a trace at a time. */
@@ -102,7 +103,7 @@ export class SpanLog {
 
   /** The spans of at least so many of the newest entries with agent work, oldest first. */
   newestSpans(count: number): Span[] {
-    const entries: Entry[] = [];
+    const entries: LogEntry[] = [];
     for (let id = this.#index.newest + 1; entries.length < count; ) {
       const row = this.#sql.before.get([id]) as [number] | undefined;
       if (!row) break;
@@ -113,7 +114,7 @@ export class SpanLog {
   }
 
   expire(withoutWorkBefore: number, allBefore: number): void {
-    this.#index.settle();
+    this.#index.save();
     this.#sql.unindex.run([withoutWorkBefore, allBefore]);
     this.#sql.expire.run([withoutWorkBefore, allBefore]);
     this.#uncache();
@@ -131,7 +132,7 @@ export class SpanLog {
     return (this.#sql.allOpen.all() as [string][]).flat();
   }
 
-  #writeChunk(chunk: OpenChunk, now: number): void {
+  #writeChunk(chunk: OpenLogChunk, now: number): void {
     if (chunk.empty) return;
     const next = this.#index.newest + 1;
     const id = holdsWork(next) === (chunk === this.#withWork) ? next : next + 1;
@@ -141,8 +142,8 @@ export class SpanLog {
   }
 
   /** Those since the trace last restarted, oldest first. */
-  #entriesOf(traceId: string, chunks: readonly number[]): Entry[] {
-    const entries: Entry[] = [];
+  #entriesOf(traceId: string, chunks: readonly number[]): LogEntry[] {
+    const entries: LogEntry[] = [];
     for (let i = chunks.length - 1; i >= 0; i--) {
       const own = this.#chunk(chunks[i] as number).entriesOf(traceId);
       for (let entry = own.pop(); entry; entry = own.pop()) {
@@ -153,12 +154,12 @@ export class SpanLog {
     return entries.reverse();
   }
 
-  #chunk(id: number): Chunk {
+  #chunk(id: number): LogChunk {
     let chunk = this.#cached.get(id);
     if (!chunk) {
       const [bytes] = this.#sql.chunk.get([id]) as [Buffer];
       if (this.#cachedBytes + bytes.length > CACHED_BYTES) this.#uncache();
-      chunk = new Chunk(bytes);
+      chunk = new LogChunk(bytes);
       this.#cached.set(id, chunk);
       this.#cachedBytes += bytes.length;
     }

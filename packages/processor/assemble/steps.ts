@@ -6,7 +6,7 @@ import {
   type Step,
   type Tokens,
 } from "../../core/index.ts";
-import { type Call, isOurs, spellFingerprint } from "../dialects/index.ts";
+import { type Call, fingerprintText, isOurs } from "../dialects/index.ts";
 import { addPrice } from "./add-price.ts";
 import type { Node } from "./node.ts";
 
@@ -17,14 +17,14 @@ interface StepContext {
   prices: PriceBook;
   rules: ClassPolicy;
   /** When the run started, in epoch milliseconds. */
-  origin: number;
+  runStart: number;
 }
 
 /** To the microsecond, without the noise that subtracting epoch times leaves. */
 export const msBetween = (from: number, to: number): number =>
   Math.max(0, Math.round((to - from) * 1000) / 1000);
 
-export function stepOf(node: Node, worker: number, { prices, rules, origin }: StepContext): Step {
+export function stepOf(node: Node, worker: number, { prices, rules, runStart }: StepContext): Step {
   const { span } = node;
   const call = span.call as Call;
   const type = span.role === "tool" || span.role === "lease" ? span.role : "model";
@@ -35,7 +35,7 @@ export function stepOf(node: Node, worker: number, { prices, rules, origin }: St
     name: type === "model" ? call.model || node.labels.model || "unknown" : span.name,
     kind: call.kind || kindOf(node, rules),
     attempt: call.attempt,
-    startMs: msBetween(origin, span.start),
+    startMs: msBetween(runStart, span.start),
     durationMs: msBetween(span.start, span.end),
     outcome: node.failed && !refused ? "error" : span.outcome,
     cost: refused ? 0 : Math.max(0, call.cost),
@@ -45,11 +45,11 @@ export function stepOf(node: Node, worker: number, { prices, rules, origin }: St
     provider: undefined,
     priceFacts: undefined,
     worker,
-    args: spellFingerprint(call.args),
-    result: spellFingerprint(call.result),
+    args: fingerprintText(call.args),
+    result: fingerprintText(call.result),
     gist: gist && {
-      args: spellFingerprint(gist.args),
-      result: spellFingerprint(gist.result),
+      args: fingerprintText(gist.args),
+      result: fingerprintText(gist.result),
       sign: gist.sign,
     },
     cacheMiss: call.cacheMiss,

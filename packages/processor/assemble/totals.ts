@@ -1,7 +1,7 @@
 import { addTokens, allTokens, noTokens, REFLECTION, type Step } from "../../core/index.ts";
-import type { Totals } from "../dialects/index.ts";
+import type { RunTotals } from "../dialects/index.ts";
 
-export const noTotals = (): Totals => ({
+export const noTotals = (): RunTotals => ({
   cost: 0,
   estimatedCost: 0,
   unpricedCalls: 0,
@@ -14,7 +14,7 @@ export const noTotals = (): Totals => ({
   refusals: 0,
 });
 
-export function addStep(totals: Totals, step: Step): void {
+export function addStep(totals: RunTotals, step: Step): void {
   if (step.outcome === "refused") {
     totals.refusals++;
     return;
@@ -34,7 +34,7 @@ export function addStep(totals: Totals, step: Step): void {
 }
 
 /** Sets each figure of `into` from itself and the same figure of `other`. */
-export function combine(into: Totals, other: Totals, pick: (a: number, b: number) => number): void {
+export function combine(into: RunTotals, other: RunTotals, pick: (a: number, b: number) => number): void {
   into.cost = pick(into.cost, other.cost);
   into.estimatedCost = pick(into.estimatedCost, other.estimatedCost);
   into.unpricedCalls = pick(into.unpricedCalls, other.unpricedCalls);

@@ -1,7 +1,8 @@
 import { NO_SPAN } from "../binary/index.ts";
-import { type Labels, NO_LABELS, type Span, VERCEL_AI } from "../dialects/index.ts";
+import { mergeLabels, NO_LABELS, type Span, VERCEL_AI } from "../dialects/index.ts";
 import { Node } from "./node.ts";
 import { NodesById } from "./nodes-by-id.ts";
+import { parentsFirst } from "./parents-first.ts";
 
 /** The spans of a trace, each once. Nothing in it depends on the order in which they came. */
 export interface Tree {
@@ -9,17 +10,17 @@ export interface Tree {
   byStart: Node[];
   topDown: Node[];
   /** The calls that we recorded in another trace. */
-  echoes: Span[];
+  crossReferences: Span[];
 }
 
 export function treeOf(spans: readonly Span[]): Tree {
   const byId = new NodesById(spans.length);
   let nodes: Node[] = [];
-  const echoes: Span[] = [];
+  const crossReferences: Span[] = [];
   let hasCopies = false;
   for (const span of spans) {
-    if (span.role === "echo") {
-      echoes.push(span);
+    if (span.role === "crossReference") {
+      crossReferences.push(span);
       continue;
     }
     const node = new Node(span);
@@ -45,7 +46,7 @@ export function treeOf(spans: readonly Span[]): Tree {
     topDown = [root, ...topDown.filter((node) => node !== root)];
   }
   for (const node of topDown) inherit(node, byId);
-  return { byId, byStart, topDown, echoes };
+  return { byId, byStart, topDown, crossReferences };
 }
 
 const inOrder = ({ span: a }: Node, { span: b }: Node): number =>
@@ -61,36 +62,6 @@ export function sortByStart(nodes: Node[]): Node[] {
     nodes[at] = node;
   }
   return nodes;
-}
-
-/**
- * Puts each item after its parent, without recursion. An item that is its own ancestor loses its parent
- * and is added to `cut`.
- */
-export function parentsFirst<T extends { parent: T | undefined; placed: boolean }>(
-  items: readonly T[],
-  cut?: T[],
-): T[] {
-  const ordered: T[] = [];
-  const path: T[] = [];
-  for (const item of items) {
-    if (!item.placed && item.parent?.placed) {
-      item.placed = true;
-      ordered.push(item);
-      continue;
-    }
-    let next: T | undefined = item;
-    for (; next && !next.placed; next = next.parent) {
-      next.placed = true;
-      path.push(next);
-    }
-    for (let at = next ? path.indexOf(next) : -1; at >= 0 && at < path.length; at++) {
-      (path[at] as T).parent = undefined;
-      cut?.push(path[at] as T);
-    }
-    while (path.length > 0) ordered.push(path.pop() as T);
-  }
-  return ordered;
 }
 
 function inherit(node: Node, byId: NodesById): void {
@@ -122,25 +93,6 @@ const startsJob = ({ span, parent, agent, inTool }: Node): boolean =>
   span.parentId !== NO_SPAN &&
   !(parent?.labels.taskClass || agent || inTool);
 
-/** The first's labels, with the second's where it has none. */
-export function mergeLabels(first: Labels, second: Labels): Labels {
-  if (first === second || second === NO_LABELS) return first;
-  if (first === NO_LABELS) return second;
-  return {
-    taskClass: first.taskClass || second.taskClass,
-    taskId: first.taskId || second.taskId,
-    rootClass: first.rootClass || second.rootClass,
-    jobId: first.jobId || second.jobId,
-    tenant: first.tenant || second.tenant,
-    user: first.user || second.user,
-    entryPoint: first.entryPoint || second.entryPoint,
-    route: first.route || second.route,
-    method: first.method || second.method,
-    node: first.node || second.node,
-    model: first.model || second.model,
-  };
-}
-
 /** Whether no ancestor of the node is still to come. */
 export const isRooted = ({ top }: Node, tree: Tree): boolean =>
-  top.span.parentId === "" || tree.byId.get(top.span.parentId) !== undefined;
+  top.span.parentId === NO_SPAN || tree.byId.get(top.span.parentId) !== undefined;

@@ -17,7 +17,7 @@ interface Twins {
 
 /** Marks the calls that a second instrumentation recorded beside the first, not inside or around it. */
 export function markTwinRepeats(tree: Tree): void {
-  if (tree.echoes.length > 0) markEchoed(tree);
+  if (tree.crossReferences.length > 0) markRecordedElsewhere(tree);
   if (hasTwoSources(tree.byStart, "model")) markTwins(tree.byStart, "model");
   if (hasTwoSources(tree.byStart, "tool")) markTwins(tree.byStart, "tool");
 }
@@ -32,9 +32,9 @@ function hasTwoSources(nodes: Node[], role: Role): boolean {
   return false;
 }
 
-function markEchoed({ echoes, topDown }: Tree): void {
-  const replies = new Set(echoes.map(({ call }) => call?.callId || undefined));
-  const callers = new Set(echoes.map(({ parentId }) => parentId));
+function markRecordedElsewhere({ crossReferences, topDown }: Tree): void {
+  const replies = new Set(crossReferences.map(({ call }) => call?.callId || undefined));
+  const callers = new Set(crossReferences.map(({ parentId }) => parentId));
   for (const node of topDown.toReversed()) {
     const { span } = node;
     const isCaller = callers.has(span.id);

@@ -10,21 +10,21 @@ import {
   type RunReport,
   type Span,
 } from "../dialects/index.ts";
-import { readName, Wire } from "../read/index.ts";
+import { ProtobufCursor, readName } from "../read/index.ts";
 import { BASES, OUTCOMES } from "../store/index.ts";
 import * as format from "./packed-spans.ts";
 
 /** Neighbouring traces lie in one buffer, and share its reader. */
-let wire = new Wire(Buffer.alloc(0));
+let cursor = new ProtobufCursor(Buffer.alloc(0));
 
 /** The spans that `packSpans` packed, which are all of this trace. */
 export function unpackSpans(traceId: string, parts: readonly format.PackedSpans[]): Span[] {
   const spans: Span[] = [];
   let last: Span[] = [];
   for (const { bytes, start, end } of parts) {
-    if (wire.bytes !== bytes) wire = new Wire(bytes);
-    for (wire.pos = start; wire.pos < end; ) {
-      const head = wire.dataView.getInt32(wire.pos, true);
+    if (cursor.bytes !== bytes) cursor = new ProtobufCursor(bytes);
+    for (cursor.pos = start; cursor.pos < end; ) {
+      const head = cursor.dataView.getInt32(cursor.pos, true);
       const role = (head >> format.ROLE_AT) & 15;
       if (head & format.FIRST) last = format.blankSpans();
       const span = readSpan(traceId, head, last[role] as Span);
@@ -36,8 +36,8 @@ export function unpackSpans(traceId: string, parts: readonly format.PackedSpans[
 }
 
 function readSpan(traceId: string, head: number, last: Span): Span {
-  const { dataView: view, pos: at } = wire;
-  wire.pos = at + 28;
+  const { dataView: view, pos: at } = cursor;
+  cursor.pos = at + 28;
   const call = head & format.CALL ? readCall(head, last.call ?? format.BLANK_CALL) : undefined;
   let { parentId, runId, rootId } = last;
   if (head & format.PLACE) {
@@ -66,8 +66,8 @@ function readSpan(traceId: string, head: number, last: Span): Span {
 }
 
 function readCall(head: number, last: Call): Call {
-  const view = wire.dataView;
-  const idAt = wire.pos;
+  const view = cursor.dataView;
+  const idAt = cursor.pos;
   const tokensAt = idAt + (head & format.CALL_ID ? 8 : 0);
   const printsAt = tokensAt + (head & format.TOKENS ? 20 : 0);
   const bookingAt = printsAt + (head & format.FINGERPRINTS ? 16 : 0);
@@ -75,7 +75,7 @@ function readCall(head: number, last: Call): Call {
   const surchargesAt = extrasAt + (head & format.EXTRAS ? 16 : 0);
   const gistAt = surchargesAt + (head & format.SURCHARGES ? 8 : 0);
   const missAt = gistAt + (head & format.GIST ? 17 : 0);
-  wire.pos = missAt + (head & format.CACHE_MISS ? 9 : 0);
+  cursor.pos = missAt + (head & format.CACHE_MISS ? 9 : 0);
   const named = (head & format.CALL_NAMES) !== 0;
   return {
     callId: head & format.CALL_ID ? view.getFloat64(idAt, true) : 0,
@@ -129,7 +129,7 @@ const readOrigin = (): Origin => ({
 });
 
 function readLabels(): Labels {
-  const set = wire.varint();
+  const set = cursor.varint();
   if (set === format.LABEL_SETS.none) return NO_LABELS;
   return {
     taskClass: readText(),
@@ -149,11 +149,11 @@ function readLabels(): Labels {
 function readReport(head: number): RunReport {
   const status = readText();
   const exceeded = readText();
-  const success = wire.readDouble();
-  const fanOut = wire.varint();
+  const success = cursor.readDouble();
+  const fanOut = cursor.varint();
   const ceilings: RunReport["ceilings"] = {};
   for (const name of format.CEILINGS) {
-    const value = wire.varint() - 1;
+    const value = cursor.varint() - 1;
     if (value >= 0) ceilings[name] = value;
   }
   return {
@@ -163,45 +163,46 @@ function readReport(head: number): RunReport {
     ceilings,
     fanOut,
     totals: {
-      cost: wire.varint(),
-      estimatedCost: wire.varint(),
-      unpricedCalls: wire.varint(),
-      unpricedTokens: wire.varint(),
+      cost: cursor.varint(),
+      estimatedCost: cursor.varint(),
+      unpricedCalls: cursor.varint(),
+      unpricedTokens: cursor.varint(),
       tokens: {
-        input: wire.varint(),
-        cacheRead: wire.varint(),
-        cacheWrite: wire.varint(),
-        output: wire.varint(),
-        reasoning: wire.varint(),
+        input: cursor.varint(),
+        cacheRead: cursor.varint(),
+        cacheWrite: cursor.varint(),
+        output: cursor.varint(),
+        reasoning: cursor.varint(),
       },
-      modelCalls: wire.varint(),
-      toolCalls: wire.varint(),
-      retries: wire.varint(),
-      reflections: wire.varint(),
-      refusals: wire.varint(),
+      modelCalls: cursor.varint(),
+      toolCalls: cursor.varint(),
+      retries: cursor.varint(),
+      reflections: cursor.varint(),
+      refusals: cursor.varint(),
     },
     leaseId: readId(),
-    unverified: wire.readBoolean(),
+    unverified: cursor.readBoolean(),
     pathologies: readText(),
     priceVersion: readText(),
     events: readEvents(),
     shadow:
       head & format.SHADOW
-        ? { reasons: readText(), exceeded: readText(), atStake: wire.readDouble() }
+        ? { reasons: readText(), exceeded: readText(), atStake: cursor.readDouble() }
         : undefined,
   };
 }
 
 function readEvents(): RunEvent[] {
   const events: RunEvent[] = [];
-  for (let left = wire.varint(); left > 0; left--) events.push({ name: readText(), atMs: wire.readDouble() });
+  for (let left = cursor.varint(); left > 0; left--)
+    events.push({ name: readText(), atMs: cursor.readDouble() });
   return events;
 }
 
 function readId(): SpanId {
-  if (wire.varint() === 0) return NO_SPAN;
-  wire.pos += 8;
-  return spanIdAt(wire.dataView, wire.pos - 8);
+  if (cursor.varint() === 0) return NO_SPAN;
+  cursor.pos += 8;
+  return spanIdAt(cursor.dataView, cursor.pos - 8);
 }
 
-const readText = (): string => readName(wire, wire.length);
+const readText = (): string => readName(cursor, cursor.length);

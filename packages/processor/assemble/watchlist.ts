@@ -32,7 +32,10 @@ const unassembled = (at: number, dueAt: number): Watched => ({
   dueAt,
 });
 
-/** Assembling a trace takes time in proportion to its size, so the larger it is, the less often that is done. */
+/**
+ * How many milliseconds after it was last assembled a trace with new spans is due again. Assembling takes time in
+ * proportion to its size, so the larger it is, the longer it waits, unless it has doubled.
+ */
 function pauseFor({ size, unread }: Watched, mayEndRun: boolean, busy: boolean): number {
   if (size + unread > MAX_TRACE_SPANS) return 0;
   if (mayEndRun) return unread >= size ? 0 : size / 10;

@@ -3,7 +3,8 @@ import type { Span } from "../dialects/index.ts";
 /** Up to this many comparisons are quicker than making a `Map`. */
 const FEW_PAIRS = 1000;
 
-const keyOf = ({ role, id, parentId }: Span): string => (role === "echo" ? `${id} ${parentId}` : id);
+const keyOf = ({ role, id, parentId }: Span): string =>
+  role === "crossReference" ? `${id} ${parentId}` : id;
 
 /** The fresh spans that say something new. A batch that is sent again must not make the log grow, nor open a run again. */
 export function withoutCopies(fresh: Span[], known: Span[]): Span[] {

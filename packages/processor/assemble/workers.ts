@@ -2,13 +2,14 @@ import { NO_SPAN, type SpanId } from "../binary/index.ts";
 import type { RunReport } from "../dialects/index.ts";
 import type { Group } from "./group.ts";
 import type { Node } from "./node.ts";
-import { parentsFirst, type Tree } from "./tree.ts";
+import { parentsFirst } from "./parents-first.ts";
+import type { Tree } from "./tree.ts";
 
 /** A child run or sub-agent, while its run is being put together. */
-export interface Child {
+export interface WorkerDraft {
   name: string;
   service: string | undefined;
-  parent: Child | undefined;
+  parent: WorkerDraft | undefined;
   placed: boolean;
   /** Its place in the run's workers. */
   index: number;
@@ -19,16 +20,16 @@ export interface Child {
   report: RunReport | undefined;
 }
 
-export interface Children {
+export interface WorkerDrafts {
   /** Parents first. */
-  list: Child[];
+  list: WorkerDraft[];
   /** The worker that took a step; undefined for the run itself. */
-  of(node: Node): Child | undefined;
+  of(node: Node): WorkerDraft | undefined;
 }
 
-const NONE: Children = { list: [], of: () => undefined };
+const NONE: WorkerDrafts = { list: [], of: () => undefined };
 
-export function childrenOf(group: Group, tree: Tree): Children {
+export function workersOf(group: Group, tree: Tree): WorkerDrafts {
   const idOf = (node: Node | undefined): SpanId => {
     const id = (group.ours ? node?.runId : node?.owner?.span.id) ?? NO_SPAN;
     return id === group.id ? NO_SPAN : id;
@@ -47,15 +48,15 @@ export function childrenOf(group: Group, tree: Tree): Children {
     return named && service !== home && (home !== undefined || group.ours) ? service : lease?.span.name;
   };
 
-  const byId = new Map<string, Child>();
+  const byId = new Map<string, WorkerDraft>();
   for (const member of group.members) {
     const { start, end } = member.span;
-    let below: Child | undefined;
+    let below: WorkerDraft | undefined;
     for (let id = idOf(member); id; ) {
       const known = byId.get(id);
       const node = tree.byId.get(id);
       const name = node ? node.span.name : member.labels.taskClass;
-      const child = known ?? {
+      const draft = known ?? {
         name: name || "worker",
         service: serviceOf(node ?? member),
         parent: undefined,
@@ -66,16 +67,16 @@ export function childrenOf(group: Group, tree: Tree): Children {
         node,
         report: node?.span.report,
       };
-      if (!node) child.end = Math.max(child.end, end);
-      if (below) below.parent = child;
-      byId.set(id, child);
-      below = child;
+      if (!node) draft.end = Math.max(draft.end, end);
+      if (below) below.parent = draft;
+      byId.set(id, draft);
+      below = draft;
       id = node && !known ? parentIdOf(node) : NO_SPAN;
     }
   }
   const list = parentsFirst([...byId.values()]);
-  list.forEach((child, index) => {
-    child.index = index;
+  list.forEach((draft, index) => {
+    draft.index = index;
   });
   return { list, of: (node) => byId.get(idOf(node)) };
 }

@@ -1,6 +1,8 @@
+import { viewOf } from "./view-of.ts";
+
 /**
  * A span id's eight bytes as four UTF-16 units. Ids then compare and sort as their hex does, and take a
- * quarter of the time to make, hash and write. It is never shown: `hexOf` spells it.
+ * quarter of the time to make, hash and write. It is never shown: `hexOf` gives its usual form.
  */
 export type SpanId = string & { readonly spanId: unique symbol };
 
@@ -57,7 +59,7 @@ export function hashOfSpanId(id: SpanId): number {
 }
 
 const scratch = Buffer.alloc(8);
-const scratchView = new DataView(scratch.buffer, scratch.byteOffset, 8);
+const scratchView = viewOf(scratch);
 
 export function hexOf(id: SpanId): string {
   putSpanId(scratchView, 0, id);

@@ -12,4 +12,5 @@ export {
   spanIdOfHexAt,
   toSpanId,
 } from "./ids.ts";
+export { viewOf } from "./view-of.ts";
 export { Writer } from "./writer.ts";

@@ -4,7 +4,7 @@ import { type DeclaredRole, FIELD, type Field, type Key } from "./fields.ts";
 
 const SLOTS = Object.keys(FIELD).length;
 const ROLE_SLOT = SLOTS;
-/** Room for every key's rank twice, since a zero ranks below any other number. */
+/** Keys' ranks take the lower half. A zero or an empty text ranks in the upper half, behind every real value. */
 const RANKS = 2 ** 16;
 
 /** Text, its bytes, or a way to decode it. Most content is a prompt, which is seldom looked at. */
@@ -12,15 +12,14 @@ export type Content = string | Bytes | (() => string | Bytes);
 
 export function textOf(content: Content): string {
   if (typeof content !== "object") return typeof content === "string" ? content : textOf(content());
-  const { view, start, end } = content;
-  return Buffer.from(view.buffer, view.byteOffset + start, end - start).toString();
+  return content.bytes.toString(undefined, content.start, content.end);
 }
 
 /** The fields of the span being read. One object serves every span, so reading allocates nothing here. */
 export class Attributes {
   role: DeclaredRole | undefined;
   dialect = -1;
-  /** How well the value in each slot is backed; 0 for none. */
+  /** `RANKS` less the rank of the value in each slot, so the higher claim wins; 0 for an empty slot. */
   private readonly claims = new Int32Array(SLOTS + 1);
   private readonly numbers = new Float64Array(SLOTS + 1);
   private readonly texts: Content[] = Array.from({ length: SLOTS + 1 }, () => "");

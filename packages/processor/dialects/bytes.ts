@@ -1,5 +1,9 @@
-/** Text in UTF-8, where it lies. Unlike a `Buffer`, it costs next to nothing to make. */
+import { viewOf } from "../binary/index.ts";
+
+/** Text in UTF-8, as a range of a larger buffer. Unlike a `Buffer` of its own, it costs next to nothing to make. */
 export interface Bytes {
+  bytes: Buffer;
+  /** Of the same memory as `bytes`. */
   view: DataView;
   start: number;
   end: number;
@@ -8,20 +12,16 @@ export interface Bytes {
 /** Up to this length, a loop is quicker than a call into the runtime. */
 const SHORT = 48;
 const scratch = Buffer.alloc(65_536);
-const view = new DataView(scratch.buffer, scratch.byteOffset, scratch.length);
+const view = viewOf(scratch);
 
 /** The bytes are valid until the next call. */
 export function bytesOf(text: string): Bytes {
   if (text.length * 3 > scratch.length) {
     const bytes = Buffer.from(text);
-    return {
-      view: new DataView(bytes.buffer),
-      start: bytes.byteOffset,
-      end: bytes.byteOffset + bytes.length,
-    };
+    return { bytes, view: viewOf(bytes), start: 0, end: bytes.length };
   }
   let end = 0;
   if (text.length <= SHORT)
     for (; end < text.length && text.charCodeAt(end) < 0x80; end++) scratch[end] = text.charCodeAt(end);
-  return { view, start: 0, end: end === text.length ? end : scratch.write(text) };
+  return { bytes: scratch, view, start: 0, end: end === text.length ? end : scratch.write(text) };
 }

@@ -57,7 +57,7 @@ export const TYPES = {
   regional: "number",
   /** A part is counted under a name whose specification has the total include it. */
   partsIncluded: "number",
-  /** Reasoning is counted under a name whose writer passes the provider's output count on. */
+  /** Reasoning is counted under a name whose instrumentation gives the output as the provider counts it. */
   reasoningApart: "number",
   /** The span is known to lack a count that the price depends on. */
   inexact: "number",

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { canonicalText } from "../../core/index.ts";
-import { fingerprint, spellFingerprint } from "./fingerprint.ts";
+import { fingerprint, fingerprintText } from "./fingerprint.ts";
 
-const of = (text: string, trace = "t") => spellFingerprint(fingerprint(text, trace));
+const of = (text: string, trace = "t") => fingerprintText(fingerprint(text, trace));
 
 const reversed = (_key, value) =>
   value && typeof value === "object" && !Array.isArray(value)

@@ -113,8 +113,8 @@ function digestString(view: DataView, start: number, end: number): number {
   return at;
 }
 
-/** Spells a digest as a step's fingerprint: eight printable characters, or "" for none. */
-export function spellFingerprint(value: number): string {
+/** A digest as a step's fingerprint: eight printable characters, or "" for none. */
+export function fingerprintText(value: number): string {
   if (value === 0) return "";
   const low = value >>> 0;
   const high = Math.floor(value / 2 ** 24) & 0xffffff;

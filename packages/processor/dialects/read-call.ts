@@ -45,17 +45,22 @@ function readCacheMiss(attributes: Attributes): Call["cacheMiss"] {
   return { loss, cause: CACHE_MISS_CAUSES.find((each) => each === attributes.text(FIELD.cacheMissCause)) };
 }
 
-/** `toolIn` is the trace id for a tool's span, and "" for any other. */
-export function readCall(attributes: Attributes, toolIn: string, scope: string, gist: Call["gist"]): Call {
+/** `toolTraceId` is the trace id of a tool's span, which keys its fingerprints, and "" for any other span. */
+export function readCall(
+  attributes: Attributes,
+  toolTraceId: string,
+  scope: string,
+  gist: Call["gist"],
+): Call {
   const responseModel = attributes.text(FIELD.responseModel);
   const requestModel =
     attributes.text(FIELD.requestModel) || (responseModel ? "" : modelInParameters(attributes));
   const model = responseModel || requestModel;
-  const read = !toolIn && hasUsage(attributes) ? readTokens(attributes, model, scope) : undefined;
+  const read = !toolTraceId && hasUsage(attributes) ? readTokens(attributes, model, scope) : undefined;
   // No call uses no tokens at all. Some instrumentations write zeros when a stream brings no usage.
   const usage = read && allTokens(read.tokens) > 0 ? read : undefined;
   return {
-    callId: attributes.number(toolIn ? FIELD.toolCallId : FIELD.responseId),
+    callId: attributes.number(toolTraceId ? FIELD.toolCallId : FIELD.responseId),
     model,
     requestModel,
     provider: attributes.text(FIELD.provider),
@@ -68,7 +73,7 @@ export function readCall(attributes: Attributes, toolIn: string, scope: string, 
     regional: attributes.has(FIELD.regional),
     cost: readMoney(
       attributes,
-      toolIn && !attributes.has(FIELD.costUsd) ? FIELD.toolPriceUsd : FIELD.costUsd,
+      toolTraceId && !attributes.has(FIELD.costUsd) ? FIELD.toolPriceUsd : FIELD.costUsd,
     ),
     reportedCost: readMoney(attributes, FIELD.reportedUsd),
     basis: readBasis(attributes, usage?.basis ?? "measured"),
@@ -77,10 +82,10 @@ export function readCall(attributes: Attributes, toolIn: string, scope: string, 
     attempt: count(attributes, FIELD.attempt),
     args:
       attributes.number(FIELD.argsFingerprint) ||
-      (toolIn ? fingerprintOf(attributes, FIELD.args, FIELD.result, toolIn) : 0),
+      (toolTraceId ? fingerprintOf(attributes, FIELD.args, FIELD.result, toolTraceId) : 0),
     result:
       attributes.number(FIELD.resultFingerprint) ||
-      (toolIn ? fingerprintOf(attributes, FIELD.result, FIELD.args, toolIn) : 0),
+      (toolTraceId ? fingerprintOf(attributes, FIELD.result, FIELD.args, toolTraceId) : 0),
     gist,
     cacheMiss: readCacheMiss(attributes),
   };

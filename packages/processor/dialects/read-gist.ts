@@ -11,7 +11,7 @@ import { type Attributes, type Content, textOf } from "./attributes.ts";
 import { FIELD, type Field } from "./fields.ts";
 import { exactFingerprint } from "./fingerprint.ts";
 
-/** What one of our spans says of its text. */
+/** The gist that one of our own spans carries. */
 export function statedGist(span: Attributes): Gist<number> | undefined {
   const args = span.number(FIELD.argsGist);
   const result = span.number(FIELD.resultGist);
@@ -19,7 +19,7 @@ export function statedGist(span: Attributes): Gist<number> | undefined {
   return args || result || sign ? { args, result, sign } : undefined;
 }
 
-/** The same from the text on another instrumentation's tool span. */
+/** The gist of the text on another instrumentation's tool span. */
 export function gistOfToolSpan(span: Attributes, traceId: string, failed: boolean): Gist<number> | undefined {
   // An instrumentation that hides content may leave both sides empty.
   if (span.content(FIELD.args) === "" && span.content(FIELD.result) === "") return undefined;
@@ -33,7 +33,7 @@ const ASKS_FOR_TOOLS =
 /** What instrumentations write in place of text that they hide. */
 const HIDDEN = /^\W*(redacted|hidden|masked)\W*$/i;
 
-/** And on its model span. The prompt is looked at only if the reply is in words alone. */
+/** The gist of the text on another instrumentation's model span. A reply that asks for tools has none. */
 export function gistOfModelSpan(span: Attributes, traceId: string): Gist<number> | undefined {
   const reply = textOf(span.content(FIELD.reply) || span.content(FIELD.result));
   if (reply === "" || span.has(FIELD.replyToolCalls) || ASKS_FOR_TOOLS.test(reply)) return undefined;

@@ -1,9 +1,10 @@
 import { ATTR } from "../../core/index.ts";
 import type { Dialect } from "./dialect.ts";
+import { RUNLEDGER } from "./span.ts";
 
 /** Our own spans. Their models, tools and usage are in the GenAI conventions. */
 export const runledger: Dialect = {
-  id: 0,
+  id: RUNLEDGER,
   roles: {
     [ATTR.type]: { run: "run", model: "model", tool: "tool", lease: "lease", summary: "ignored" },
   },

@@ -3,11 +3,12 @@ import { NO_SPAN } from "../binary/index.ts";
 import { Attributes } from "./attributes.ts";
 import { FIELD } from "./fields.ts";
 import { DIALECTS } from "./keys.ts";
+import { type Labels, NO_LABELS } from "./labels.ts";
 import { readCall } from "./read-call.ts";
 import { gistOfModelSpan, gistOfToolSpan, statedGist } from "./read-gist.ts";
 import { readReport } from "./read-report.ts";
 import { hasUsage } from "./read-tokens.ts";
-import { type Call, type Labels, NO_LABELS, type Origin, type Role, type Span } from "./span.ts";
+import { type Call, type Origin, type Role, RUNLEDGER, type Span } from "./span.ts";
 
 /** As many as an OpenTelemetry SDK keeps on a span by default. */
 const MAX_EVENTS = 128;
@@ -61,8 +62,8 @@ export class SpanDraft extends Attributes {
   /** Undefined for a span that has no part in any run. */
   toSpan(origin: Origin): Span | undefined {
     if (this.role === "ignored") return undefined;
-    if (this.dialect !== 0) for (const complete of COMPLETIONS) complete(this, this.name);
-    const role = this.settledRole();
+    if (this.dialect !== RUNLEDGER) for (const complete of COMPLETIONS) complete(this, this.name);
+    const role = this.finalRole();
     const start = toMs(this.startNanos || this.endNanos);
     const isStep = role === "model" || role === "tool" || role === "lease";
     const repeatsUsage = (role === "agent" || role === "chain") && this.role !== "wrapper" && this.hasSpend();
@@ -91,14 +92,14 @@ export class SpanDraft extends Attributes {
     };
   }
 
-  /** For our model call that was made under a span of another trace, which may be of the same call. */
-  echoOf(span: Span): Span | undefined {
+  /** Our model call may be made under a span of another trace that records the same call. This tells that trace. */
+  crossReferenceOf(span: Span): Span | undefined {
     const traceId = this.text(FIELD.callerTraceId);
     if (!traceId || span.role !== "model") return undefined;
-    return { ...span, role: "echo", traceId, parentId: this.spanId(FIELD.callerSpanId) };
+    return { ...span, role: "crossReference", traceId, parentId: this.spanId(FIELD.callerSpanId) };
   }
 
-  private settledRole(): Role {
+  private finalRole(): Role {
     const { role } = this;
     if (role === "wrapper") return "chain";
     if (role === "embedding") return "model";
@@ -115,7 +116,7 @@ export class SpanDraft extends Attributes {
   }
 
   private gistAs(role: Role, failed: boolean): Call["gist"] {
-    if (this.dialect === 0) return statedGist(this);
+    if (this.dialect === RUNLEDGER) return statedGist(this);
     if (role === "tool") return gistOfToolSpan(this, this.traceId, failed);
     const answered = role === "model" && this.role !== "embedding" && !failed;
     return answered ? gistOfModelSpan(this, this.traceId) : undefined;

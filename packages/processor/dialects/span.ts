@@ -9,11 +9,12 @@ import type {
   Tokens,
 } from "../../core/index.ts";
 import type { SpanId } from "../binary/index.ts";
+import type { Labels } from "./labels.ts";
 
 /**
  * What a span is to a run. `run` and `lease` are only ours. A `chain` groups steps without being an agent,
  * a `request` serves a call or a message, and a `plain` span only links its children to its parent.
- * An `echo` is no span: it says that we recorded a call in another trace, and names the call by its `callId`
+ * A `crossReference` is no span: it says that we recorded a call in another trace, and names the call by its `callId`
  * or by a span, its parent. An `execution` is the part of a tool call that says whether it failed.
  * Spans are logged with their place in this list, so a new role goes at its end.
  */
@@ -26,42 +27,10 @@ export const ROLES = [
   "model",
   "tool",
   "lease",
-  "echo",
+  "crossReference",
   "execution",
 ] as const;
 export type Role = (typeof ROLES)[number];
-
-/** What names a run. Absent text is "". */
-export interface Labels {
-  taskClass: string;
-  /** On a worker's spans: the class of the outermost run, where that differs. */
-  rootClass: string;
-  taskId: string;
-  jobId: string;
-  tenant: string;
-  user: string;
-  entryPoint: string;
-  route: string;
-  method: string;
-  /** The LangGraph node. */
-  node: string;
-  /** The model that a span names for the calls under it. */
-  model: string;
-}
-
-export const NO_LABELS: Labels = {
-  taskClass: "",
-  rootClass: "",
-  taskId: "",
-  jobId: "",
-  tenant: "",
-  user: "",
-  entryPoint: "",
-  route: "",
-  method: "",
-  node: "",
-  model: "",
-};
 
 /** The resource and the instrumentation that a span came from. */
 export interface Origin {
@@ -104,7 +73,7 @@ export interface Call {
 }
 
 /** What a run adds up. */
-export type Totals = Pick<
+export type RunTotals = Pick<
   RunSummary,
   | "cost"
   | "estimatedCost"
@@ -121,7 +90,7 @@ export type Totals = Pick<
 /** What the span of one of our runs says of the run. Anybody's span may give a score and ceilings. */
 export interface RunReport extends Pick<RunSummary, "exceeded" | "success" | "ceilings" | "fanOut"> {
   status: string;
-  totals: Totals;
+  totals: RunTotals;
   /** The lease that a worker draws on. */
   leaseId: SpanId;
   unverified: boolean;
@@ -160,5 +129,7 @@ export interface Span {
   report: RunReport | undefined;
 }
 
-/** Our own dialect has the id 0. */
-export const isOurs = (span: Span): boolean => span.dialect === 0;
+/** The id of our own dialect. */
+export const RUNLEDGER = 0;
+
+export const isOurs = (span: Span): boolean => span.dialect === RUNLEDGER;

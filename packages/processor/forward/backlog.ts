@@ -1,14 +1,14 @@
 import { log } from "../log.ts";
 import type { Spool } from "../spool/index.ts";
-import { Parcel } from "./parcel.ts";
+import { QueuedBatch } from "./queued-batch.ts";
 
 /** No further batch is taken out of the spool while this much is in memory. */
-const MAX_HELD = { bytes: 32 * 2 ** 20, parcels: 1000 };
+const MAX_HELD = { bytes: 32 * 2 ** 20, batches: 1000 };
 
-/** What one destination has yet to take: the parcels in memory, and the spool after them. */
+/** What one destination has yet to take: the batches in memory, and the spool after them. */
 export class Backlog {
   /** Oldest first. */
-  parcels: Parcel[] = [];
+  batches: QueuedBatch[] = [];
   /** The sequence of the last batch taken out of the spool. */
   taken: number;
   skippedBytes = 0;
@@ -27,38 +27,39 @@ export class Backlog {
 
   /** The destination needs no batch up to this sequence. */
   get done(): number {
-    return this.parcels[0]?.place.start ?? this.taken;
+    return this.batches[0]?.place.start ?? this.taken;
   }
 
-  /** The next batch of the spool, if there is one and room for it. Suspects alone never use up the room. */
-  take(): Parcel | undefined {
+  /** The next batch of the spool, if there is one and room for it. Suspect batches alone never use up the room. */
+  take(): QueuedBatch | undefined {
     if (this.taken >= this.#spool.head) return undefined;
-    const { parcels } = this;
-    const full = parcels.length >= MAX_HELD.parcels || sizeOf(parcels) >= MAX_HELD.bytes;
-    const batch = full && parcels.some(({ suspect }) => !suspect) ? undefined : this.#spool.after(this.taken);
-    if (!batch) return undefined;
-    const { body, encoding, sequence } = batch;
-    const via = batch.via ? `${this.#id},${batch.via}` : this.#id;
-    const parcel = new Parcel({ body, encoding, via }, { start: sequence - body.length, end: sequence });
-    parcels.push(parcel);
+    const { batches } = this;
+    const full = batches.length >= MAX_HELD.batches || sizeOf(batches) >= MAX_HELD.bytes;
+    const spooled =
+      full && batches.some(({ suspect }) => !suspect) ? undefined : this.#spool.after(this.taken);
+    if (!spooled) return undefined;
+    const { body, encoding, sequence } = spooled;
+    const via = spooled.via ? `${this.#id},${spooled.via}` : this.#id;
+    const batch = new QueuedBatch({ body, encoding, via }, { start: sequence - body.length, end: sequence });
+    batches.push(batch);
     this.taken = sequence;
-    return parcel;
+    return batch;
   }
 
-  /** Takes a parcel off the list, and puts these in its place. If it was skipped on its way, so are they. */
-  replace(parcel: Parcel, by: Parcel[] = []): void {
-    const at = this.parcels.indexOf(parcel);
-    if (at >= 0) this.parcels.splice(at, 1, ...by);
+  /** Takes a batch off the list, and puts these in its place. If it was skipped while it was being sent, so are they. */
+  replace(batch: QueuedBatch, by: QueuedBatch[] = []): void {
+    const at = this.batches.indexOf(batch);
+    if (at >= 0) this.batches.splice(at, 1, ...by);
     else this.#countSkipped(sizeOf(by));
   }
 
-  /** Leaves out the batches that are more than `bytes` behind the newest; with `only`, just those parcels. */
-  skipBeyond(bytes: number, only?: (parcel: Parcel) => boolean): void {
+  /** Skips the batches that are more than `bytes` behind the newest. `only` limits that to some of those in memory. */
+  skipBeyond(bytes: number, only?: (batch: QueuedBatch) => boolean): void {
     const floor = this.#spool.head - bytes;
     if (this.done >= floor) return;
-    const isSkipped = (parcel: Parcel) => parcel.place.end <= floor && (!only || only(parcel));
-    let skipped = sizeOf(this.parcels.filter((parcel) => isSkipped(parcel) && !parcel.sending));
-    this.parcels = this.parcels.filter((parcel) => !isSkipped(parcel));
+    const isSkipped = (batch: QueuedBatch) => batch.place.end <= floor && (!only || only(batch));
+    let skipped = sizeOf(this.batches.filter((batch) => isSkipped(batch) && !batch.sending));
+    this.batches = this.batches.filter((batch) => !isSkipped(batch));
     if (!only && this.taken < floor) {
       const start = Math.max(this.taken, this.#spool.startAfter(floor));
       skipped += start - this.taken;
@@ -77,5 +78,5 @@ export class Backlog {
   }
 }
 
-const sizeOf = (parcels: Parcel[]): number =>
-  parcels.reduce((sum, { payload }) => sum + payload.body.length, 0);
+const sizeOf = (batches: QueuedBatch[]): number =>
+  batches.reduce((sum, { payload }) => sum + payload.body.length, 0);

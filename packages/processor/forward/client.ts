@@ -11,7 +11,7 @@ import { asProtobuf } from "./split.ts";
 const gzip = promisify(zlib.gzip);
 
 /** Makes single attempts at one destination, in its encoding, and counts how they went. */
-export class Courier {
+export class Client {
   readonly counts = { delivered: 0, rejected: 0, retried: 0 };
   /** Spans that the destination turned down in a partial success. */
   rejectedSpans = 0;

@@ -45,7 +45,7 @@ export class Forwarder {
     let taken = this.#spool.head;
     for (const queue of this.queues) {
       try {
-        queue.pump();
+        queue.sendDue();
       } catch (error) {
         log.error("cannot read the spool", { error });
       }

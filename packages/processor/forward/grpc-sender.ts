@@ -17,18 +17,18 @@ import {
 import type { Destination } from "./destination.ts";
 import { collectReply, connectionFailure, httpFailure, type Outcome, type Sender } from "./sender.ts";
 
-const {
-  cancelled,
-  deadlineExceeded,
-  aborted,
-  outOfRange,
-  invalidArgument,
-  alreadyExists,
-  failedPrecondition,
-} = GRPC_CODE;
-const RETRYABLE: number[] = [cancelled, deadlineExceeded, aborted, outOfRange];
+const RETRYABLE: number[] = [
+  GRPC_CODE.cancelled,
+  GRPC_CODE.deadlineExceeded,
+  GRPC_CODE.aborted,
+  GRPC_CODE.outOfRange,
+];
 /** The codes that are about a batch, so that sending it again cannot help. */
-const REJECTIONS: number[] = [invalidArgument, alreadyExists, failedPrecondition];
+const REJECTIONS: number[] = [
+  GRPC_CODE.invalidArgument,
+  GRPC_CODE.alreadyExists,
+  GRPC_CODE.failedPrecondition,
+];
 
 /** `answer` is the reply's headers and trailers together. */
 function outcomeOf(answer: IncomingHttpHeaders, body: Buffer, error: Error | undefined): Outcome {
@@ -49,7 +49,7 @@ function outcomeOf(answer: IncomingHttpHeaders, body: Buffer, error: Error | und
   return { kind: exhausted || RETRYABLE.includes(code) ? "retryable" : "unavailable", cause, retryMs };
 }
 
-/** Its listeners are kept from the body, because a call outlives its end until a full collection. */
+/** This is apart from `send` so that its listeners, which live until a full collection, do not keep the body alive. */
 function outcomeOfCall(
   call: ClientHttp2Stream,
   connection: ClientHttp2Session,

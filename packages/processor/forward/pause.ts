@@ -1,5 +1,5 @@
 import { log } from "../log.ts";
-import { backoffMs } from "./parcel.ts";
+import { backoffMs } from "./queued-batch.ts";
 import type { Failure } from "./sender.ts";
 
 const MAX_RETRY_AFTER_MS = 300_000;

@@ -1,9 +1,9 @@
 import type { Spool } from "../spool/index.ts";
 import { Backlog } from "./backlog.ts";
-import { Courier } from "./courier.ts";
+import { Client } from "./client.ts";
 import type { Destination } from "./destination.ts";
-import type { Parcel } from "./parcel.ts";
 import { Pause } from "./pause.ts";
+import type { QueuedBatch } from "./queued-batch.ts";
 import type { Failure } from "./sender.ts";
 
 /** Where batches must arrive in order, a later one is tried only after the oldest has failed this often. */
@@ -15,7 +15,7 @@ export interface QueueOptions {
   maxSpoolBytes: number;
   /** This processor's name in `via`. */
   id: string;
-  /** Called after each attempt, and when a wait is over. It should call `pump`. */
+  /** Called after each attempt, and when a wait is over. It should call `sendDue`. */
   onChange(): void;
 }
 
@@ -26,13 +26,14 @@ export interface QueueOptions {
  */
 export class Queue {
   readonly name: string;
-  readonly courier: Courier;
+  readonly client: Client;
   readonly backlog: Backlog;
   readonly pause: Pause;
   readonly #options: QueueOptions;
   #sending = 0;
   /** When the latest attempt that was accepted began. */
   #passedAt = Number.NEGATIVE_INFINITY;
+  /** Whether the next probe of a paused destination is a later batch, and not the oldest. */
   #probeLater = false;
   #timer: NodeJS.Timeout | undefined;
   #closed = false;
@@ -41,7 +42,7 @@ export class Queue {
     const { destination, spool, id } = options;
     this.#options = options;
     this.name = destination.name;
-    this.courier = new Courier(destination);
+    this.client = new Client(destination);
     this.backlog = new Backlog(spool, this.name, id);
     this.pause = new Pause(this.name);
   }
@@ -50,24 +51,24 @@ export class Queue {
   get catchingUp(): boolean {
     const { backlog, pause } = this;
     const left =
-      backlog.taken < this.#options.spool.head || backlog.parcels.some((parcel) => !parcel.lastFailure);
+      backlog.taken < this.#options.spool.head || backlog.batches.some((batch) => !batch.lastFailure);
     return !pause.cause && (left || this.#sending > 0);
   }
 
   /** Sends what is due, as far as there is room. */
-  pump(): void {
+  sendDue(): void {
     if (this.#closed) return;
     this.#skip();
     const now = performance.now();
     const { pause, backlog } = this;
     const room = pause.cause ? 1 : this.#options.destination.concurrency;
     while (this.#sending < room && now >= pause.until) {
-      const parcel = pause.cause ? this.#probe() : this.#next(now);
-      if (!parcel) break;
-      void this.#send(parcel);
+      const batch = pause.cause ? this.#probe() : this.#next(now);
+      if (!batch) break;
+      void this.#send(batch);
     }
     clearTimeout(this.#timer);
-    const waits = backlog.parcels.filter((parcel) => parcel.suspect).map(({ dueAt }) => dueAt);
+    const waits = backlog.batches.filter((batch) => batch.suspect).map(({ dueAt }) => dueAt);
     const wakeAt = Math.min(...[pause.until, ...waits].filter((at) => at > now));
     if (Number.isFinite(wakeAt)) this.#timer = setTimeout(this.#options.onChange, wakeAt - now + 1).unref();
   }
@@ -75,7 +76,7 @@ export class Queue {
   close(): void {
     this.#closed = true;
     clearTimeout(this.#timer);
-    this.courier.close();
+    this.client.close();
   }
 
   /** A destination that turns batches away must leave room in the spool, or spend would go unrecorded. */
@@ -83,67 +84,70 @@ export class Queue {
     const { destination, maxSpoolBytes } = this.#options;
     this.backlog.skipBeyond(destination.maxBacklogBytes);
     if (this.pause.unavailable) this.backlog.skipBeyond(maxSpoolBytes / 2);
-    else this.backlog.skipBeyond(maxSpoolBytes / 2, (parcel) => parcel.suspect && isTurnedAway(parcel));
+    else this.backlog.skipBeyond(maxSpoolBytes / 2, (batch) => batch.suspect && isTurnedAway(batch));
   }
 
-  #next(now: number): Parcel | undefined {
+  #next(now: number): QueuedBatch | undefined {
     const { backlog } = this;
     return (
-      backlog.parcels.find(({ sending, suspect, dueAt }) => !sending && (!suspect || dueAt <= now)) ??
+      backlog.batches.find(({ sending, suspect, dueAt }) => !sending && (!suspect || dueAt <= now)) ??
       backlog.take()
     );
   }
 
-  #probe(): Parcel | undefined {
+  #probe(): QueuedBatch | undefined {
     const { backlog } = this;
-    const [oldest, ...later] = backlog.parcels.filter(({ suspect }) => !suspect);
-    if (!this.#probeLater) return oldest ?? backlog.take() ?? backlog.parcels[0];
+    const [oldest, ...later] = backlog.batches.filter(({ suspect }) => !suspect);
+    if (!this.#probeLater) return oldest ?? backlog.take() ?? backlog.batches[0];
     return (
-      backlog.take() ?? later.toSorted((a, b) => a.failures - b.failures)[0] ?? oldest ?? backlog.parcels[0]
+      backlog.take() ?? later.toSorted((a, b) => a.failures - b.failures)[0] ?? oldest ?? backlog.batches[0]
     );
   }
 
-  async #send(parcel: Parcel): Promise<void> {
-    const { courier, backlog, pause } = this;
+  async #send(batch: QueuedBatch): Promise<void> {
+    const { client, backlog, pause } = this;
     const isProbe = pause.cause !== undefined;
     const startedAt = performance.now();
-    parcel.sending = true;
+    batch.sending = true;
     this.#sending++;
-    const outcome = await courier.send(parcel.payload);
+    const outcome = await client.send(batch.payload);
     if (this.#closed) return;
-    parcel.sending = false;
+    batch.sending = false;
     this.#sending--;
-    if (outcome.kind === "retryable" || outcome.kind === "unavailable") this.#fail(parcel, outcome, isProbe);
+    if (outcome.kind === "retryable" || outcome.kind === "unavailable") this.#fail(batch, outcome, isProbe);
     else {
       pause.end();
-      const halves = outcome.kind === "too_large" ? parcel.halves() : [];
+      const halves = outcome.kind === "too_large" ? batch.halves() : [];
       if (outcome.kind === "delivered") this.#passedAt = Math.max(this.#passedAt, startedAt);
-      else if (halves.length === 0) courier.giveUp(parcel.payload, outcome.cause);
-      backlog.replace(parcel, halves);
+      else if (halves.length === 0) client.giveUp(batch.payload, outcome.cause);
+      backlog.replace(batch, halves);
     }
     this.#options.onChange();
   }
 
-  #fail(parcel: Parcel, failure: Failure, isProbe: boolean): void {
-    const { courier, backlog, pause } = this;
-    parcel.fail(failure, this.#passedAt);
+  #fail(batch: QueuedBatch, failure: Failure, isProbe: boolean): void {
+    const { client, backlog, pause } = this;
+    batch.fail(failure, this.#passedAt);
     pause.keepQuiet(failure.retryMs);
-    if (isProbe || (!pause.cause && !parcel.suspect)) {
-      this.#probeLater = isProbe && !this.#probeLater && this.#mayOvertake(parcel, failure);
+    if (isProbe || (!pause.cause && !batch.suspect)) {
+      this.#probeLater = isProbe && !this.#probeLater && this.#mayOvertake(batch, failure);
       pause.fail(failure, this.#probeLater);
     }
-    const halves = parcel.shouldSplit ? parcel.halves() : [];
-    if (halves.length > 0) backlog.replace(parcel, halves);
-    else if (parcel.hopeless) {
-      courier.giveUp(parcel.payload, failure.cause);
-      backlog.replace(parcel);
-    } else backlog.replace(parcel, [parcel]);
+    const halves = batch.shouldSplit ? batch.halves() : [];
+    if (halves.length > 0) backlog.replace(batch, halves);
+    else if (batch.hopeless) {
+      client.giveUp(batch.payload, failure.cause);
+      backlog.replace(batch);
+    } else {
+      // It stays where it is, unless it was skipped while it was being sent. Then this counts it.
+      backlog.replace(batch, [batch]);
+    }
   }
 
-  #mayOvertake(oldest: Parcel, { retryMs }: Failure): boolean {
+  #mayOvertake(oldest: QueuedBatch, { retryMs }: Failure): boolean {
     const { destination, spool } = this.#options;
-    const { taken, parcels } = this.backlog;
-    if (taken >= spool.head && parcels.every((parcel) => parcel === oldest || parcel.suspect)) return false;
+    const { taken, batches } = this.backlog;
+    if (taken >= spool.head && batches.every((batch) => batch === oldest || batch.suspect)) return false;
     return (
       destination.concurrency > 1 ||
       (isTurnedAway(oldest) && !retryMs && oldest.failures >= IN_ORDER_FAILURES)
@@ -151,4 +155,4 @@ export class Queue {
   }
 }
 
-const isTurnedAway = ({ lastFailure }: Parcel): boolean => lastFailure?.kind === "unavailable";
+const isTurnedAway = ({ lastFailure }: QueuedBatch): boolean => lastFailure?.kind === "unavailable";

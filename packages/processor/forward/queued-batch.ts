@@ -23,20 +23,20 @@ interface Place {
 }
 
 /** A batch, or a part of one, that a destination has yet to take. Times are from `performance.now`. */
-export class Parcel {
+export class QueuedBatch {
   readonly payload: Payload;
   readonly place: Place;
   sending = false;
   failures = 0;
   lastFailure: Failure | undefined;
-  /** When a suspect may be sent again. */
+  /** A suspect batch is not sent again before this. */
   dueAt = 0;
   readonly #isHalf: boolean;
   /** How often it has failed although another had passed in the meantime. */
   #passedOver = 0;
   #passedOverAt = performance.now();
 
-  /** `isHalf`: it is a half of a suspect. */
+  /** `isHalf`: it is one half of a batch that was suspect. */
   constructor(payload: Payload, place: Place, isHalf = false) {
     this.payload = payload;
     this.place = place;
@@ -69,13 +69,13 @@ export class Parcel {
   }
 
   /** None for a single span, or for bytes that are no request. */
-  halves(): Parcel[] {
+  halves(): QueuedBatch[] {
     try {
       const payload = asProtobuf(this.payload);
       const bodies = splitBatch(payload.body);
       return bodies.length < 2
         ? []
-        : bodies.map((body) => new Parcel({ ...payload, body }, this.place, this.suspect));
+        : bodies.map((body) => new QueuedBatch({ ...payload, body }, this.place, this.suspect));
     } catch {
       return [];
     }

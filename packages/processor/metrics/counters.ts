@@ -13,30 +13,30 @@ interface Tally {
   shown: number[][];
 }
 
-export interface SavedTotals {
+export interface SavedCounters {
   seen: [string, number][];
   tallies: [string, Tally][];
 }
 
-interface TotalsOptions {
+interface CountersOptions {
   measures: Measure[];
   limit: number;
   reserved(name: string): boolean;
-  saved: SavedTotals | undefined;
+  saved: SavedCounters | undefined;
 }
 
 /** The counters and histograms that one label divides. */
-export class Totals {
+export class Counters {
   readonly cap: LabelCap;
   readonly #labelName: string;
   readonly #measures: Measure[];
   readonly #tallies: Map<string, Tally>;
 
-  constructor(label: Label, { measures, limit, reserved, saved }: TotalsOptions) {
+  constructor(label: Label, { measures, limit, reserved, saved }: CountersOptions) {
     this.cap = new LabelCap(label, { limit, reserved, seen: saved?.seen ?? [] });
     this.#labelName = label.replace(/[A-Z]/, "_$&").toLowerCase();
     this.#measures = measures;
-    // An earlier release saved fewer measures and series. The new ones start at zero.
+    // A measure or series that is not among the saved ones starts at zero.
     const filled = (figures: number[][]) =>
       measures.map(({ series }, measure) => series.map((_, at) => figures[measure]?.[at] ?? 0));
     this.#tallies = new Map(
@@ -67,7 +67,7 @@ export class Totals {
     return families.join("");
   }
 
-  toJSON(): SavedTotals {
+  toJSON(): SavedCounters {
     return { seen: [...this.cap.seen], tallies: [...this.#tallies] };
   }
 

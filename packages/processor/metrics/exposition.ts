@@ -23,3 +23,10 @@ export function family({ name, type, help }: Header, samples: Iterable<Sample>):
   }
   return text;
 }
+
+const familyOf = (type: Header["type"]) => (name: string, help: string, samples: number | Iterable<Sample>) =>
+  family({ name, type, help }, typeof samples === "number" ? [[{}, samples]] : samples);
+
+/** A number stands for one sample with no labels. */
+export const counter = familyOf("counter");
+export const gauge = familyOf("gauge");

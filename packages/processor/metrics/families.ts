@@ -2,7 +2,7 @@ import { NANOS_PER_USD, PATHOLOGY_KINDS, TOKEN_CLASSES } from "../../core/index.
 import { countPathologies, SHADOW_KINDS, sum } from "../store/index.ts";
 import { histogram, logBounds, type Measure, total, type Values } from "./measures.ts";
 
-export const OUTCOMES = ["degraded", "exhausted", "error", "incomplete"];
+export const STATUSES_BUT_OK = ["degraded", "exhausted", "error", "incomplete"];
 
 const cost = { column: "cost", unit: NANOS_PER_USD } as const;
 
@@ -25,7 +25,7 @@ function byShadowKind(values: Values, amountOf: (run: number) => number): number
 }
 
 /** What is counted from the day the store was made, by the label that divides it. */
-export const TOTALS = {
+export const COUNTERS = {
   taskClass: [
     histogram({ name: "runledger_run_cost_usd", help: "Cost of a whole run.", ...cost }, costBounds(24)),
     histogram(
@@ -64,9 +64,9 @@ export const TOTALS = {
       name: "runledger_run_outcomes_total",
       type: "counter",
       help: "Runs whose status was not ok.",
-      series: OUTCOMES.map((status) => ({ labels: { status } })),
+      series: STATUSES_BUT_OK.map((status) => ({ labels: { status } })),
       of(values) {
-        const counts = OUTCOMES.map(() => 0);
+        const counts = STATUSES_BUT_OK.map(() => 0);
         for (const outcome of values("status")) if (outcome >= 0) (counts[outcome] as number)++;
         return counts;
       },

@@ -1,15 +1,12 @@
 import { type Policy, toUsd } from "../../core/index.ts";
 import { ALERT_KINDS, type Alert, type OpenRun, thresholdOf } from "../alerts/index.ts";
 import { type Store, spreadOf, sum } from "../store/index.ts";
-import { family, type Sample } from "./exposition.ts";
+import { family, gauge, type Sample } from "./exposition.ts";
 import { WINDOW } from "./families.ts";
 import { type LabelCap, OTHER } from "./label-cap.ts";
 import { knownCosts, samplesOf } from "./measures.ts";
 
 const HOUR_MS = 3_600_000;
-
-const gauge = (name: string, help: string, samples: Iterable<Sample>) =>
-  family({ name, type: "gauge", help }, samples);
 
 /** Each class's distribution over its alert window. Like any scraped metric, it goes by when runs arrived. */
 export function windowGauges(

@@ -1,3 +1,3 @@
-export { family, METRICS_CONTENT_TYPE, type Sample } from "./exposition.ts";
+export { counter, family, gauge, METRICS_CONTENT_TYPE, type Sample } from "./exposition.ts";
 export { labelValue } from "./label-cap.ts";
 export { createMetrics } from "./metrics.ts";

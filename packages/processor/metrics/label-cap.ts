@@ -1,5 +1,5 @@
 import { Grouping, highest, type Label, once, type Selection } from "../store/index.ts";
-import { OUTCOMES } from "./families.ts";
+import { STATUSES_BUT_OK } from "./families.ts";
 import type { Values } from "./measures.ts";
 
 /** Where the values past the cap are counted together. */
@@ -80,7 +80,7 @@ export class LabelCap {
     const grouping = new Grouping(codes, values.length + 1);
 
     const column = once((name: Parameters<Values>[0]) =>
-      name === "status" ? outcomes(runs) : runs.numbers(name),
+      name === "status" ? statusesOf(runs) : runs.numbers(name),
     );
     const split = new Map<string, Values>();
     for (const [group, value] of values.entries()) {
@@ -99,8 +99,8 @@ export class LabelCap {
   }
 }
 
-function outcomes(runs: Selection): Float64Array {
+function statusesOf(runs: Selection): Float64Array {
   const { names, codes } = runs.labels("status");
-  const outcomeOf = names.map((status) => OUTCOMES.indexOf(status));
-  return new Float64Array(codes).map((code) => outcomeOf[code] as number);
+  const placeOf = names.map((status) => STATUSES_BUT_OK.indexOf(status));
+  return new Float64Array(codes).map((code) => placeOf[code] as number);
 }

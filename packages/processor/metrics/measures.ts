@@ -1,7 +1,7 @@
 import { type NumberColumn, sum, withoutUnknown } from "../store/index.ts";
 import type { Header, Sample } from "./exposition.ts";
 
-/** A column's values for one set of runs. `status` holds indexes into `OUTCOMES`, or -1. */
+/** A column's values for one set of runs. `status` holds indexes into `STATUSES_BUT_OK`, or -1. */
 export type Values = (column: NumberColumn | "status") => Float64Array;
 
 /** A run whose cost is unknown is in no distribution of cost. */

@@ -2,16 +2,16 @@ import type { Policy } from "../../core/index.ts";
 import type { Alert, OpenRun } from "../alerts/index.ts";
 import { log } from "../log.ts";
 import type { Cursor, Store } from "../store/index.ts";
-import { TOTALS } from "./families.ts";
+import { Counters, type SavedCounters } from "./counters.ts";
+import { COUNTERS } from "./families.ts";
 import { alertGauges, openRunGauges, windowGauges } from "./gauges.ts";
-import { type SavedTotals, Totals } from "./totals.ts";
 
-/** The saved figures follow the order of `TOTALS`, so a new measure or series goes at the end of its list. */
+/** The saved figures follow the order of `COUNTERS`, so a new measure or series goes at the end of its list. */
 const STATE_KEY = "metrics";
 
 interface Saved {
   cursor: Cursor;
-  totals: SavedTotals[];
+  totals: SavedCounters[];
 }
 
 interface MetricsOptions {
@@ -32,27 +32,27 @@ export function createMetrics(options: MetricsOptions) {
   const { store, openRuns, openAlerts, now = Date.now } = options;
   const saved = store.state<Saved>(STATE_KEY);
   let cursor = saved?.cursor ?? { run: 0, removal: 0 };
-  const totals = (Object.keys(TOTALS) as (keyof typeof TOTALS)[]).map(
+  const counters = (Object.keys(COUNTERS) as (keyof typeof COUNTERS)[]).map(
     (label, index) =>
-      new Totals(label, {
-        measures: TOTALS[label],
+      new Counters(label, {
+        measures: COUNTERS[label],
         limit: options.policy.processor.maxLabelValues,
         reserved: (name) => label === "taskClass" && options.policy.names(name),
         saved: saved?.totals[index],
       }),
   );
-  const { cap } = totals[0] as Totals;
+  const { cap } = counters[0] as Counters;
 
   function catchUp(): void {
     const changes = store.changesSince(cursor);
     cursor = changes.cursor;
     if (changes.added.size + changes.removed.size === 0) return;
-    for (const each of totals) each.update(changes, now());
+    for (const each of counters) each.update(changes, now());
     try {
-      store.setState(STATE_KEY, { cursor, totals });
+      store.setState(STATE_KEY, { cursor, totals: counters });
     } catch (error) {
       // A full disk is when metrics are needed most. A restart recounts from the last saved cursor.
-      log.warn("Could not save the metrics' counts", { error: (error as Error).message });
+      log.warn("Could not save the metrics' counts", { error });
     }
   }
 
@@ -62,7 +62,7 @@ export function createMetrics(options: MetricsOptions) {
       const { policy } = options;
       catchUp();
       return [
-        ...totals.map((each) => each.render()),
+        ...counters.map((each) => each.render()),
         windowGauges(store, { policy, cap, now: now() }),
         openRunGauges(openRuns(), cap, now()),
         alertGauges(openAlerts(), policy, cap),

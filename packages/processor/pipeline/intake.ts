@@ -1,6 +1,6 @@
 import type { ExportReply, Payload } from "../otlp/index.ts";
 import { readBatch, type SpanBatch, TooManySpansError } from "../read/index.ts";
-import { RejectedBatch } from "../receive/index.ts";
+import { RefusedBatch } from "../receive/index.ts";
 import { diskRoom, type Spool, type Spooled } from "../spool/index.ts";
 import { SharedSync } from "./shared-sync.ts";
 
@@ -23,8 +23,8 @@ export class Intake {
   readonly #options: IntakeOptions;
   readonly #sync: SharedSync;
   #disk = { room: 0, at: Number.NEGATIVE_INFINITY };
-  #obstacle: { refusal: RejectedBatch; until: number } | undefined;
-  #stopping: RejectedBatch | undefined;
+  #obstacle: { refusal: RefusedBatch; until: number } | undefined;
+  #stopping: RefusedBatch | undefined;
 
   constructor(options: IntakeOptions) {
     this.#options = options;
@@ -32,7 +32,7 @@ export class Intake {
   }
 
   /** Why a batch sent now would probably be refused. */
-  get obstacle(): RejectedBatch | undefined {
+  get obstacle(): RefusedBatch | undefined {
     if (this.#obstacle && performance.now() > this.#obstacle.until) this.#obstacle = undefined;
     return this.#stopping ?? this.#obstacle?.refusal;
   }
@@ -54,7 +54,7 @@ export class Intake {
 
   /** Refuses whatever comes later. Resolves when the batches that were taken have had their sync. */
   close(): Promise<void> {
-    this.#stopping = new RejectedBatch("stopping", "The processor is shutting down. Try again shortly.");
+    this.#stopping = new RefusedBatch("stopping", "The processor is shutting down. Try again shortly.");
     return this.#sync.idle();
   }
 
@@ -98,13 +98,13 @@ export class Intake {
     }
   }
 
-  #cannotWrite(error: unknown): RejectedBatch {
+  #cannotWrite(error: unknown): RefusedBatch {
     const message = `The spool cannot be written; is the disk full? (${(error as Error).message})`;
     return this.#obstruct("storage_failed", message);
   }
 
-  #obstruct(reason: "spool_full" | "storage_failed", message: string): RejectedBatch {
-    const refusal = new RejectedBatch(reason, message);
+  #obstruct(reason: "spool_full" | "storage_failed", message: string): RefusedBatch {
+    const refusal = new RefusedBatch(reason, message);
     this.#obstacle = { refusal, until: performance.now() + UNREADY_MS };
     return refusal;
   }
@@ -115,6 +115,6 @@ function readOrRefuse({ body, encoding }: Payload): SpanBatch {
     return readBatch(body, encoding);
   } catch (error) {
     const reason = error instanceof TooManySpansError ? "too_large" : "malformed";
-    throw new RejectedBatch(reason, (error as Error).message);
+    throw new RefusedBatch(reason, (error as Error).message);
   }
 }

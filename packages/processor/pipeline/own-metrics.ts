@@ -1,19 +1,12 @@
-import { family } from "../metrics/index.ts";
+import { counter, gauge, type Sample } from "../metrics/index.ts";
 import type { Receiver } from "../receive/index.ts";
 import type { Pipeline } from "./pipeline.ts";
-
-type Samples = [Record<string, string>, number][];
-
-const of = (type: "counter" | "gauge") => (name: string, help: string, samples: number | Samples) =>
-  family({ name, type, help }, typeof samples === "number" ? [[{}, samples]] : samples);
-const counter = of("counter");
-const gauge = of("gauge");
 
 /** The processor's own health, as Prometheus text. */
 export function ownMetrics(receiver: Receiver, pipeline: Pipeline, maxSpoolBytes: number): string {
   const { intake, spool, recorder, forwarder } = pipeline;
   const { queues } = forwarder;
-  const perDestination = (read: (queue: (typeof queues)[number]) => number): Samples =>
+  const perDestination = (read: (queue: (typeof queues)[number]) => number): Sample[] =>
     queues.map((queue) => [{ destination: queue.name }, read(queue)]);
   const cpu = process.cpuUsage();
   return [
@@ -31,17 +24,16 @@ export function ownMetrics(receiver: Receiver, pipeline: Pipeline, maxSpoolBytes
     counter(
       "runledger_forwarded_batches_total",
       "Batches delivered, batches rejected for good, and attempts that were retried.",
-      queues.flatMap(({ name, courier }) =>
-        Object.entries(courier.counts).map(([outcome, count]): Samples[0] => [
-          { destination: name, outcome },
-          count,
-        ]),
+      queues.flatMap(({ name, client }) =>
+        Object.entries(client.counts).map(
+          ([outcome, count]): Sample => [{ destination: name, outcome }, count],
+        ),
       ),
     ),
     counter(
       "runledger_forward_rejected_spans_total",
       "Spans that a destination turned down in a partial success.",
-      perDestination((queue) => queue.courier.rejectedSpans),
+      perDestination((queue) => queue.client.rejectedSpans),
     ),
     counter(
       "runledger_forward_skipped_bytes_total",

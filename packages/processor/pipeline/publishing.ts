@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { log } from "../log.ts";
-import { family } from "../metrics/index.ts";
+import { gauge } from "../metrics/index.ts";
 import { type Replica, type RunStore, StoreUnavailable } from "../store/index.ts";
 
 const EVERY_MS = 500;
@@ -47,7 +47,7 @@ export class Publishing {
   metrics(): string {
     const help = "How long ago the store last had every run that this replica had recorded.";
     const seconds = Math.round(performance.now() - this.#publishedAt) / 1000;
-    return family({ name: "runledger_store_lag_seconds", type: "gauge", help }, [[{}, seconds]]);
+    return gauge("runledger_store_lag_seconds", help, seconds);
   }
 
   #publish(): Promise<void> | undefined {

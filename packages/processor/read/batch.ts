@@ -37,9 +37,9 @@ export class SpanBatch {
     }
     const span = draft.toSpan(origin);
     if (!span) return;
-    // `push` would have V8 compile the reader again, on meeting the second batch's empty list.
+    // With `push`, V8 throws away the optimised reader when it meets the next batch's empty list.
     this.spans[this.spans.length] = span;
-    const echo = draft.echoOf(span);
-    if (echo) this.spans.push(echo);
+    const crossReference = draft.crossReferenceOf(span);
+    if (crossReference) this.spans.push(crossReference);
   }
 }

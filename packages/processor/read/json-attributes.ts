@@ -1,8 +1,9 @@
 import { toSpanId } from "../binary/index.ts";
 import { Digest, KEYS, type Key, type SpanDraft } from "../dialects/index.ts";
 import { ByteCache } from "./byte-cache.ts";
-import { ARRAY, type JsonCursor, OBJECT, STRING, textAt, unescapedAt } from "./json-cursor.ts";
+import { ARRAY, type JsonCursor, OBJECT, STRING } from "./json-cursor.ts";
 import { asObject, asObjects, asText, type JsonObject } from "./json-shape.ts";
+import { textAt, unescapedAt } from "./json-text.ts";
 import { cached, names, passedNumber, passIsString, readFieldName } from "./json-values.ts";
 import { Phrases } from "./phrases.ts";
 import { MAX_VALUE_DEPTH, setAttribute, toId } from "./values.ts";
@@ -12,6 +13,8 @@ interface Opening {
   key: Key | undefined;
   type: string;
 }
+
+const NINE = 0x39;
 
 const keys = new ByteCache((bytes, start, end) => KEYS.get(textAt(bytes, start, end)));
 const traceIds = new ByteCache((bytes, start, end) => toId(textAt(bytes, start, end), 32));
@@ -46,8 +49,9 @@ function readOpening(json: JsonCursor): Opening | undefined {
 function readUsualValue(json: JsonCursor, { key, type }: Opening, draft: SpanDraft): boolean {
   const first = json.peek();
   const isNumber = type === "intValue" || type === "doubleValue";
-  if (key && !(first === STRING ? isNumber || type === "stringValue" : isNumber && first <= 0x39))
-    return false;
+  // Only a number begins with a byte up to "9": `true`, `null`, lists and objects begin with higher ones.
+  const isUsual = first === STRING ? isNumber || type === "stringValue" : isNumber && first <= NINE;
+  if (key && !isUsual) return false;
   passIsString(json);
   if (json.more(OBJECT) || json.more(OBJECT)) return false;
   if (!key) return true;
@@ -65,7 +69,7 @@ function setString(json: JsonCursor, key: Key, draft: SpanDraft): void {
   else if (type === "traceId") draft.setText(key, cached(traceIds, json));
   else if (type === "spanId") draft.setText(key, cached(spanIds, json));
   else if (type === "content")
-    draft.setText(key, escaped ? () => unescapedAt(bytes, start, end) : { view, start, end });
+    draft.setText(key, escaped ? () => unescapedAt(bytes, start, end) : { bytes, view, start, end });
   else if (type === "digest" && !escaped) draft.setNumber(key, digest.ofBytes(view, start, end).toNumber());
   else setAttribute(draft, key, textAt(bytes, start, end));
 }

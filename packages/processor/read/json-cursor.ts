@@ -1,12 +1,11 @@
-import { isHexAt } from "../binary/index.ts";
-import type { Bytes } from "../dialects/index.ts";
+import { isHexAt, viewOf } from "../binary/index.ts";
 import { MalformedBatchError } from "./batch.ts";
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const POINT = 0x2e;
 const COLON = 0x3a;
-const BACKSLASH = 0x5c;
+export const BACKSLASH = 0x5c;
 export const OBJECT = 0x7b;
 export const ARRAY = 0x5b;
 export const STRING = QUOTE;
@@ -16,7 +15,7 @@ const TO_CLOSE = 2;
 const MAX_DEPTH = 1000;
 
 /** The byte that each escape of one letter stands for; 0 for none. */
-const ESCAPED = new Uint8Array(256);
+export const ESCAPED = new Uint8Array(256);
 for (const letter of '"\\/bfnrt') ESCAPED[letter.charCodeAt(0)] = JSON.parse(`"\\${letter}"`).charCodeAt(0);
 
 const SCALAR = /^(true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)$/;
@@ -48,7 +47,7 @@ export class JsonCursor {
 
   constructor(bytes: Buffer) {
     this.bytes = bytes;
-    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.view = viewOf(bytes);
   }
 
   /** The next byte that is not spacing; -1 at the end. */
@@ -160,7 +159,7 @@ export class JsonCursor {
   }
 
   unexpected(wanted: string): JsonError {
-    return new JsonError(`${wanted} was expected, not ${spellByte(this.bytes[this.pos])}`, this.pos);
+    return new JsonError(`${wanted} was expected, not ${describeByte(this.bytes[this.pos])}`, this.pos);
   }
 
   #escapeLength(at: number): number {
@@ -192,29 +191,7 @@ function specialBytes(word: number): number {
 }
 
 /** One character is enough to find the fault, and too little to give a prompt away. */
-export function spellByte(byte: number | undefined): string {
+export function describeByte(byte: number | undefined): string {
   if (byte === undefined) return "the end";
   return byte > 0x20 && byte < 0x7f ? `"${String.fromCharCode(byte)}"` : `the byte 0x${byte.toString(16)}`;
-}
-
-/** The text of a string between these bytes, which a cursor has passed. */
-export const textAt = (bytes: Buffer, start: number, end: number): string =>
-  JSON.parse(`"${bytes.toString("utf8", start, end)}"`);
-
-/** `JSON.parse` is the quicker for longer text. */
-const MAX_UNESCAPED = 1024;
-const unescaped = Buffer.alloc(MAX_UNESCAPED);
-const unescapedView = new DataView(unescaped.buffer, unescaped.byteOffset, unescaped.length);
-
-/** As `textAt`, but mostly in UTF-8 and with no string made. The bytes are valid until the next call. */
-export function unescapedAt(bytes: Buffer, start: number, end: number): Bytes | string {
-  if (end - start > MAX_UNESCAPED) return textAt(bytes, start, end);
-  let length = 0;
-  for (let at = start; at < end; at++) {
-    let byte = bytes[at] as number;
-    if (byte === BACKSLASH) byte = ESCAPED[bytes[++at] as number] as number;
-    if (byte === 0) return textAt(bytes, start, end);
-    unescaped[length++] = byte;
-  }
-  return { view: unescapedView, start: 0, end: length };
 }

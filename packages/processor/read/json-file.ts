@@ -1,10 +1,10 @@
 import { MalformedBatchError, SpanBatch } from "./batch.ts";
-import type { JsonPiece } from "./gathered.ts";
 import { readJaegerTrace } from "./jaeger-json.ts";
 import { JsonCursor, JsonError } from "./json-cursor.ts";
 import { JsonPieces } from "./json-pieces.ts";
 import { asObjects, isObject, type JsonObject } from "./json-shape.ts";
 import { readResourceSpans } from "./otlp-json.ts";
+import type { JsonPiece } from "./pieces.ts";
 
 /** Reads a file of OTLP JSON, JSON lines, a Jaeger download or a Tempo download, a chunk at a time. */
 export class JsonFile {

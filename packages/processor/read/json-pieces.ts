@@ -1,6 +1,6 @@
 import { MalformedBatchError } from "./batch.ts";
-import { Gathered, type JsonPiece } from "./gathered.ts";
-import { spellByte } from "./json-cursor.ts";
+import { describeByte } from "./json-cursor.ts";
+import { type JsonPiece, PartialPiece } from "./pieces.ts";
 
 const NEWLINE = 0x0a;
 const QUOTE = 0x22;
@@ -30,8 +30,8 @@ export class JsonPieces {
   /** The depth inside the list whose items are being cut out; 0 outside one. */
   #listDepth = 0;
   #list: string | undefined;
-  readonly #document = new Gathered();
-  readonly #item = new Gathered();
+  readonly #document = new PartialPiece();
+  readonly #item = new PartialPiece();
 
   *push(chunk: Buffer): Generator<JsonPiece> {
     this.#at = this.#passString(chunk, 0);
@@ -67,7 +67,7 @@ export class JsonPieces {
       } else if (this.#depth === this.#listDepth) {
         if (byte !== COMMA)
           throw new MalformedBatchError(
-            `Not valid trace JSON: an object was expected, not ${spellByte(byte)}.`,
+            `Not valid trace JSON: an object was expected, not ${describeByte(byte)}.`,
           );
       } else if (byte === QUOTE) {
         this.#inString = true;

@@ -1,11 +1,12 @@
 import { ByteCache } from "./byte-cache.ts";
-import { ARRAY, type JsonCursor, OBJECT, STRING, textAt } from "./json-cursor.ts";
+import { ARRAY, type JsonCursor, OBJECT, STRING } from "./json-cursor.ts";
+import { textAt } from "./json-text.ts";
 import { Phrases } from "./phrases.ts";
 import { toName } from "./values.ts";
 
 const fieldNames = new ByteCache((bytes, start, end) => {
   const name = toName(textAt(bytes, start, end)).replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
-  // As a property key it is the same string as a literal, and is compared with one by address.
+  // V8 keeps one copy of each property key, so comparing this with a literal takes no look at its characters.
   return Object.keys({ [name]: 0 })[0] as string;
 });
 const fields = new Phrases<string>();
@@ -18,7 +19,7 @@ export const cached = <T>(cache: ByteCache<T>, { bytes, view, start, end }: Json
 
 /** Reads a member's name, in camel case even if it is written in snake case. */
 export function readFieldName(json: JsonCursor): string {
-  // With the byte before it, even `"name":` is long enough for a phrase.
+  // A phrase has eight bytes at least. Starting one byte back makes even `"name":` long enough.
   const start = --json.pos;
   let name = fields.passExpected(json);
   if (name === undefined) {

@@ -4,8 +4,9 @@ import { enumNumber, SPAN_KINDS, STATUS_CODES, STATUS_ERROR } from "../otlp/inde
 import type { SpanBatch } from "./batch.ts";
 import { ByteCache } from "./byte-cache.ts";
 import { readAttributes } from "./json-attributes.ts";
-import { ARRAY, type JsonCursor, OBJECT, STRING, textAt } from "./json-cursor.ts";
+import { ARRAY, type JsonCursor, OBJECT, STRING } from "./json-cursor.ts";
 import { asTime } from "./json-shape.ts";
+import { textAt } from "./json-text.ts";
 import { passIsString, readFieldName, readRecurring, readWhole } from "./json-values.ts";
 import { toId } from "./values.ts";
 

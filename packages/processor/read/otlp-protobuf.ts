@@ -4,7 +4,7 @@ import { STATUS_ERROR } from "../otlp/index.ts";
 import { MalformedBatchError, type SpanBatch } from "./batch.ts";
 import { ByteCache } from "./byte-cache.ts";
 import { readAttributes, readName } from "./protobuf-attributes.ts";
-import { BYTES, FIXED32, FIXED64, tag, VARINT, Wire } from "./wire.ts";
+import { BYTES, FIXED32, FIXED64, ProtobufCursor, tag, VARINT } from "./protobuf-cursor.ts";
 
 // The first and second fields of the envelopes: a request's ResourceSpans, their Resource and ScopeSpans,
 // and those spans' scope and spans.
@@ -38,133 +38,139 @@ const traceIds = new ByteCache((bytes, start, end) => {
 
 /** Reads an `ExportTraceServiceRequest`, or the `TracesData` of a file, which is laid out alike. */
 export function readOtlpProtobuf(bytes: Buffer, batch: SpanBatch): void {
-  const wire = new Wire(bytes);
+  const cursor = new ProtobufCursor(bytes);
   try {
-    each(wire, FIRST, 0, bytes.length, (end) => readResourceSpans(wire, end, batch));
+    each(cursor, FIRST, 0, bytes.length, (end) => readResourceSpans(cursor, end, batch));
   } catch (error) {
     if (error instanceof MalformedBatchError) throw error;
-    throw wire.malformed("a number is cut short or too long");
+    throw cursor.malformed("a number is cut short or too long");
   }
 }
 
 /** Visits each embedded message with this tag. A pass for each field lets them come in any order. */
-function each(wire: Wire, wanted: number, start: number, end: number, visit: (end: number) => void): void {
-  wire.pos = start;
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === wanted) visit(wire.endOfBytes(end));
-    else wire.pass(field, end);
+function each(
+  cursor: ProtobufCursor,
+  wanted: number,
+  start: number,
+  end: number,
+  visit: (end: number) => void,
+): void {
+  cursor.pos = start;
+  while (cursor.before(end)) {
+    const field = cursor.varint();
+    if (field === wanted) visit(cursor.endOfBytes(end));
+    else cursor.pass(field, end);
   }
 }
 
-function readResourceSpans(wire: Wire, end: number, batch: SpanBatch): void {
-  const start = wire.pos;
+function readResourceSpans(cursor: ProtobufCursor, end: number, batch: SpanBatch): void {
+  const start = cursor.pos;
   draft.clear();
-  each(wire, FIRST, start, end, (resourceEnd) => {
-    while (wire.before(resourceEnd)) {
-      const field = wire.varint();
-      if (field === FIRST) readAttributes(wire, field, resourceEnd, draft);
-      else wire.pass(field, resourceEnd);
+  each(cursor, FIRST, start, end, (resourceEnd) => {
+    while (cursor.before(resourceEnd)) {
+      const field = cursor.varint();
+      if (field === FIRST) readAttributes(cursor, field, resourceEnd, draft);
+      else cursor.pass(field, resourceEnd);
     }
   });
   const { service, serviceVersion, labels } = draft.toOrigin();
-  each(wire, SECOND, start, end, (scopeEnd) =>
-    readScopeSpans(wire, scopeEnd, { service, serviceVersion, scope: "", labels }, batch),
+  each(cursor, SECOND, start, end, (scopeEnd) =>
+    readScopeSpans(cursor, scopeEnd, { service, serviceVersion, scope: "", labels }, batch),
   );
 }
 
 /** The scope is read first, wherever it stands, since the meaning of a span's counts can depend on it. */
-function readScopeSpans(wire: Wire, end: number, origin: Origin, batch: SpanBatch): void {
-  const start = wire.pos;
-  each(wire, FIRST, start, end, (scopeEnd) => {
-    origin.scope = readScopeName(wire, scopeEnd);
+function readScopeSpans(cursor: ProtobufCursor, end: number, origin: Origin, batch: SpanBatch): void {
+  const start = cursor.pos;
+  each(cursor, FIRST, start, end, (scopeEnd) => {
+    origin.scope = readScopeName(cursor, scopeEnd);
   });
-  each(wire, SECOND, start, end, (spanEnd) => {
-    readSpan(wire, spanEnd);
+  each(cursor, SECOND, start, end, (spanEnd) => {
+    readSpan(cursor, spanEnd);
     batch.take(draft, origin);
   });
 }
 
-function readScopeName(wire: Wire, end: number): string {
+function readScopeName(cursor: ProtobufCursor, end: number): string {
   let name = "";
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === FIRST) name = readName(wire, end);
-    else wire.pass(field, end);
+  while (cursor.before(end)) {
+    const field = cursor.varint();
+    if (field === FIRST) name = readName(cursor, end);
+    else cursor.pass(field, end);
   }
   return name;
 }
 
-function readSpan(wire: Wire, end: number): void {
+function readSpan(cursor: ProtobufCursor, end: number): void {
   draft.clear();
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === ATTRIBUTE) readAttributes(wire, field, end, draft);
-    else if (field === TRACE_ID) draft.traceId = readTraceId(wire, end);
-    else if (field === SPAN_ID) draft.id = readSpanId(wire, end);
-    else if (field === PARENT_ID) draft.parentId = readParentId(wire, end);
-    else if (field === NAME) draft.name = readName(wire, end);
-    else if (field === KIND) draft.kind = wire.varint();
-    else if (field === START) draft.startNanos = wire.readFixed64();
-    else if (field === END) draft.endNanos = wire.readFixed64();
-    else if (field === FLAGS) draft.flags = wire.readFixed32() & 0xffff;
-    else if (field === STATUS) readStatus(wire, wire.endOfBytes(end));
-    else if (field === EVENT) readEvent(wire, wire.endOfBytes(end));
-    else wire.pass(field, end);
+  while (cursor.before(end)) {
+    const field = cursor.varint();
+    if (field === ATTRIBUTE) readAttributes(cursor, field, end, draft);
+    else if (field === TRACE_ID) draft.traceId = readTraceId(cursor, end);
+    else if (field === SPAN_ID) draft.id = readSpanId(cursor, end);
+    else if (field === PARENT_ID) draft.parentId = readParentId(cursor, end);
+    else if (field === NAME) draft.name = readName(cursor, end);
+    else if (field === KIND) draft.kind = cursor.varint();
+    else if (field === START) draft.startNanos = cursor.readFixed64();
+    else if (field === END) draft.endNanos = cursor.readFixed64();
+    else if (field === FLAGS) draft.flags = cursor.readFixed32() & 0xffff;
+    else if (field === STATUS) readStatus(cursor, cursor.endOfBytes(end));
+    else if (field === EVENT) readEvent(cursor, cursor.endOfBytes(end));
+    else cursor.pass(field, end);
   }
 }
 
-/** Neighbours are mostly of one trace. Equal doubles have equal bytes, zeros aside. */
-function readTraceId(wire: Wire, limit: number): string {
-  const end = wire.endOfBytes(limit);
-  const start = wire.pos;
-  wire.pos = end;
+/** Neighbours are mostly of one trace. Its id is compared as two doubles, which is exact unless one is zero. */
+function readTraceId(cursor: ProtobufCursor, limit: number): string {
+  const end = cursor.endOfBytes(limit);
+  const start = cursor.pos;
+  cursor.pos = end;
   if (end - start !== 16) return "";
-  const high = wire.dataView.getFloat64(start, true);
-  const low = wire.dataView.getFloat64(start + 8, true);
+  const high = cursor.dataView.getFloat64(start, true);
+  const low = cursor.dataView.getFloat64(start + 8, true);
   if (high !== lastTrace.high || low !== lastTrace.low || high === 0 || low === 0) {
-    lastTrace.id = traceIds.get(wire.bytes, wire.dataView, start, end);
+    lastTrace.id = traceIds.get(cursor.bytes, cursor.dataView, start, end);
     lastTrace.high = high;
     lastTrace.low = low;
   }
   return lastTrace.id;
 }
 
-function readSpanId(wire: Wire, limit: number): SpanId {
-  const end = wire.endOfBytes(limit);
-  const start = wire.pos;
-  wire.pos = end;
-  return end - start === 8 ? spanIdAt(wire.dataView, start) : NO_SPAN;
+function readSpanId(cursor: ProtobufCursor, limit: number): SpanId {
+  const end = cursor.endOfBytes(limit);
+  const start = cursor.pos;
+  cursor.pos = end;
+  return end - start === 8 ? spanIdAt(cursor.dataView, start) : NO_SPAN;
 }
 
 /** Likewise, siblings share one string. */
-function readParentId(wire: Wire, limit: number): SpanId {
-  const { pos } = wire;
-  const bits = wire.bytes[pos] === 8 && pos + 9 <= limit ? wire.dataView.getFloat64(pos + 1, true) : 0;
-  if (bits !== 0 && bits === lastParent.bits) wire.pos += 9;
+function readParentId(cursor: ProtobufCursor, limit: number): SpanId {
+  const { pos } = cursor;
+  const bits = cursor.bytes[pos] === 8 && pos + 9 <= limit ? cursor.dataView.getFloat64(pos + 1, true) : 0;
+  if (bits !== 0 && bits === lastParent.bits) cursor.pos += 9;
   else {
-    lastParent.id = readSpanId(wire, limit);
+    lastParent.id = readSpanId(cursor, limit);
     lastParent.bits = bits;
   }
   return lastParent.id;
 }
 
-function readStatus(wire: Wire, end: number): void {
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === STATUS_CODE) draft.failed = wire.varint() === STATUS_ERROR;
-    else wire.pass(field, end);
+function readStatus(cursor: ProtobufCursor, end: number): void {
+  while (cursor.before(end)) {
+    const field = cursor.varint();
+    if (field === STATUS_CODE) draft.failed = cursor.varint() === STATUS_ERROR;
+    else cursor.pass(field, end);
   }
 }
 
-function readEvent(wire: Wire, end: number): void {
+function readEvent(cursor: ProtobufCursor, end: number): void {
   let name = "";
   let nanos = 0;
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === EVENT_TIME) nanos = wire.readFixed64();
-    else if (field === EVENT_NAME) name = readName(wire, end);
-    else wire.pass(field, end);
+  while (cursor.before(end)) {
+    const field = cursor.varint();
+    if (field === EVENT_TIME) nanos = cursor.readFixed64();
+    else if (field === EVENT_NAME) name = readName(cursor, end);
+    else cursor.pass(field, end);
   }
   draft.addEvent(name, nanos);
 }

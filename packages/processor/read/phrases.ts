@@ -15,7 +15,10 @@ const digest = new Digest();
  * expectation is always checked byte for byte, so a wrong or overwritten one only costs time.
  */
 export class Phrases<Meaning> {
-  /** Each phrase in words of eight bytes, of which the last may overlap. JSON has no zeros, so equal doubles are equal bytes. */
+  /**
+   * Each phrase in words of eight bytes, of which the last may overlap the one before. They are compared as doubles,
+   * which is exact because JSON has no zero bytes.
+   */
   private readonly words = new Float64Array(SLOTS * MAX_WORDS);
   private readonly lengths = new Uint8Array(SLOTS);
   private readonly meanings = new Array<Meaning | undefined>(SLOTS).fill(undefined);

@@ -19,7 +19,7 @@ export const tooLarge = (): MalformedBatchError =>
   );
 
 /** The bytes of one piece, which may lie in many chunks. */
-export class Gathered {
+export class PartialPiece {
   line = 0;
   #parts: Buffer[] = [];
   #size = 0;

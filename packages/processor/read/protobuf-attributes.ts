@@ -2,8 +2,8 @@ import { toSpanId } from "../binary/index.ts";
 import { Digest, KEYS, type Key, type SpanDraft } from "../dialects/index.ts";
 import { ByteCache } from "./byte-cache.ts";
 import { mayBeKey } from "./may-be-key.ts";
+import { BYTES, FIXED64, type ProtobufCursor, tag, VARINT } from "./protobuf-cursor.ts";
 import { MAX_VALUE_DEPTH, setAttribute, toId, toName } from "./values.ts";
-import { BYTES, FIXED64, tag, VARINT, type Wire } from "./wire.ts";
 
 // KeyValue
 const KEY = tag(1, BYTES);
@@ -28,10 +28,10 @@ const spanIds = new ByteCache((bytes, start, end) =>
 const digest = new Digest();
 
 /** Reads a string field that is likely to recur. */
-export function readName(wire: Wire, limit: number): string {
-  const end = wire.endOfBytes(limit);
-  const name = wire.pos === end ? "" : names.get(wire.bytes, wire.dataView, wire.pos, end);
-  wire.pos = end;
+export function readName(cursor: ProtobufCursor, limit: number): string {
+  const end = cursor.endOfBytes(limit);
+  const name = cursor.pos === end ? "" : names.get(cursor.bytes, cursor.dataView, cursor.pos, end);
+  cursor.pos = end;
   return name;
 }
 
@@ -39,33 +39,38 @@ export function readName(wire: Wire, limit: number): string {
  * Reads a `KeyValue` into the draft, and those that follow it under the same tag. The value of a key that no
  * dialect knows is never looked at.
  */
-export function readAttributes(wire: Wire, fieldTag: number, limit: number, draft: SpanDraft): void {
-  const { bytes, dataView: view } = wire;
-  let end = wire.pos - 1;
+export function readAttributes(
+  cursor: ProtobufCursor,
+  fieldTag: number,
+  limit: number,
+  draft: SpanDraft,
+): void {
+  const { bytes, dataView: view } = cursor;
+  let end = cursor.pos - 1;
   do {
     let start = end + 2;
     end = start + (bytes[start - 1] ?? 0x80);
     if (end - start >= 0x80 || end > limit) {
-      wire.pos = start - 1;
-      end = wire.endOfBytes(limit);
-      start = wire.pos;
+      cursor.pos = start - 1;
+      end = cursor.endOfBytes(limit);
+      start = cursor.pos;
     }
     const keyEnd = start + 2 + (bytes[start + 1] ?? 0);
     // Every encoder writes a short key and then the value, and nothing else.
     const usual = keyEnd + 2 < end && keyEnd - start < 130 && bytes[start] === KEY && bytes[keyEnd] === VALUE;
     const valueAt = usual ? contentAt(bytes, keyEnd + 1, end) : -1;
     if (valueAt < 0) {
-      wire.pos = start;
-      readAnyAttribute(wire, end, draft);
+      cursor.pos = start;
+      readAnyAttribute(cursor, end, draft);
     } else if (mayBeKey(bytes, start + 2, keyEnd)) {
       const key = keys.get(bytes, view, start + 2, keyEnd);
-      if (key !== undefined && !readUsualValue(wire, valueAt, end, key, draft)) {
-        wire.pos = valueAt;
-        setAttribute(draft, key, readAnyValue(wire, end, 0));
+      if (key !== undefined && !readUsualValue(cursor, valueAt, end, key, draft)) {
+        cursor.pos = valueAt;
+        setAttribute(draft, key, readAnyValue(cursor, end, 0));
       }
     }
   } while (end < limit && bytes[end] === fieldTag);
-  wire.pos = end;
+  cursor.pos = end;
 }
 
 /** Where the content starts, if the length at `at` says that it reaches exactly to `end`; else -1. */
@@ -81,22 +86,28 @@ function contentAt(bytes: Buffer, start: number, end: number): number {
 }
 
 /** A value of the type that its key calls for is read without making a string. False for any other. */
-function readUsualValue(wire: Wire, at: number, end: number, key: Key, draft: SpanDraft): boolean {
-  const { bytes, dataView: view } = wire;
+function readUsualValue(
+  cursor: ProtobufCursor,
+  at: number,
+  end: number,
+  key: Key,
+  draft: SpanDraft,
+): boolean {
+  const { bytes, dataView: view } = cursor;
   const field = bytes[at];
   const { type } = key;
   if (type === "number") {
     if (field !== INT && field !== DOUBLE) return false;
-    wire.pos = at + 1;
-    const value = field === INT ? wire.readVarint(true) : wire.readDouble();
-    if (wire.pos !== end) return false;
+    cursor.pos = at + 1;
+    const value = field === INT ? cursor.readVarint(true) : cursor.readDouble();
+    if (cursor.pos !== end) return false;
     draft.setNumber(key, value);
     return true;
   }
   const start = field === STRING ? contentAt(bytes, at + 1, end) : -1;
   if (start < 0 || start === end) return false;
   if (type === "digest") draft.setNumber(key, digest.ofBytes(view, start, end).toNumber());
-  else if (type === "content") draft.setText(key, { view, start, end });
+  else if (type === "content") draft.setText(key, { bytes, view, start, end });
   else
     draft.setText(
       key,
@@ -105,56 +116,56 @@ function readUsualValue(wire: Wire, at: number, end: number, key: Key, draft: Sp
   return true;
 }
 
-function readAnyAttribute(wire: Wire, end: number, draft: SpanDraft): void {
-  const [name, value] = readEntry(wire, end, 0);
+function readAnyAttribute(cursor: ProtobufCursor, end: number, draft: SpanDraft): void {
+  const [name, value] = readEntry(cursor, end, 0);
   const key = KEYS.get(name);
   if (key) setAttribute(draft, key, value);
 }
 
-function readAnyValue(wire: Wire, end: number, depth: number): unknown {
+function readAnyValue(cursor: ProtobufCursor, end: number, depth: number): unknown {
   let value: unknown;
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === STRING) value = readText(wire, end, "utf8");
-    else if (field === BINARY) value = readText(wire, end, "base64");
-    else if (field === BOOL) value = wire.readBoolean();
-    else if (field === INT) value = wire.readVarint(true);
-    else if (field === DOUBLE) value = wire.readDouble();
-    else if (depth === MAX_VALUE_DEPTH) wire.pass(field, end);
+  while (cursor.before(end)) {
+    const field = cursor.varint();
+    if (field === STRING) value = readText(cursor, end, "utf8");
+    else if (field === BINARY) value = readText(cursor, end, "base64");
+    else if (field === BOOL) value = cursor.readBoolean();
+    else if (field === INT) value = cursor.readVarint(true);
+    else if (field === DOUBLE) value = cursor.readDouble();
+    else if (depth === MAX_VALUE_DEPTH) cursor.pass(field, end);
     else if (field === ARRAY)
-      value = readItems(wire, end, (itemEnd) => readAnyValue(wire, itemEnd, depth + 1));
+      value = readItems(cursor, end, (itemEnd) => readAnyValue(cursor, itemEnd, depth + 1));
     else if (field === MAP) {
-      value = Object.fromEntries(readItems(wire, end, (itemEnd) => readEntry(wire, itemEnd, depth + 1)));
-    } else wire.pass(field, end);
+      value = Object.fromEntries(readItems(cursor, end, (itemEnd) => readEntry(cursor, itemEnd, depth + 1)));
+    } else cursor.pass(field, end);
   }
   return value;
 }
 
-function readItems<T>(wire: Wire, limit: number, readItem: (end: number) => T): T[] {
-  const end = wire.endOfBytes(limit);
+function readItems<T>(cursor: ProtobufCursor, limit: number, readItem: (end: number) => T): T[] {
+  const end = cursor.endOfBytes(limit);
   const items: T[] = [];
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === ITEM) items.push(readItem(wire.endOfBytes(end)));
-    else wire.pass(field, end);
+  while (cursor.before(end)) {
+    const field = cursor.varint();
+    if (field === ITEM) items.push(readItem(cursor.endOfBytes(end)));
+    else cursor.pass(field, end);
   }
   return items;
 }
 
-function readEntry(wire: Wire, end: number, depth: number): [string, unknown] {
+function readEntry(cursor: ProtobufCursor, end: number, depth: number): [string, unknown] {
   const entry: [string, unknown] = ["", undefined];
-  while (wire.before(end)) {
-    const field = wire.varint();
-    if (field === KEY) entry[0] = readText(wire, end, "utf8");
-    else if (field === VALUE) entry[1] = readAnyValue(wire, wire.endOfBytes(end), depth);
-    else wire.pass(field, end);
+  while (cursor.before(end)) {
+    const field = cursor.varint();
+    if (field === KEY) entry[0] = readText(cursor, end, "utf8");
+    else if (field === VALUE) entry[1] = readAnyValue(cursor, cursor.endOfBytes(end), depth);
+    else cursor.pass(field, end);
   }
   return entry;
 }
 
-function readText(wire: Wire, limit: number, encoding: BufferEncoding): string {
-  const end = wire.endOfBytes(limit);
-  const text = wire.bytes.toString(encoding, wire.pos, end);
-  wire.pos = end;
+function readText(cursor: ProtobufCursor, limit: number, encoding: BufferEncoding): string {
+  const end = cursor.endOfBytes(limit);
+  const text = cursor.bytes.toString(encoding, cursor.pos, end);
+  cursor.pos = end;
   return text;
 }

@@ -10,7 +10,7 @@ export const FIXED32 = 5;
 export const tag = (field: number, wireType: number): number => (field << 3) | wireType;
 
 /** A protobuf reader that refuses a field which runs past the end of its message. */
-export class Wire extends PbfReader {
+export class ProtobufCursor extends PbfReader {
   readonly bytes: Buffer;
 
   constructor(bytes: Buffer) {

@@ -1,7 +1,7 @@
 import { PbfReader } from "pbf";
 import { MalformedBatchError, SpanBatch } from "./batch.ts";
-import { MAX_PIECE_BYTES, tooLarge } from "./gathered.ts";
 import { readOtlpProtobuf } from "./otlp-protobuf.ts";
+import { MAX_PIECE_BYTES, tooLarge } from "./pieces.ts";
 
 const RESOURCE_SPANS = 0x0a;
 /** A tag and a length of up to five bytes, or a length of four. */

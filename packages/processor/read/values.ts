@@ -36,7 +36,7 @@ export function setAttribute(draft: SpanDraft, key: Key, value: unknown): void {
     draft.setNumber(key, typeof value === "object" ? Number.NaN : Number(value));
     return;
   }
-  const text = typeof value === "string" ? value : spell(value, key);
+  const text = typeof value === "string" ? value : textOf(value, key);
   if (key.type === "name") draft.setText(key, toName(text));
   else if (key.type === "traceId") draft.setText(key, toId(text, 32));
   else if (key.type === "spanId") draft.setText(key, toSpanId(toId(text, 16)));
@@ -44,7 +44,7 @@ export function setAttribute(draft: SpanDraft, key: Key, value: unknown): void {
   else draft.setText(key, text);
 }
 
-function spell(value: unknown, key: Key): string {
+function textOf(value: unknown, key: Key): string {
   const isList =
     key.type === "name" && Array.isArray(value) && value.every((item) => typeof item === "string");
   return isList ? value.join(",") : JSON.stringify(value);

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
 import { constants, gunzipSync } from "node:zlib";
-import { RejectedBatch } from "./rejected-batch.ts";
+import { RefusedBatch } from "./refused-batch.ts";
 
 /** Three times what exporters allow themselves for a whole request. */
 export const BODY_TIMEOUT_MS = 30_000;
@@ -20,7 +20,7 @@ export class Bodies {
   readonly #maxBytes: number;
   #free: number;
   /** Bodies still arriving, oldest first. */
-  readonly #arriving = new Set<{ since: number; refuse(refusal: RejectedBatch): void }>();
+  readonly #arriving = new Set<{ since: number; refuse(refusal: RefusedBatch): void }>();
 
   constructor(maxBytes: number) {
     this.#maxBytes = maxBytes;
@@ -39,7 +39,7 @@ export class Bodies {
         // The stream goes on flowing: a sender reads its answer only after it has written everything.
         stream.off("data", onData).off("end", onEnd).off("close", onClose);
       };
-      const refuse = (refusal: RejectedBatch) => {
+      const refuse = (refusal: RefusedBatch) => {
         stop();
         this.release(claim);
         reject(refusal);
@@ -52,14 +52,14 @@ export class Bodies {
       };
       const onEnd = () => {
         stop();
-        // Emptied, since the tables that `#arriving` has outgrown hold on to this call until a full collection.
+        // The list is emptied because a `Set` can keep a deleted member, and so these chunks, alive until a full collection.
         const parts = chunks.splice(0);
         resolve(parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts, length));
       };
       const onClose = () =>
-        refuse(new RejectedBatch("malformed", `The sender hung up after ${length} bytes.`));
+        refuse(new RefusedBatch("malformed", `The sender hung up after ${length} bytes.`));
       const timer = setTimeout(() => {
-        refuse(new RejectedBatch("too_slow", `Only ${length} bytes came in ${BODY_TIMEOUT_MS / 1000} s.`));
+        refuse(new RefusedBatch("too_slow", `Only ${length} bytes came in ${BODY_TIMEOUT_MS / 1000} s.`));
       }, BODY_TIMEOUT_MS);
       const body = { since: performance.now(), refuse };
       this.#arriving.add(body);
@@ -78,7 +78,7 @@ export class Bodies {
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       if (code === "ERR_BUFFER_TOO_LARGE") throw this.#tooLarge("inflates further");
-      throw new RejectedBatch("malformed", `The body is marked as gzip but does not inflate: ${message}.`);
+      throw new RefusedBatch("malformed", `The body is marked as gzip but does not inflate: ${message}.`);
     }
     if (!this.#take(claim, body.length)) throw busy();
     return body;
@@ -100,8 +100,8 @@ export class Bodies {
     return true;
   }
 
-  #tooLarge(what: string): RejectedBatch {
-    return new RejectedBatch(
+  #tooLarge(what: string): RefusedBatch {
+    return new RefusedBatch(
       "too_large",
       `A batch may have ${this.#maxBytes} bytes and this one ${what}. Send smaller batches ` +
         "(OTEL_BSP_MAX_EXPORT_BATCH_SIZE) or raise processor.maxBatchSize.",
@@ -109,4 +109,4 @@ export class Bodies {
   }
 }
 
-const busy = () => new RejectedBatch("busy", "Too many bytes are arriving at once. Try again shortly.");
+const busy = () => new RefusedBatch("busy", "Too many bytes are arriving at once. Try again shortly.");

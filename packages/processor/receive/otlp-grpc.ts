@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
 import { encodeReply, encodeStatus, GRPC_CODE, GRPC_PATH, grpcMessage, grpcPrefix } from "../otlp/index.ts";
 import { type Framing, isGzip, type Receiver } from "./receiver.ts";
-import { RejectedBatch } from "./rejected-batch.ts";
+import { RefusedBatch } from "./refused-batch.ts";
 
 const HEADERS = {
   ":status": 200,
@@ -11,7 +11,7 @@ const HEADERS = {
 
 function framing(headers: IncomingHttpHeaders): Framing {
   if (headers[":path"] !== GRPC_PATH) {
-    throw new RejectedBatch("not_found", `There is no method ${headers[":path"]}. Only traces are taken.`);
+    throw new RefusedBatch("not_found", `There is no method ${headers[":path"]}. Only traces are taken.`);
   }
   const gzip = isGzip(headers["grpc-encoding"]);
   return {
@@ -19,9 +19,9 @@ function framing(headers: IncomingHttpHeaders): Framing {
     unwrap(bytes) {
       const call = grpcMessage(bytes);
       if (!call)
-        throw new RejectedBatch("malformed", `The call's ${bytes.length} bytes are not one gRPC message.`);
+        throw new RefusedBatch("malformed", `The call's ${bytes.length} bytes are not one gRPC message.`);
       if (call.compressed && !gzip)
-        throw new RejectedBatch("malformed", "A compressed message needs grpc-encoding.");
+        throw new RefusedBatch("malformed", "A compressed message needs grpc-encoding.");
       return call;
     },
   };
@@ -42,7 +42,7 @@ export async function receiveGrpc(
   const result = await receiver.receive(stream, headers, () => framing(headers));
   if (stream.closed || stream.destroyed) return;
 
-  if (result instanceof RejectedBatch) {
+  if (result instanceof RefusedBatch) {
     const trailers = {
       "grpc-status": result.status.code,
       "grpc-message": encodeURI(result.message.replace(/[^ -~]/g, "?")).replaceAll("%20", " "),

@@ -1,7 +1,7 @@
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
 import { CONTENT_TYPES, encodeReply, encodeStatus, HTTP_PATH, type Payload } from "../otlp/index.ts";
 import { isGzip, type Receiver } from "./receiver.ts";
-import { type RefusalReason, RejectedBatch } from "./rejected-batch.ts";
+import { type RefusalReason, RefusedBatch } from "./refused-batch.ts";
 
 const ENCODINGS = new Map<string, Payload["encoding"]>([
   [CONTENT_TYPES.protobuf, "protobuf"],
@@ -25,15 +25,15 @@ export async function receiveHttp(receiver: Receiver, request: IncomingMessage, 
   const encoding = ENCODINGS.get(contentType.replace(/\s*;.*/, "").toLowerCase());
   const result = await receiver.receive(request, request.headers, () => {
     if (pathOf(request) !== HTTP_PATH) {
-      throw new RejectedBatch(
+      throw new RefusedBatch(
         "not_found",
         `Nothing is at ${pathOf(request)}. Only traces are taken, at ${HTTP_PATH}.`,
       );
     }
-    if (request.method !== "POST") throw new RejectedBatch("wrong_method", `${HTTP_PATH} takes only POST.`);
+    if (request.method !== "POST") throw new RefusedBatch("wrong_method", `${HTTP_PATH} takes only POST.`);
     if (!encoding) {
       const known = Object.values(CONTENT_TYPES).join(" or ");
-      throw new RejectedBatch(
+      throw new RefusedBatch(
         "unsupported",
         `The Content-Type "${contentType}" is not supported. Use ${known}.`,
       );
@@ -43,7 +43,7 @@ export async function receiveHttp(receiver: Receiver, request: IncomingMessage, 
   });
 
   const answerIn = encoding ?? "json";
-  const refused = result instanceof RejectedBatch;
+  const refused = result instanceof RefusedBatch;
   const body = refused ? encodeStatus(result.status, answerIn) : encodeReply(result, answerIn);
   const headers: OutgoingHttpHeaders = {
     "content-type": CONTENT_TYPES[answerIn],

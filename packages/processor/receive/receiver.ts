@@ -3,7 +3,7 @@ import type { Readable } from "node:stream";
 import { log } from "../log.ts";
 import { type ExportReply, type Payload, VIA_HEADER } from "../otlp/index.ts";
 import { Bodies } from "./bodies.ts";
-import { REFUSAL_REASONS, RejectedBatch } from "./rejected-batch.ts";
+import { REFUSAL_REASONS, RefusedBatch } from "./refused-batch.ts";
 import { tokenCheck } from "./token.ts";
 
 export interface ReceiverOptions {
@@ -11,7 +11,7 @@ export interface ReceiverOptions {
   id: string;
   token: string | undefined;
   maxBatchBytes: number;
-  /** Resolves once the batch is safe, or fails with a `RejectedBatch`. */
+  /** Resolves once the batch is safe, or fails with a `RefusedBatch`. */
   accept(payload: Payload): Promise<ExportReply>;
 }
 
@@ -37,23 +37,23 @@ export class Receiver {
     this.#hasToken = tokenCheck(options.token);
   }
 
-  /** `frame` checks the protocol's own headers, and may throw a `RejectedBatch`. */
+  /** `frame` checks the protocol's own headers, and may throw a `RefusedBatch`. */
   async receive(
     stream: Readable,
     headers: IncomingHttpHeaders,
     frame: () => Framing,
-  ): Promise<ExportReply | RejectedBatch> {
+  ): Promise<ExportReply | RefusedBatch> {
     const claim = { bytes: 0 };
     try {
       const via = VIA.exec(`${headers[VIA_HEADER] ?? ""}`)?.[0] ?? "";
       if (via.includes(this.#options.id)) {
-        throw new RejectedBatch(
+        throw new RefusedBatch(
           "loop",
           "This processor forwarded this batch itself. Point --forward at a backend.",
         );
       }
       if (!this.#hasToken(headers.authorization)) {
-        throw new RejectedBatch(
+        throw new RefusedBatch(
           "unauthenticated",
           "Send the processor's RUNLEDGER_TOKEN as Authorization: Bearer.",
         );
@@ -65,9 +65,9 @@ export class Receiver {
       return await this.#options.accept({ body, encoding, via });
     } catch (error) {
       const refusal =
-        error instanceof RejectedBatch
+        error instanceof RefusedBatch
           ? error
-          : new RejectedBatch("storage_failed", `The batch was not kept: ${error}`);
+          : new RefusedBatch("storage_failed", `The batch was not kept: ${error}`);
       this.refused.set(refusal.reason, (this.refused.get(refusal.reason) ?? 0) + 1);
       log.warn(`batch refused: ${refusal.reason}`, { error: refusal, sender: headers["user-agent"] });
       stream.resume();
@@ -83,5 +83,5 @@ export function isGzip(header: string | string[] | undefined): boolean {
   const name = `${header ?? ""}`.toLowerCase();
   if (name === "gzip" || name === "x-gzip") return true;
   if (name === "" || name === "identity" || name === "none") return false;
-  throw new RejectedBatch("unsupported", `The compression "${name}" is not supported. Use gzip or none.`);
+  throw new RefusedBatch("unsupported", `The compression "${name}" is not supported. Use gzip or none.`);
 }

@@ -24,7 +24,7 @@ export const REFUSAL_REASONS = Object.keys(STATUSES) as RefusalReason[];
 const RETRY_AFTER_MS = 1000;
 
 /** A batch that was not taken. Nothing of it is kept. */
-export class RejectedBatch extends Error {
+export class RefusedBatch extends Error {
   readonly reason: RefusalReason;
 
   constructor(reason: RefusalReason, message: string) {

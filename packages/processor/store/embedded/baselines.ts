@@ -41,7 +41,8 @@ export function baselinesOf(selection: Selection): Map<string, Baseline> {
 
 /**
  * Looks up a class's baseline over the store's recent runs. They are worked out again as the store grows:
- * often while it is young, and then so seldom that a run's share of the cost is negligible. With `urgent`, a class that has none is looked for at once.
+ * often while it is young, and then so seldom that a run's share of the cost is negligible. With `urgent`, a class
+ * that has none is looked for at once.
  */
 export function createBaselines(store: Store): (taskClass: string, urgent?: boolean) => Baseline | undefined {
   const known = new Map<string, Baseline>();

@@ -1,6 +1,6 @@
 import { CLOCKS, type Clock, LABELS } from "../questions/index.ts";
 import { Dictionary, type KeptRun, modelShares } from "../records/index.ts";
-import { AMOUNTS, amountsOf, labelsOf, NUMBERS, numbersOf } from "./columns.ts";
+import { AMOUNTS, amountsOf, labelsOf, NUMBERS, otherNumbersOf } from "./columns.ts";
 import { type Column, packColumn, rangeOf, unpackColumn } from "./packed-column.ts";
 
 export type Times = Record<Clock, [earliest: number, latest: number]>;
@@ -44,11 +44,15 @@ class Table {
     this.#cells = new Float64Array(columns.length * FIRST_ROWS);
   }
 
-  /** Adds a row that starts with these values. `set` fills the rest of it. */
+  /** Adds a row that starts with these values. `set` and `setFrom` fill the rest of it. */
   add(values: number[]): void {
     if (this.#rows === this.#capacity) this.#grow();
     this.#rows++;
-    for (let i = 0; i < values.length; i++) this.set(i, values[i] as number);
+    this.setFrom(0, values);
+  }
+
+  setFrom(first: number, values: number[]): void {
+    for (let i = 0; i < values.length; i++) this.set(first + i, values[i] as number);
   }
 
   set(column: number, value: number): void {
@@ -83,12 +87,13 @@ export class OpenBlock implements Block {
   }
 
   add(run: KeptRun, priceVersion: string, storedAt: number): void {
-    this.#runs.add(numbersOf(run, storedAt));
+    this.#runs.add(amountsOf(run, run.modelCalls + run.toolCalls));
+    this.#runs.setFrom(AMOUNTS.length, otherNumbersOf(run, storedAt));
     const labels = labelsOf(run, priceVersion);
     for (let i = 0; i < labels.length; i++)
       this.#runs.set(NUMBERS.length + i, this.#code(i, labels[i] as string));
     for (const share of modelShares(run)) {
-      this.#models.add(amountsOf(share));
+      this.#models.add(amountsOf(share, share.steps));
       this.#models.set(AMOUNTS.length, this.size);
       this.#models.set(AMOUNTS.length + 1, this.#code(LABELS.length, share.model));
       this.#models.set(AMOUNTS.length + 2, this.#code(LABELS.length + 1, share.provider));

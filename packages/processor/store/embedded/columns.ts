@@ -1,6 +1,6 @@
 import { allInput, allTokens, type RunRecord } from "../../../core/index.ts";
 import { CLOCKS } from "../questions/index.ts";
-import { endOf, hashId, type ModelShare, pathologyBits, shadowCode, wasRefused } from "../records/index.ts";
+import { endOf, hashId, pathologyBits, type Spend, shadowCode, wasRefused } from "../records/index.ts";
 
 /** A run's texts, in the order of `LABELS`. */
 export const labelsOf = (run: RunRecord, priceVersion: string): string[] => [
@@ -61,22 +61,9 @@ export const HEAD_DIGITS = 7;
 /** The first hex digits of an id, as a number that keeps their order. */
 export const idHead = (id: string): number => Number.parseInt(id.slice(0, HEAD_DIGITS), 16);
 
-/** A run's numbers, in the order of `NUMBERS`. NaN stands for "none". */
-export function numbersOf(run: RunRecord, storedAt: number): number[] {
-  const { tokens } = run;
+/** A run's numbers that follow its amounts in `NUMBERS`. NaN stands for "none". */
+export function otherNumbersOf(run: RunRecord, storedAt: number): number[] {
   return [
-    run.cost,
-    run.estimatedCost,
-    run.unpricedCalls,
-    run.unpricedTokens,
-    run.looseCalls,
-    tokens.input,
-    tokens.cacheRead,
-    tokens.cacheWrite,
-    tokens.output,
-    tokens.reasoning,
-    allTokens(tokens),
-    run.modelCalls + run.toolCalls,
     run.startedAt,
     endOf(run, storedAt),
     storedAt,
@@ -85,7 +72,7 @@ export function numbersOf(run: RunRecord, storedAt: number): number[] {
     run.reflections,
     run.fanOut,
     run.workers.length,
-    run.modelCalls > 0 ? allInput(tokens) / run.modelCalls : Number.NaN,
+    run.modelCalls > 0 ? allInput(run.tokens) / run.modelCalls : Number.NaN,
     wasRefused(run) ? 1 : 0,
     pathologyBits(run),
     run.ceilings.usd ?? Number.NaN,
@@ -99,21 +86,21 @@ export function numbersOf(run: RunRecord, storedAt: number): number[] {
   ];
 }
 
-/** A share's numbers, in the order of `AMOUNTS`. */
-export function amountsOf(share: ModelShare): number[] {
-  const { tokens } = share;
+/** The amounts of a run or a share, in the order of `AMOUNTS`. */
+export function amountsOf(spend: Spend, steps: number): number[] {
+  const { tokens } = spend;
   return [
-    share.cost,
-    share.estimatedCost,
-    share.unpricedCalls,
-    share.unpricedTokens,
-    share.looseCalls,
+    spend.cost,
+    spend.estimatedCost,
+    spend.unpricedCalls,
+    spend.unpricedTokens,
+    spend.looseCalls,
     tokens.input,
     tokens.cacheRead,
     tokens.cacheWrite,
     tokens.output,
     tokens.reasoning,
     allTokens(tokens),
-    share.steps,
+    steps,
   ];
 }

@@ -11,25 +11,8 @@ import {
   type Step,
   type Tokens,
 } from "../../../core/index.ts";
-import type { ModelShare, StoredRun, StoredSummary } from "./stored-run.ts";
-
-/** Some runs, packed. Format 1, which has no number, lacks providers, price facts, unknown costs and shares. */
-export interface Chunk {
-  format?: number;
-  names: string;
-  runs: Uint8Array;
-}
-
-/** The bits of a step's first number, above its type, outcome and basis. */
-export const HAS = { tokens: 1 << 6, provider: 1 << 7, priceFacts: 1 << 8, gist: 1 << 9 };
-
-/** The bits of the number that follows a run's price version. */
-export const RUN_HAS = { unknownCost: 1, taskId: 2, shadow: 4, jobId: 8 };
-
-const STEP_TYPES = ["model", "tool", "lease"] as const;
-export const OUTCOMES = ["ok", "error", "refused"] as const;
-export const BASES = ["measured", "estimated", "unpriced", "loose"] as const;
-const LENGTH_BYTES = 4;
+import { BASES, type Chunk, HAS, LENGTH_BYTES, OUTCOMES, RUN_HAS, STEP_TYPES } from "./chunk-format.ts";
+import type { ModelShare, Spend, StoredRun, StoredSummary } from "./stored-run.ts";
 
 /** Unpacks what `ChunkWriter` packed. */
 export class ChunkReader {
@@ -65,12 +48,7 @@ export class ChunkReader {
       exceeded: this.#name(),
       success: this.#in.readBoolean() ? this.#number() : undefined,
       ceilings: this.#ceilings(),
-      cost: this.#number(),
-      estimatedCost: this.#number(),
-      unpricedCalls: this.#number(),
-      unpricedTokens: this.#number(),
-      looseCalls: this.#number(),
-      tokens: this.#tokens(),
+      ...this.#spend(),
       modelCalls: this.#number(),
       toolCalls: this.#number(),
       retries: this.#number(),
@@ -169,13 +147,19 @@ export class ChunkReader {
     return {
       model: this.#name(),
       provider: this.#name(),
+      ...this.#spend(),
+      steps: this.#number(),
+    };
+  }
+
+  #spend(): Spend {
+    return {
       cost: this.#number(),
       estimatedCost: this.#number(),
       unpricedCalls: this.#number(),
       unpricedTokens: this.#number(),
       looseCalls: this.#number(),
       tokens: this.#tokens(),
-      steps: this.#number(),
     };
   }
 

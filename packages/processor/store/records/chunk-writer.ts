@@ -7,11 +7,10 @@ import {
   type Tokens,
 } from "../../../core/index.ts";
 import { Writer } from "../../binary/index.ts";
-import { BASES, type Chunk, HAS, RUN_HAS } from "./chunk-reader.ts";
+import { BASES, type Chunk, FORMAT, HAS, RUN_HAS } from "./chunk-format.ts";
 import { Dictionary } from "./dictionary.ts";
-import type { KeptRun, ModelShare } from "./stored-run.ts";
+import type { KeptRun, ModelShare, Spend } from "./stored-run.ts";
 
-const FORMAT = 2;
 /** Reading one run reads its whole chunk. */
 const CHUNK_BYTES = 30_000;
 const MAX_NUMBER_BYTES = 9;
@@ -87,12 +86,7 @@ export class ChunkWriter {
     this.#optional(run.ceilings.tokens);
     this.#optional(run.ceilings.toolCalls);
     this.#optional(run.ceilings.wallClockMs);
-    this.#number(run.cost);
-    this.#number(run.estimatedCost);
-    this.#number(run.unpricedCalls);
-    this.#number(run.unpricedTokens);
-    this.#number(run.looseCalls);
-    this.#tokens(run.tokens);
+    this.#spend(run);
     this.#number(run.modelCalls);
     this.#number(run.toolCalls);
     this.#number(run.retries);
@@ -127,6 +121,7 @@ export class ChunkWriter {
   }
 
   #step(step: Step): void {
+    // Their places in `STEP_TYPES` and `OUTCOMES`, without a search.
     const type = step.type === "model" ? 0 : step.type === "tool" ? 1 : 2;
     const outcome = step.outcome === "ok" ? 0 : step.outcome === "error" ? 1 : 2;
     const basis = step.basis === "measured" ? 0 : BASES.indexOf(step.basis);
@@ -161,13 +156,17 @@ export class ChunkWriter {
   #share(share: ModelShare): void {
     this.#name(share.model);
     this.#name(share.provider);
-    this.#number(share.cost);
-    this.#number(share.estimatedCost);
-    this.#number(share.unpricedCalls);
-    this.#number(share.unpricedTokens);
-    this.#number(share.looseCalls);
-    this.#tokens(share.tokens);
+    this.#spend(share);
     this.#number(share.steps);
+  }
+
+  #spend(spend: Spend): void {
+    this.#number(spend.cost);
+    this.#number(spend.estimatedCost);
+    this.#number(spend.unpricedCalls);
+    this.#number(spend.unpricedTokens);
+    this.#number(spend.looseCalls);
+    this.#tokens(spend.tokens);
   }
 
   #tokens(tokens: Tokens): void {

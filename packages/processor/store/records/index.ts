@@ -1,4 +1,5 @@
-export { BASES, ChunkReader, OUTCOMES } from "./chunk-reader.ts";
+export { BASES, OUTCOMES } from "./chunk-format.ts";
+export { ChunkReader } from "./chunk-reader.ts";
 export { ChunkWriter } from "./chunk-writer.ts";
 export { Dictionary } from "./dictionary.ts";
 export { modelShares, withoutSteps } from "./model-shares.ts";

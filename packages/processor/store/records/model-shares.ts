@@ -1,5 +1,5 @@
 import { addTokens, allTokens, noTokens, type RunRecord } from "../../../core/index.ts";
-import type { KeptRun, ModelShare } from "./stored-run.ts";
+import type { KeptRun, ModelShare, Spend } from "./stored-run.ts";
 
 const emptyShare = (model: string, provider: string): ModelShare => ({
   model,
@@ -59,7 +59,7 @@ function remainder(run: RunRecord, shares: ModelShare[]): ModelShare | undefined
     tokens -= allTokens(share.tokens);
   }
   if (cost <= 0 && tokens <= 0) return undefined;
-  const left = (of: (part: ModelShare | RunRecord) => number) =>
+  const left = (of: (part: Spend) => number) =>
     Math.max(0, of(run) - shares.reduce((sum, share) => sum + of(share), 0));
   return {
     model: "(unknown)",

@@ -1,6 +1,6 @@
 import type { RunSummary } from "../../../core/index.ts";
 
-/** A ceiling such as `limits.tenant` counts under its first word. The store keeps places, so a new one goes last. */
+/** A ceiling such as `limits.tenant` counts under its first word. The store keeps a cause as its place here, so a new one goes last. */
 const CAUSES = [
   ...["other", "usd", "tokens", "toolCalls", "wallClock", "limits", "loops", "unpriced"],
   ...["drop_tools", "skip_reflection", "cheaper_model", "final_answer"],

@@ -1,21 +1,15 @@
-import {
-  type Nanos,
-  PATHOLOGY_KINDS,
-  type RunRecord,
-  type RunSummary,
-  type Tokens,
-} from "../../../core/index.ts";
+import { PATHOLOGY_KINDS, type RunRecord, type RunSummary } from "../../../core/index.ts";
+
+/** The figures that a run has, and each of its shares too. */
+export type Spend = Pick<
+  RunSummary,
+  "cost" | "estimatedCost" | "unpricedCalls" | "unpricedTokens" | "looseCalls" | "tokens"
+>;
 
 /** What one run spent on one model of one provider. */
-export interface ModelShare {
+export interface ModelShare extends Spend {
   model: string;
   provider: string;
-  cost: Nanos;
-  estimatedCost: Nanos;
-  unpricedCalls: number;
-  unpricedTokens: number;
-  looseCalls: number;
-  tokens: Tokens;
   steps: number;
 }
 
