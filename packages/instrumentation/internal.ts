@@ -11,8 +11,9 @@ export { addressAtGate, LOOPBACK, providersIn, type Routes, upstreamOf } from ".
 export { type Channel, Tunnel } from "./adapters/exec/tunnel.ts";
 export { toolsAreOff } from "./adapters/frameworks/required-tool.ts";
 export { isUnpricedWork } from "./formats/index.ts";
-export { type Body, bodyOfBytes, bodyOfReadable } from "./gate/body.ts";
+export { type Body, bodyOfBytes } from "./gate/body.ts";
 export type { AdmittedCall, CallEnding, HttpCall, HttpReply, Outcome, Send } from "./gate/call.ts";
+export { ChunkQueue } from "./gate/chunk-queue.ts";
 export { type Gate, mayBeModelCall } from "./gate/gate.ts";
 export { paymentRequired } from "./gate/payment-required.ts";
 export { countUnpriced } from "./gate/unpriced-call.ts";

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import { type Gate, LOOPBACK, type Routes, type Run, upstreamOf } from "../../instrumentation/internal.ts";
 import { deliverError } from "../http/deliver.ts";
+import { ProviderClient } from "../http/provider-client.ts";
 import { Rejected } from "../http/rejected.ts";
 import { serveRequest } from "../http/serve-request.ts";
 import { serveChild } from "./serve-child.ts";
@@ -34,10 +35,11 @@ export async function serveRun(gate: Gate, run: Run, origins: string[]): Promise
   server.on("connection", (socket) => {
     sockets.add(socket.once("close", () => sockets.delete(socket)));
   });
+  const providers = new ProviderClient();
   const findRun = () => ({ context: gate.runtime.withScope({ run }, run.context), run, end() {} });
   server.on("request", (request, client) => {
     const url = upstreamOf(`http://${LOOPBACK}:${routes.port}${request.url}`, routes);
-    if (url) return serve(request.socket, serveRequest({ gate, findRun, url, request }, client));
+    if (url) return serve(request.socket, serveRequest({ gate, providers, findRun, url, request }, client));
     request.resume();
     deliverError(
       client,

@@ -12,8 +12,8 @@ import {
 } from "../../instrumentation/internal.ts";
 import { budgetHeaders } from "../run/budget-headers.ts";
 import { type Answer, deliver, deliverError } from "./deliver.ts";
-import { type ForwardedReply, forward } from "./forward.ts";
 import { forProvider } from "./headers.ts";
+import type { ProviderClient, ProviderReply } from "./provider-client.ts";
 import { Rejected } from "./rejected.ts";
 import { readBody } from "./request-body.ts";
 import type { FindRun, RequestRun } from "./request-run.ts";
@@ -25,6 +25,7 @@ const utf8 = new TextDecoder();
 
 interface Incoming {
   gate: Gate;
+  providers: ProviderClient;
   findRun: FindRun;
   /** The provider's address for the request. */
   url: string;
@@ -73,25 +74,27 @@ class ProxiedRequest {
 
   /** Pipes a request that is no model call. Its answer is read only if it may settle a background reply. */
   async #pastGate(): Promise<Answer> {
-    const { gate, url, request } = this.#incoming;
+    const { gate, providers, url, request } = this.#incoming;
     const { method = "GET" } = request;
     const headers = forProvider(request.headers);
     const follow = gate.following(method, url, this.#signal);
     if (follow) headers["accept-encoding"] = "identity";
     else this.#admitUnpriced();
-    const reply = await forward(url, { method, headers, body: request, signal: this.#signal });
+    const body = headers["content-length"] || request.headers["transfer-encoding"] ? request : undefined;
+    const reply = await providers.send(url, { method, headers, body, signal: this.#signal });
     return follow ? answerOf(follow(reply), 0) : unchanged(reply);
   }
 
   async #throughGate(): Promise<Answer> {
-    const { gate, findRun, url, request } = this.#incoming;
+    const { gate, providers, findRun, url, request } = this.#incoming;
     const body = await readBody(request);
     const headers = forProvider(request.headers);
-    // The body goes on decompressed, and the gate has to read the reply.
+    // The body goes on decompressed and perhaps changed, and the gate has to read the reply.
+    delete headers["content-length"];
     delete headers["content-encoding"];
     headers["accept-encoding"] = "identity";
-    const send: Send<ForwardedReply> = (changes, signal) =>
-      forward(changes.url, {
+    const send: Send<ProviderReply> = (changes, signal) =>
+      providers.send(changes.url, {
         method: "POST",
         headers: changes.headers ? { ...headers, ...changes.headers } : headers,
         body: changes.body ?? body,
@@ -139,14 +142,14 @@ class ProxiedRequest {
   }
 }
 
-const unchanged = ({ status, headers, openBody }: ForwardedReply): Answer => ({
+const unchanged = ({ status, headers, openBody }: ProviderReply): Answer => ({
   status,
   headers,
   body: openBody(),
 });
 
 /** @param waitMs How long the headers may wait for the body, unless that is withheld until it is checked. */
-function answerOf(outcome: Outcome<ForwardedReply>, waitMs: number): Answer {
+function answerOf(outcome: Outcome<ProviderReply>, waitMs: number): Answer {
   if (outcome.type === "answer")
     return { status: 200, headers: { "content-type": outcome.contentType }, body: bodyOfBytes(outcome.body) };
   const { reply, withheld, resized, body = reply.openBody() } = outcome;

@@ -3,6 +3,7 @@ import { unescape as unescapeUrl } from "node:querystring";
 import { leaseOf, type Runledger } from "../../instrumentation/internal.ts";
 import { METRICS_CONTENT_TYPE } from "../../processor/serving.ts";
 import { deliverError } from "../http/deliver.ts";
+import { ProviderClient } from "../http/provider-client.ts";
 import { Rejected } from "../http/rejected.ts";
 import type { FindRun } from "../http/request-run.ts";
 import { serveRequest } from "../http/serve-request.ts";
@@ -25,6 +26,7 @@ export function gateRoutes(
   { token, isDraining }: RouteOptions,
 ): RequestListener {
   const targetOf = targetReader(token);
+  const providers = new ProviderClient();
   const runs = new NamedRuns(leases);
   const metrics = new GateMetrics();
 
@@ -36,7 +38,7 @@ export function gateRoutes(
     const findRun: FindRun = (model) => runs.find(request, path, model);
     metrics.inFlight++;
     try {
-      await serveRequest({ gate, findRun, url, request }, client);
+      await serveRequest({ gate, providers, findRun, url, request }, client);
     } finally {
       metrics.inFlight--;
     }
