@@ -29,7 +29,7 @@ export { hashOf } from "./request/hash.ts";
 export { isUniqueId } from "./request/history.ts";
 export { textTokens } from "./request/text-tokens.ts";
 
-/** The first that serves a path counts: Bedrock has Titan's embeddings and Claude under one kind of path. */
+/** The first that matches a path counts: Bedrock has Titan's embeddings and Claude under one kind of path. */
 const FORMATS: readonly WireFormat[] = [
   openAiChat,
   openAiResponses,
@@ -55,7 +55,7 @@ const FORMATS: readonly WireFormat[] = [
 
 /** The format that a POST to this path (no query) is in, if it can be a model call. */
 export const formatFor = (path: string): WireFormat | undefined =>
-  FORMATS.find((format) => format.serves(path));
+  FORMATS.find((format) => format.path.test(path));
 
 const STORED_REPLY = /\/(?:responses|interactions)\/([^/:]+)([/:]cancel)?\/?$/;
 

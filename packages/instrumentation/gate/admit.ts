@@ -10,7 +10,7 @@ import {
 import type { ModelRequest } from "../formats/index.ts";
 import { nextTurn } from "../run/clock.ts";
 import { pausedUntil } from "../run/pause.ts";
-import type { Run } from "../run/run.ts";
+import { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { attemptOf, placeOf, scopeOf } from "../run/scope.ts";
 import { WireTools } from "../run/wire-tools.ts";
@@ -61,11 +61,11 @@ function price(runtime: Runtime, { joiner, turns, usualReplies }: Memory, read: 
   const context = runtime.telemetry.activeContext();
   const scope = scopeOf(context);
   const before = turns.before(request);
-  const around = runtime.runOf(scope);
-  const conversation = around ? undefined : joiner.join(read, context);
-  const run = (around ?? conversation?.run) as Run;
+  const owner = runtime.runOf(scope) ?? joiner.join(read, context);
+  const [run, conversation] = owner instanceof Run ? [owner] : [owner.run, owner];
 
-  const toolsAreSteps = wasRealTool(run, before, request, context) || !request.forcesTool;
+  const forcedRealTool = countForcedTool(run, before, request, context);
+  const toolsAreSteps = forcedRealTool || !request.forcesTool;
   const wireTools = run.featureIfUsed(WireTools);
   if (wireTools?.waiting) wireTools.answer(request.toolResults());
   const attempt = attemptOf(run, scope, request.key);
@@ -93,8 +93,16 @@ function price(runtime: Runtime, { joiner, turns, usualReplies }: Memory, read: 
   return { step: new ModelStep(run, start), call: describe(), describe };
 }
 
-/** A forced tool's call is taken for the answer itself until a result for it comes back. It is noted then. */
-function wasRealTool(run: Run, before: Turn | undefined, request: ModelRequest, context: Context): boolean {
+/**
+ * A call of a forced tool is usually structured output, and no step. If this request carries a result for one,
+ * it was a real tool after all: it is counted now, and the result is true.
+ */
+function countForcedTool(
+  run: Run,
+  before: Turn | undefined,
+  request: ModelRequest,
+  context: Context,
+): boolean {
   if (!before?.forced || request.toolResults().length === 0) return false;
   const wireTools = run.feature(WireTools);
   // If the count has moved, the call was held on the wire or a hook has seen it.

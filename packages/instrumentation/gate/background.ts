@@ -1,13 +1,14 @@
 import { type PendingReply, replyFetchedBy } from "../formats/index.ts";
 import { Recent } from "../run/recent.ts";
 import type { AdmittedCall, CallEnding } from "./call.ts";
+import { replyIn } from "./failure.ts";
 import type { Relayed } from "./relay.ts";
 
 /** Past this many, the oldest keep their estimates even if they are fetched. */
 const MAX_AWAITED = 1000;
 
 /** What reads the answer to a request for a background reply, and books it. */
-export type Fetching = Pick<Relayed, "request" | "admitted">;
+type Fetching = Pick<Relayed, "request" | "admitted">;
 
 /** The replies that providers are working on in the background, until a fetch finds each finished. */
 export class BackgroundReplies {
@@ -25,7 +26,7 @@ export class BackgroundReplies {
     if (!awaited) return undefined;
     const { pending, admitted } = awaited;
     const settle = async (ending: CallEnding) => {
-      const reply = ending.type === "status" ? undefined : ending.reply;
+      const reply = replyIn(ending);
       // A fetch that broke off, or that got something else, says nothing of the reply.
       if (!reply || (!reply.usage && (ending.type === "failed" || reply.id !== id))) return undefined;
       if (!reply.pending && !this.#awaited.delete(id)) return undefined;

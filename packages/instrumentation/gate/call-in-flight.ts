@@ -16,7 +16,7 @@ import type { BudgetExceededError } from "../run/budget-error.ts";
 import { atDeadline } from "../run/deadline.ts";
 import type { AdmittedCall, CallEnding } from "./call.ts";
 import { billedAs } from "./charge.ts";
-import { failureOf } from "./failure.ts";
+import { failureOf, replyIn } from "./failure.ts";
 import type { ModelStep } from "./model-step.ts";
 import { ReplyTools } from "./reply-tools.ts";
 
@@ -72,7 +72,7 @@ export class CallInFlight implements AdmittedCall {
       run.ledger.deadlineFor(start.place.kind) || run.root.policy.usesPool ? this.#abortable(caller) : caller;
   }
 
-  /** The step while its reply is still to come: at its hold, but for a cap that few replies come near. */
+  /** The step as it is shown while its reply is to come: at its worst case, with a very high cap taken as a usual one. */
   asIfLost(): Step {
     const { call, outputTokens } = this.#admission;
     const output = Math.min(outputTokens, comfortableOutput(call));
@@ -108,22 +108,26 @@ export class CallInFlight implements AdmittedCall {
   }
 
   async settle(ending: CallEnding): Promise<BudgetExceededError | undefined> {
-    const reply = ending.type === "status" ? undefined : ending.reply;
-    if (reply?.pending) this.left(reply);
-    if (reply?.pending) return void this.#awaitFetch(ending);
+    const reply = replyIn(ending);
+    if (reply?.pending) {
+      this.left(reply);
+      return void this.#awaitFetch(ending);
+    }
     if (this.#settled) return void this.#correct(ending);
     const inBackground = this.#background !== undefined;
     this.#book(ending);
 
     const failed = ending.type !== "ended" || reply?.error !== undefined;
     if (reply && !reply.usage && !failed && !inBackground) this.#warnOfNoUsage();
-    const seen = ending.type === "ended" && !failed && !ending.discarded;
-    const calls = this.#step.start.toolsAreSteps && seen ? (reply?.toolCalls ?? []) : [];
+    const delivered = ending.type === "ended" && !failed && !ending.discarded;
+    const calls = this.#step.start.toolsAreSteps && delivered ? (reply?.toolCalls ?? []) : [];
     if (failed) this.#tools.drop();
     const refused = calls.length > 0 ? await this.#tools.holdWhole(calls) : undefined;
     // A call that we moved to another model is sent again as it was written.
-    const changed = this.edits.model !== undefined;
-    this.#land(failed, ending.type === "status" ? changed || isRetried(ending.status) : !seen || !!refused);
+    const moved = this.edits.model !== undefined;
+    const mayRepeat =
+      ending.type === "status" ? moved || isRetried(ending.status) : !delivered || refused !== undefined;
+    this.#endRequest(failed, mayRepeat);
     const { run } = this.#step;
     const { ended } = run.ledger;
     if (ending.type === "failed" && reply?.repeats && ended)
@@ -143,8 +147,8 @@ export class CallInFlight implements AdmittedCall {
     hold.settle(hold.amount);
   }
 
-  /** The call's request is over. Each later fetch of a background reply keeps its conversation from going idle. */
-  #land(failed: boolean, mayRepeat = false): void {
+  /** Each later fetch of a background reply comes here again, and so keeps its conversation from going idle. */
+  #endRequest(failed: boolean, mayRepeat = false): void {
     const { run, start } = this.#step;
     this.#stopWatching?.();
     if (!run.inFlight.calls.has(this)) start.conversation?.callStarted();
@@ -163,7 +167,7 @@ export class CallInFlight implements AdmittedCall {
     this.#background?.withdraw();
     this.#background = { withdraw: run.beforeEnd(() => this.#book(latest)) };
     if (!run.isOpen) this.#book(latest);
-    this.#land(false);
+    this.#endRequest(false);
   }
 
   #correct(ending: CallEnding): void {

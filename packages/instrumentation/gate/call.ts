@@ -42,7 +42,7 @@ export type Outcome<R extends HttpReply> =
       body: Body | undefined;
       /** None of the body comes until all of it is checked, so its first read fails if the check does. */
       withheld: boolean;
-      /** It may be shorter than the reply says, for lack of an event that only we asked for. */
+      /** The body may be shorter than its `content-length`, since an event that only we asked for is taken out. */
       resized: boolean;
     }
   /** Nothing was sent. This stands in for a successful reply. */
@@ -55,7 +55,7 @@ export interface ReadCall extends HttpCall {
   signed: boolean;
   /** It may not be moved to another model. */
   keepModel: boolean;
-  /** Words will not do: if its tools must be held back, its tool choice has to say so. */
+  /** If it may call no more tools, its tool choice must forbid them. Asking the model in words is not enough. */
   insists?: boolean | undefined;
   /** Has the provider count its input. Gives undefined if that cannot be done. */
   countInput?: (() => Promise<number | undefined>) | undefined;

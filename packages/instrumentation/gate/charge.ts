@@ -36,8 +36,8 @@ export function billedAs(ending: CallEnding): ModelEnding {
   return { type: "lost", error, reply };
 }
 
-/** Text that a finished reply showed is held for this many times its estimate, and this much more. */
-const DENSER = 2;
+/** A finished reply with no usage stays held for this many times the tokens that it showed, and this many more. */
+const SHOWN_TOKENS_MARGIN = 2;
 const UNSHOWN_TOKENS = 64;
 
 export interface ModelCharge extends Charge {
@@ -68,6 +68,6 @@ export function chargeFor(
     admission,
     seen && { usage: seen.input, outputTokens: seen.outputTokens, whole },
   );
-  const mostOutput = seen && whole ? seen.outputTokens * DENSER + UNSHOWN_TOKENS : Infinity;
+  const mostOutput = seen && whole ? seen.outputTokens * SHOWN_TOKENS_MARGIN + UNSHOWN_TOKENS : Infinity;
   return { ...chargeReply(prices, { ...billed, usage, estimated: true }), mostOutput };
 }

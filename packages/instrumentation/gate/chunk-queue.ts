@@ -25,7 +25,7 @@ export class ChunkQueue implements Body {
     return !this.#ending && this.#bytes >= READ_AHEAD_BYTES;
   }
 
-  /** Resolves when it is no longer full. */
+  /** For a queue that is full: resolves when it no longer is. */
   drained(): Promise<void> {
     return new Promise((resolve) => {
       this.#wakeWriter = resolve;

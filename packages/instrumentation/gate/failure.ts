@@ -1,5 +1,5 @@
 import type { Reply } from "../formats/index.ts";
-import { errorType } from "../run/run-span.ts";
+import { errorType } from "../run/error-type.ts";
 import type { CallEnding } from "./call.ts";
 
 const UNREACHED =
@@ -25,3 +25,7 @@ export const failureOf = (error: unknown, reply?: Reply): CallEnding => ({
   neverSent: neverSent(error),
   reply,
 });
+
+/** As much of a reply as was read. */
+export const replyIn = (ending: CallEnding): Reply | undefined =>
+  ending.type === "status" ? undefined : ending.reply;

@@ -3,10 +3,22 @@ import { budgetErrorIn } from "../run/budget-error.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { admitModelCalls } from "./admit.ts";
 import { BackgroundReplies } from "./background.ts";
-import type { Admit, CallEnding, HttpCall, HttpReply, Interceptor, Outcome, ReadCall, Send } from "./call.ts";
+import type { Body } from "./body.ts";
+import type {
+  Admit,
+  AdmittedCall,
+  CallEnding,
+  HttpCall,
+  HttpReply,
+  Interceptor,
+  Outcome,
+  ReadCall,
+  Send,
+} from "./call.ts";
 import { readWhole } from "./chunk-queue.ts";
 import { InputCounter } from "./count-input.ts";
-import { failureOf } from "./failure.ts";
+import { detachable } from "./detachable.ts";
+import { failureOf, replyIn } from "./failure.ts";
 import { RejectedChanges, rejectsModel } from "./rejected-changes.ts";
 import { relay } from "./relay.ts";
 import { sendAdmitted } from "./send.ts";
@@ -27,17 +39,6 @@ export const mayBeModelCall = (url: string): boolean => formatFor(pathOf(url)) !
 const isSuccess = ({ status }: HttpReply): boolean => status >= 200 && status < 300;
 
 const successBody = (reply: HttpReply) => (isSuccess(reply) ? reply.openBody() : undefined);
-
-/** A signal that follows another until it is detached. A stream's relay then decides when to stop it. */
-function detachable(given: AbortSignal | undefined): { signal: AbortSignal | undefined; detach(): void } {
-  if (!given || given.aborted) return { signal: given, detach() {} };
-  const controller = new AbortController();
-  // A dependent signal, so that calls which fail leave no listeners on one that their caller shares.
-  const followed = AbortSignal.any([given]);
-  const abort = () => controller.abort(given.reason);
-  followed.addEventListener("abort", abort);
-  return { signal: controller.signal, detach: () => followed.removeEventListener("abort", abort) };
-}
 
 /** Takes one model call from its request to its reply: price, admit, send, settle. */
 export class Gate {
@@ -76,49 +77,27 @@ export class Gate {
    * @throws BudgetExceededError if the call is refused or cut off.
    */
   async pass<R extends HttpReply>(call: ReadCall, send: Send<R>): Promise<Outcome<R>> {
-    const noting = this.#noting(send);
+    const tracked = this.#tracked(send);
     let counted: Promise<number | undefined> | undefined;
-    const countInput = () => (counted ??= this.#counter.count(call, noting));
+    const countInput = () => (counted ??= this.#counter.count(call, tracked));
     const admitted = await this.admit({ ...call, countInput });
     if (admitted.type === "answer") return { type: "answer", ...call.request.answer(admitted.text) };
 
-    const { request } = call;
-    const { warnings } = this.runtime;
-    const { signal, detach } = request.stream
-      ? detachable(admitted.signal)
-      : { signal: admitted.signal, detach() {} };
-    const sending = { call, admitted, send: noting, signal, rejected: this.#rejected, warnings };
-    const {
-      reply,
-      body,
-      ofCap,
-      changed = false,
-    } = await sendAdmitted(sending).catch(async (error) => {
-      await admitted.settle(failureOf(error));
-      throw budgetErrorIn(admitted.signal?.reason) ?? error;
-    });
-    const { status } = reply;
+    const sent = await this.#send(call, admitted, tracked);
+    const { reply, body, changed = false } = sent;
     const source = successBody(reply);
     if (source) {
-      detach();
-      let discarded = false;
-      const onEnd = (ending: CallEnding) => {
-        discarded ||= ending.type === "ended" && ending.discarded === true;
-        if (ending.type !== "status" && ending.reply?.pending)
-          this.#background.expect(ending.reply.pending, admitted);
-      };
-      const relayed = relay({ request, admitted, signal: call.signal, reply, source, warnings, onEnd });
-      if (admitted.mostToolCalls !== undefined) relayed.body = await readWhole(relayed.body, call.signal);
-      if (discarded) return this.pass({ ...call, insists: true }, send);
-      return { type: "reply", reply, resized: changed && request.stream, ...relayed };
+      const relayed = await this.#relay(call, admitted, reply, source);
+      if (!relayed) return this.pass({ ...call, insists: true }, send);
+      return { type: "reply", reply, resized: changed && call.request.stream, ...relayed };
     }
 
+    const { status } = reply;
     const moveRejected = rejectsModel(status) && admitted.edits.model !== undefined;
+    const ofCap = sent.ofCap && !moveRejected;
     // A success whose body cannot be read was billed all the same.
     const refused = await admitted.settle(
-      isSuccess(reply)
-        ? { type: "ended", reply: undefined }
-        : { type: "status", status, ofCap: ofCap && !moveRejected },
+      isSuccess(reply) ? { type: "ended", reply: undefined } : { type: "status", status, ofCap },
     );
     if (moveRejected) return this.#passUnmoved(call, send);
     if (refused) throw refused;
@@ -152,6 +131,35 @@ export class Gate {
     return !scope.tool?.priced && prices.find({ model, provider, at: clock.now() }) !== undefined;
   }
 
+  async #send<R extends HttpReply>(call: ReadCall, admitted: AdmittedCall, send: Send<R>) {
+    const { warnings } = this.runtime;
+    const stream = call.request.stream ? detachable(admitted.signal) : undefined;
+    const { signal } = stream ?? admitted;
+    try {
+      const sent = await sendAdmitted({ call, admitted, send, signal, rejected: this.#rejected, warnings });
+      // From here the relay decides when to hang up, since a stream's usage may be worth a moment's wait.
+      if (isSuccess(sent.reply)) stream?.detach();
+      return sent;
+    } catch (error) {
+      await admitted.settle(failureOf(error));
+      throw budgetErrorIn(admitted.signal?.reason) ?? error;
+    }
+  }
+
+  /** Undefined if the reply was discarded, for having more tool calls than its plan allows. */
+  async #relay({ request, signal }: ReadCall, admitted: AdmittedCall, reply: HttpReply, source: Body) {
+    const { warnings } = this.runtime;
+    let discarded = false;
+    const onEnd = (ending: CallEnding) => {
+      discarded ||= ending.type === "ended" && ending.discarded === true;
+      const pending = replyIn(ending)?.pending;
+      if (pending) this.#background.expect(pending, admitted);
+    };
+    const relayed = relay({ request, admitted, signal, reply, source, warnings, onEnd });
+    if (admitted.mostToolCalls !== undefined) relayed.body = await readWhole(relayed.body, signal);
+    return discarded ? undefined : relayed;
+  }
+
   /** The model that we moved the call to has rejected it. Its own model needs another hold. */
   async #passUnmoved<R extends HttpReply>(call: ReadCall, send: Send<R>): Promise<Outcome<R>> {
     const outcome = await this.pass({ ...call, keepModel: true }, send);
@@ -160,7 +168,8 @@ export class Gate {
     return outcome;
   }
 
-  #noting<R extends HttpReply>(send: Send<R>): Send<R> {
+  /** Marks each request as ours while it is being sent. */
+  #tracked<R extends HttpReply>(send: Send<R>): Send<R> {
     return (changes, signal) => this.sending.during(pathOf(changes.url), () => send(changes, signal));
   }
 }

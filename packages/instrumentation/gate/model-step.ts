@@ -3,13 +3,11 @@ import {
   ATTR,
   allInput,
   allOutput,
-  type Cost,
   GEN_AI,
   type ModelAdmission,
   type ModelResult,
   type Place,
   settleModel,
-  type Tokens,
   toUsd,
   USD,
 } from "../../core/index.ts";
@@ -22,6 +20,7 @@ import type { Scope } from "../run/scope.ts";
 import { noteAddedInput } from "./added-input.ts";
 import { CachedPrompts } from "./cached-prompts.ts";
 import { chargeFor, type ModelCharge, type ModelEnding } from "./charge.ts";
+import { writeCosts, writeTokens } from "./charge-attributes.ts";
 import type { JoinedCall } from "./joining/joiner.ts";
 import { gistOfTurn } from "./reply-gist.ts";
 import type { Turn, Turns } from "./turns.ts";
@@ -86,9 +85,9 @@ export class ModelStep extends OpenStep {
     if (cost > this.held) attributes[ATTR.overrunUsd] = toUsd(cost - this.held);
     if (reply?.id) attributes[GEN_AI.responseId] = reply.id;
     if (reply?.model) attributes[GEN_AI.responseModel] = reply.model;
-    if (ending.type !== "rejected") this.#writeTokens(tokens);
+    if (ending.type !== "rejected") writeTokens(attributes, tokens);
     if (match && match !== "exact") attributes[ATTR.priceMatch] = match;
-    if (parts) this.#writeCosts(parts);
+    if (parts) writeCosts(attributes, parts);
     if (error !== undefined) run.feature(Attempts).failed(request.key, attempt);
     if (answered) run.services.latencies.observe(this.name, durationMs);
     if (reply) this.#keepText(reply);
@@ -138,24 +137,7 @@ export class ModelStep extends OpenStep {
     return conversation ? error.withPartial(conversation.partial()) : error;
   }
 
-  #writeTokens(tokens: Tokens): void {
-    const { attributes } = this;
-    attributes[GEN_AI.inputTokens] = allInput(tokens);
-    attributes[GEN_AI.outputTokens] = allOutput(tokens);
-    if (tokens.cacheRead > 0) attributes[GEN_AI.cacheReadTokens] = tokens.cacheRead;
-    if (tokens.cacheWrite > 0) attributes[GEN_AI.cacheWriteTokens] = tokens.cacheWrite;
-    if (tokens.reasoning > 0) attributes[GEN_AI.reasoningTokens] = tokens.reasoning;
-  }
-
-  #writeCosts(cost: Cost): void {
-    const { attributes } = this;
-    attributes[ATTR.costInputUsd] = toUsd(cost.input);
-    attributes[ATTR.costOutputUsd] = toUsd(cost.output);
-    if (cost.cacheRead > 0) attributes[ATTR.costCacheReadUsd] = toUsd(cost.cacheRead);
-    if (cost.cacheWrite > 0) attributes[ATTR.costCacheWriteUsd] = toUsd(cost.cacheWrite);
-    if (cost.reasoning > 0) attributes[ATTR.costReasoningUsd] = toUsd(cost.reasoning);
-  }
-
+  /** Keeps what the next call of its conversation can build on. */
   #remember({ call }: ModelAdmission, ending: ModelEnding): void {
     const { request, turns, before } = this.start;
     const turn: Turn = {

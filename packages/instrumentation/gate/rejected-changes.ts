@@ -2,14 +2,17 @@ import type { Edits } from "../formats/index.ts";
 import { Recent } from "../run/recent.ts";
 import type { CallPlan } from "./call.ts";
 
-/** A change that the gate may make to a request, and that a host may not take. */
+/**
+ * A change that the gate may make to a request, and that a host may not take. `words` ask for a final answer.
+ * A `spareCap` is one that the call would fit without. A cap that it needs can only be given another `capName`.
+ */
 export type Change = "usage" | "oneTool" | "logprobs" | "tools" | "words" | "spareCap" | "capName" | "model";
 
-/** Not where an error only quotes the request, as in `"max_tokens": 100`. */
+/** Matches an error that is about the cap, but not one that only quotes the request, as in `"max_tokens": 100`. */
 const CAP = /max_?(completion_|output_?)?tokens\b(?!\\?["']: *\d)/i;
 
 /** For each change that a call can be sent without: how an error names it, and the edits that leave it out. */
-const WAYS_ROUND: readonly { change: Change; named?: RegExp; without: Edits }[] = [
+const WAYS_TO_UNDO: readonly { change: Change; named?: RegExp; without: Edits }[] = [
   { change: "usage", named: /stream_?options|include_usage/i, without: { noUsage: true } },
   { change: "oneTool", named: /parallel/i, without: { oneTool: false } },
   { change: "logprobs", named: /logprob/i, without: { logprobs: false } },
@@ -38,18 +41,18 @@ export function changesIn({ edits, needsCap }: CallPlan): Change[] {
     capName: needsCap,
     model: false,
   };
-  return WAYS_ROUND.flatMap(({ change }) => (made[change] ? change : []));
+  return WAYS_TO_UNDO.flatMap(({ change }) => (made[change] ? change : []));
 }
 
 export const editsWithout = (edits: Edits, changes: readonly Change[]): Edits =>
   Object.assign(
     {},
     edits,
-    ...WAYS_ROUND.flatMap(({ change, without }) => (changes.includes(change) ? without : [])),
+    ...WAYS_TO_UNDO.flatMap(({ change, without }) => (changes.includes(change) ? without : [])),
   );
 
 export const isNamedIn = (error: string, wanted: Change): boolean =>
-  WAYS_ROUND.some(({ change, named }) => change === wanted && named?.test(error));
+  WAYS_TO_UNDO.some(({ change, named }) => change === wanted && named?.test(error));
 
 /** Addresses and models come from traffic, so the oldest are forgotten past this many. */
 const MAX_REMEMBERED = 1000;

@@ -5,7 +5,7 @@ import type { Body } from "./body.ts";
 import type { AdmittedCall, CallEnding, HttpReply } from "./call.ts";
 import { ChunkQueue } from "./chunk-queue.ts";
 import { failureOf } from "./failure.ts";
-import { Reading } from "./reading.ts";
+import { GuardedReader } from "./guarded-reader.ts";
 
 export interface Relayed {
   request: Pick<ModelRequest, "stream" | "readReply">;
@@ -44,7 +44,7 @@ function endsLikeJson(bytes: Uint8Array): boolean | undefined {
  */
 export function relay(relayed: Relayed): { body: Body; withheld: boolean } {
   const { request, admitted, reply, source, warnings, onEnd } = relayed;
-  const reading = new Reading(request, reply, warnings);
+  const reader = new GuardedReader(request, reply, warnings);
   const isPlain = !request.stream && !reply.header("content-type")?.includes("stream");
   const withheld = isPlain && admitted.checksTools;
   const { signal, mostToolCalls } = admitted;
@@ -66,15 +66,15 @@ export function relay(relayed: Relayed): { body: Body; withheld: boolean } {
   };
 
   function leave(error: unknown): void {
-    if (!reading.usageDue || budgetErrorIn(error)) return void fail(error);
-    if (!left) admitted.left?.(reading.soFar());
+    if (!reader.usageDue || budgetErrorIn(error)) return void fail(error);
+    if (!left) admitted.left?.(reader.soFar());
     left ??= { error, timer: setTimeout(fail, USAGE_WAIT_MS, error) };
     caller.end({ error });
   }
 
   function fail(error: unknown): void {
     signal?.removeEventListener("abort", abort);
-    const read = reading.end();
+    const read = reader.end();
     void book(failureOf(error, read));
     release();
     caller.write(read?.rest);
@@ -83,7 +83,7 @@ export function relay(relayed: Relayed): { body: Body; withheld: boolean } {
   }
 
   async function settle(): Promise<void> {
-    const read = reading.end();
+    const read = reader.end();
     const discarded = (read?.toolCalls.length ?? 0) > (mostToolCalls ?? Infinity);
     const refused = await book({ type: "ended", reply: read, discarded });
     if (refused) caller.end({ error: refused });
@@ -95,7 +95,7 @@ export function relay(relayed: Relayed): { body: Body; withheld: boolean } {
     const hangUp = new DOMException("The reply keeps repeating itself.", "AbortError");
     signal?.removeEventListener("abort", abort);
     source.cancel(hangUp);
-    const refused = await book({ type: "failed", error: "repetition", reply: reading.end() });
+    const refused = await book({ type: "failed", error: "repetition", reply: reader.end() });
     caller.end({ error: refused ?? hangUp });
   }
 
@@ -103,19 +103,19 @@ export function relay(relayed: Relayed): { body: Body; withheld: boolean } {
     let toolsHeld = 0;
     let mayBeWhole = false;
     for (let chunk = await source.read(); chunk; chunk = await source.read()) {
-      const bytes = reading.push(chunk);
-      if (left && !reading.usageDue) return fail(left.error);
-      if (reading.repeats && admitted.cutsRepetition && !reading.complete) return cutOff();
-      if (reading.toolCalls.length > toolsHeld && mostToolCalls === undefined) {
-        toolsHeld = reading.toolCalls.length;
-        const refused = await admitted.holdTools(reading.toolCalls);
+      const bytes = reader.push(chunk);
+      if (left && !reader.usageDue) return fail(left.error);
+      if (reader.repeats && admitted.cutsRepetition && !reader.complete) return cutOff();
+      if (reader.toolCalls.length > toolsHeld && mostToolCalls === undefined) {
+        toolsHeld = reader.toolCalls.length;
+        const refused = await admitted.holdTools(reader.toolCalls);
         // The rest is still read, for its usage.
         if (refused) caller.end({ error: refused });
       }
       mayBeWhole = endsLikeJson(bytes) ?? mayBeWhole;
       kept.push(bytes);
       // A client stops reading at a stream's last event.
-      if (reading.complete) await settle();
+      if (reader.complete) await settle();
       else if (!withheld && !(isPlain && mayBeWhole)) release();
       if (caller.isFull) {
         admitted.stalled();

@@ -13,7 +13,7 @@ import {
   type RejectedChanges,
 } from "./rejected-changes.ts";
 
-interface Sending<R extends HttpReply> {
+interface ToSend<R extends HttpReply> {
   call: ReadCall;
   admitted: AdmittedCall;
   send: Send<R>;
@@ -37,14 +37,14 @@ interface Sent<R> {
  * Sends an admitted call. A change of ours is never the caller's error: if the provider rejects a request
  * that we changed, it goes again without the optional changes, or with the cap's other spelling.
  */
-export async function sendAdmitted<R extends HttpReply>(sending: Sending<R>): Promise<Sent<R>> {
-  const { call, admitted, send, rejected, warnings } = sending;
+export async function sendAdmitted<R extends HttpReply>(toSend: ToSend<R>): Promise<Sent<R>> {
+  const { call, admitted, send, rejected, warnings } = toSend;
   const model = admitted.edits.model ?? call.request.model;
   const possible = call.signed ? [] : changesIn(admitted);
   const known = rejected.at(call.url, model);
-  const before = possible.filter((change) => known.has(change) || (call.mocked && change === "usage"));
+  const alwaysWithout = possible.filter((change) => known.has(change) || (call.mocked && change === "usage"));
   const rewrite = (without: readonly Change[]): Rewritten => {
-    const edits = editsWithout(admitted.edits, [...before, ...without]);
+    const edits = editsWithout(admitted.edits, [...alwaysWithout, ...without]);
     return call.signed
       ? {}
       : (warnings.guarded("rewriting a request", () => call.request.rewrite(edits)) ?? {});
@@ -60,7 +60,7 @@ export async function sendAdmitted<R extends HttpReply>(sending: Sending<R>): Pr
     const sent = rewrite(without);
     let reply: R;
     try {
-      reply = await send({ url: call.url, ...sent }, sending.signal);
+      reply = await send({ url: call.url, ...sent }, toSend.signal);
     } catch (error) {
       if (!isUnmatchedByMock(error) || !stillMade(sent).includes("usage")) throw error;
       without = [...without, "usage"];
@@ -83,7 +83,7 @@ export async function sendAdmitted<R extends HttpReply>(sending: Sending<R>): Pr
   }
 }
 
-/** What the error names; else all that is optional; else the cap's spelling. */
+/** The changes that the error names. If it names none, all the optional ones, and last of all the cap's spelling. */
 function nextToLeaveOut(made: readonly Change[], named: readonly Change[]): readonly Change[] {
   const blamed = made.filter((change) => named.includes(change));
   const optional = made.filter((change) => change !== "capName");

@@ -42,8 +42,8 @@ export class Turns {
   readonly #byHash = new Map<Hash, Remembered[]>();
 
   /**
-   * The failed attempt that a request repeats, else the turn that it continues. Each turn is continued
-   * once, so equal jobs stay apart. A fork joins the turn that it shares.
+   * The failed attempt that a request repeats, else the turn that it continues. Of equal turns it takes one
+   * that nothing has continued yet, so that equal jobs stay apart. If there is none, it is a fork of the latest.
    */
   before(request: ModelRequest): Turn | undefined {
     const failure = this.#find(failureHash(request));

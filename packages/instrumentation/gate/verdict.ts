@@ -43,7 +43,7 @@ export async function verdictOn(priced: PricedCall, read: ReadCall): Promise<Mod
       demand: () => demandOf(ledger, call),
       atCeiling: () => ({ place, harm: harmToCall(call) }),
       ask(moment) {
-        // The calls that it has waited for may have shown what the provider adds to one like it.
+        // Priced afresh after a wait, since the calls that ended meanwhile may have shown what the provider adds.
         if (asked) call = priced.describe(counted);
         asked = true;
         if (countable && estimateDecides(ledger, place, call, moment.now)) return COUNT_FIRST;

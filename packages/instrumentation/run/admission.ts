@@ -6,20 +6,20 @@ import type { Run } from "./run.ts";
 
 type Decision<Admitted> = Admitted | Wait | Gather | Refusal;
 
-export interface Applicant<Admitted> {
+export interface StepToAdmit<Admitted> {
   run: Run;
   kind: string;
   /** Asks the ledger. */
   ask(moment: ModelMoment): Decision<Admitted>;
   /** What to draw first from pools that are kept elsewhere. */
   demand(): Demand;
-  /** Set for a step that a run which asks at its ceiling would rather wait with than see changed. */
+  /** Under `atCeiling: ask`, the run pauses before a step that its ceiling would harm in this way. */
   atCeiling?(): { place: Place; harm: Harm };
   /** The caller's own signal. A step that it aborts while waiting is rejected with its reason. */
   signal?: AbortSignal | undefined;
 }
 
-/** How often a step whose wait is over looks whether its run is still paused. */
+/** A step does not give up while its run is paused. It looks this often whether that is over. */
 const PAUSED_MS = 1000;
 
 const isVerdict = <Admitted extends { type: "admit" }>(
@@ -27,25 +27,31 @@ const isVerdict = <Admitted extends { type: "admit" }>(
 ): decision is Admitted | Refusal => decision.type === "admit" || decision.type === "refuse";
 
 /** Asks the ledger once, unless the step must first wait for a pool to be drawn on. */
-export function askOnce<Admitted>(applicant: Applicant<Admitted>, moment: ModelMoment): Decision<Admitted> {
-  const { run, kind } = applicant;
+export function askOnce<Admitted extends { type: "admit" }>(
+  step: StepToAdmit<Admitted>,
+  moment: ModelMoment,
+): Decision<Admitted> {
+  const { run, kind } = step;
   const sources = fundingOf(run, kind);
   let demand: Demand | undefined;
   let waiting: Wait | undefined;
   for (const source of moment.mayWait ? sources : []) {
-    demand ??= applicant.demand();
+    demand ??= step.demand();
     waiting = source.cover(demand, moment.contenders ?? 1, run.ledger.policy.maxWaitMs) ?? waiting;
   }
-  if (moment.mayWait && applicant.atCeiling) waiting ??= pauseBefore(run, applicant.atCeiling);
-  return waiting ?? askWithin(sources, applicant, moment);
+  if (moment.mayWait && step.atCeiling) waiting ??= pauseBefore(run, step.atCeiling);
+  return waiting ?? askWithin(sources, step, moment);
 }
 
-function askWithin<Admitted>(sources: FundingSource[], applicant: Applicant<Admitted>, moment: ModelMoment) {
+function askWithin<Admitted extends { type: "admit" }>(
+  sources: FundingSource[],
+  step: StepToAdmit<Admitted>,
+  moment: ModelMoment,
+) {
   for (const source of sources) source.admitting = true;
   try {
-    const decision = applicant.ask(moment);
-    if ((decision as Refusal).type === "refuse")
-      for (const source of sources) source.refused?.(decision as Refusal);
+    const decision = step.ask(moment);
+    if (decision.type === "refuse") for (const source of sources) source.refused?.(decision);
     return decision;
   } finally {
     for (const source of sources) source.admitting = false;
@@ -54,10 +60,10 @@ function askWithin<Admitted>(sources: FundingSource[], applicant: Applicant<Admi
 
 /** Admits or refuses a step. It returns a promise only when the step has to wait. */
 export function admit<Admitted extends { type: "admit" }>(
-  applicant: Applicant<Admitted>,
+  step: StepToAdmit<Admitted>,
 ): Admitted | Refusal | Promise<Admitted | Refusal> {
-  const decision = askOnce(applicant, { now: applicant.run.now(), mayWait: true });
-  return isVerdict(decision) ? decision : admitLater(applicant, decision);
+  const decision = askOnce(step, { now: step.run.now(), mayWait: true });
+  return isVerdict(decision) ? decision : admitLater(step, decision);
 }
 
 /** The calls under one outermost run that started together. */
@@ -76,23 +82,23 @@ class Gathering {
 }
 
 async function admitLater<Admitted extends { type: "admit" }>(
-  applicant: Applicant<Admitted>,
+  step: StepToAdmit<Admitted>,
   first: Wait | Gather,
 ): Promise<Admitted | Refusal> {
   let decision: Decision<Admitted> = first;
   if (first.type === "gather") {
-    const contenders = await applicant.run.root.feature(Gathering).join();
-    applicant.signal?.throwIfAborted();
-    decision = askOnce(applicant, { now: applicant.run.now(), mayWait: true, contenders });
+    const contenders = await step.run.root.feature(Gathering).join();
+    step.signal?.throwIfAborted();
+    decision = askOnce(step, { now: step.run.now(), mayWait: true, contenders });
   }
-  return isVerdict(decision) ? decision : wait(applicant, (decision as Wait).account);
+  return isVerdict(decision) ? decision : wait(step, (decision as Wait).account);
 }
 
 function wait<Admitted extends { type: "admit" }>(
-  applicant: Applicant<Admitted>,
+  step: StepToAdmit<Admitted>,
   account: Account,
 ): Promise<Admitted | Refusal> {
-  const { run, kind, signal } = applicant;
+  const { run, kind, signal } = step;
   const { clock, waitQueues } = run.services;
   signal?.throwIfAborted();
   return new Promise((resolve, reject) => {
@@ -106,7 +112,7 @@ function wait<Admitted extends { type: "admit" }>(
       reject(signal?.reason);
     };
     const ask = (moment: ModelMoment) => {
-      const decision = askOnce(applicant, moment);
+      const decision = askOnce(step, moment);
       if (!isVerdict(decision)) return (decision as Wait).account;
       stop();
       resolve(decision);

@@ -54,7 +54,7 @@ export class Conversation {
   }
 
   callStarted(): void {
-    // The tools that they were started for have their results.
+    // Once no tool call is pending, the sub-agents that were started for those calls are over.
     if (!this.awaitsTools) for (const worker of this.#workers) if (worker.isDone) worker.end();
     for (let each: Conversation | undefined = this; each; each = each.#parent) {
       each.#inFlight++;
@@ -76,7 +76,7 @@ export class Conversation {
     const failure = this.#failed ? { error: undefined } : undefined;
     const time = this.isQuiet ? this.#quietSince : run.now();
     this.#cancelTimer?.();
-    // It is remembered long after this, as the author of its replies.
+    // It is remembered long after this, as the author of its replies, and these would keep its run in memory.
     this.#cancelTimer = undefined;
     this.#resumeClock = undefined;
     this.run = undefined;

@@ -3,8 +3,8 @@ import type { BudgetExceededError } from "./budget-error.ts";
 import type { Run } from "./run.ts";
 
 /**
- * Calls back if work of this kind is still going at its deadline, which under a reserved tail comes
- * before the run's. Returns a function that cancels the watch; undefined when there is no deadline.
+ * Calls back if work of this kind is still going at its deadline. That is earlier than the run's own if time is
+ * reserved for verification. Returns a function that cancels the watch; undefined when there is no deadline.
  */
 export function atDeadline(
   run: Run,

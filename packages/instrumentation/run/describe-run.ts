@@ -81,7 +81,7 @@ export function describeRun(opening: OpeningIn, policy: Policy, env: NodeJS.Proc
   const labels = labelsOf(opening, policy, env);
   const { taskClass } = labels;
 
-  // A child of its parent's class is a part of the same task: it has the same ceilings, and its tail is reserved.
+  // A child of its parent's class is a part of the same task. It has the same ceilings, and no reserve of its own.
   const sameTask = parent !== undefined && taskClass === parent.labels.taskClass;
   const ceilings =
     sameTask && parent.ceilings ? { ...parent.ceilings, ...opening.ceilings } : opening.ceilings;

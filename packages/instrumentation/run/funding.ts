@@ -15,7 +15,7 @@ export interface FundingSource {
   refused?(refusal: Refusal): void;
 }
 
-/** The sources of an outermost run that are not among its accounts, such as money it has put out for workers. */
+/** An outermost run's sources besides its accounts, such as money that it can take back from its workers. */
 export class ExtraFunding {
   readonly sources = new Set<FundingSource>();
 }

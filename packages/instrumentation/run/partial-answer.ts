@@ -4,7 +4,7 @@ export class PartialAnswer {
   #setByUser = false;
   readonly #keepsText: boolean;
 
-  /** @param keepsText False for a run that only probably has one caller, and so must hold no caller's text. */
+  /** @param keepsText False for a conversation. It may have joined two callers, so it must not hand one's text to the other. */
   constructor(keepsText: boolean) {
     this.#keepsText = keepsText;
   }

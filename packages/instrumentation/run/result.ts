@@ -48,7 +48,7 @@ interface ResultFacts {
   reasons: Reason[];
   /** In shadow mode: the reasons that enforcement would have given. */
   shadow: Reason[];
-  /** Undefined unless the task class reserves a tail for verification. */
+  /** Undefined unless the task class has a reserve for verification. */
   verified: boolean | undefined;
   spent: Spent;
   /** For a run that was given a `lease`: what to send back, so that the unspent part returns. */

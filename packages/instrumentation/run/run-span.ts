@@ -13,11 +13,9 @@ import {
   USD,
 } from "../../core/index.ts";
 import type { Telemetry } from "../telemetry/index.ts";
+import { errorType } from "./error-type.ts";
 import type { RunIdentity } from "./identity.ts";
 import type { Trajectory } from "./trajectory.ts";
-
-/** An error's class. Its message may quote a prompt, so that is never recorded. */
-export const errorType = (error: unknown): string => (error instanceof Error ? error.name : "_OTHER");
 
 const finite = (ceiling: number) => (ceiling === Infinity ? undefined : ceiling);
 

@@ -2,13 +2,13 @@ import { ATTR, type Hold, toolKind } from "../../core/index.ts";
 import { admit } from "./admission.ts";
 import { nextTurn } from "./clock.ts";
 import { byDeadline } from "./deadline.ts";
+import { errorType } from "./error-type.ts";
 import { textForGist } from "./fingerprint.ts";
 import type { Run } from "./run.ts";
-import { errorType } from "./run-span.ts";
 import type { Runtime } from "./runtime.ts";
 import { attemptOf, placeOf, scopeOf } from "./scope.ts";
 import { METERED, type ToolRun } from "./tool-run.ts";
-import { attemptKey, ToolStep, toolApplicant } from "./tool-step.ts";
+import { attemptKey, ToolStep, toolToAdmit } from "./tool-step.ts";
 import { WireTools } from "./wire-tools.ts";
 
 /**
@@ -26,6 +26,7 @@ export async function runTool<T>(
   const { name, seenBy } = tool;
   // A framework's hook, a metered tool and an MCP client may each see the same call.
   const around = scope.tool?.run === run && !scope.tool.seenBy.includes(seenBy) ? scope.tool : undefined;
+  // `meteredTool` knows the call's name and price best, so the step around it is admitted again with those.
   const refines =
     around?.refine &&
     seenBy === METERED &&
@@ -70,7 +71,7 @@ export async function runTool<T>(
       retry: attempt > 1,
       inReply,
     };
-    const admission = await admit(toolApplicant(run, step.place, use));
+    const admission = await admit(toolToAdmit(run, step.place, use));
     if (admission.type === "refuse") {
       const error = step.refuse(admission);
       await nextTurn();

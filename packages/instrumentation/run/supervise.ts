@@ -15,7 +15,7 @@ const LONGEST_STREAM_MS = 60 * 60_000;
 type Ending<T> = { value: T } | { refused: BudgetExceededError } | { error: unknown };
 
 /** How long a result waits for calls that its function left in flight, such as a stream that it dropped. */
-const LANDING_MS = 100;
+const IN_FLIGHT_WAIT_MS = 100;
 
 /**
  * Ends a run for what its function threw, once its calls in flight have settled. A refusal that nothing
@@ -43,7 +43,7 @@ export function supervise<T>(
   return new Promise((resolve) => {
     const resolveSoon = (ending: Ending<T>) => {
       if (!run.isOpen) return resolve(ending);
-      const cancel = clock.at(clock.now() + LANDING_MS, () => resolve(ending));
+      const cancel = clock.at(clock.now() + IN_FLIGHT_WAIT_MS, () => resolve(ending));
       run.onEnd(() => {
         cancel();
         resolve(ending);

@@ -16,7 +16,7 @@ import {
   USD,
   VERIFICATION,
 } from "../../core/index.ts";
-import type { Applicant } from "./admission.ts";
+import type { StepToAdmit } from "./admission.ts";
 import { Attempts } from "./attempts.ts";
 import { OpenStep } from "./open-step.ts";
 import type { Run } from "./run.ts";
@@ -37,7 +37,7 @@ interface ToolStart {
 /** Equal for the attempts at one tool call. */
 export const attemptKey = (name: string, args: string): string => `${name} ${args}`;
 
-export function toolApplicant(run: Run, place: Place, use: ToolUse): Applicant<Held> {
+export function toolToAdmit(run: Run, place: Place, use: ToolUse): StepToAdmit<Held> {
   const { ledger } = run;
   const demand = () => {
     const need = toolUseAmount(ledger, use);

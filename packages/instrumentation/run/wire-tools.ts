@@ -6,7 +6,7 @@ import { Attempts } from "./attempts.ts";
 import type { BudgetExceededError } from "./budget-error.ts";
 import type { Run } from "./run.ts";
 import { placeOf, scopeOf } from "./scope.ts";
-import { attemptKey, ToolStep, toolApplicant } from "./tool-step.ts";
+import { attemptKey, ToolStep, toolToAdmit } from "./tool-step.ts";
 
 /** A tool call that a reply has asked for and whose result has not yet come back. */
 export interface AskedTool {
@@ -71,8 +71,8 @@ export class WireTools {
     const run = this.#run;
     const { place, name, hooked } = asked;
     if (asked.hold || hooked || !this.#asked.has(asked)) return undefined;
-    const applicant = toolApplicant(run, place, { name, inReply: true });
-    const decision = mayWait ? await admit(applicant) : askOnce(applicant, { now: run.now(), mayWait: true });
+    const step = toolToAdmit(run, place, { name, inReply: true });
+    const decision = mayWait ? await admit(step) : askOnce(step, { now: run.now(), mayWait: true });
     if (decision.type === "refuse") return this.#step(asked, 1).refuse(decision);
     if (decision.type !== "admit") return undefined;
     if (this.#asked.has(asked)) asked.hold = decision.hold;

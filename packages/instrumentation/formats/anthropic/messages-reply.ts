@@ -2,7 +2,8 @@ import type { Usage } from "../../../core/index.ts";
 import type { ToolCall } from "../contract/wire-format.ts";
 import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
 import { type MixedUsage, mixedUsage } from "../reply/mixed-usage.ts";
-import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import { type Count, disjointUsage } from "../reply/usage.ts";
 
 interface MessageUsage extends GatewayUsage {
   input_tokens?: Count;
@@ -105,7 +106,7 @@ export class AnthropicReply extends ReplyEvents<MessageEvent> {
       const call = this.callsByIndex.get(index);
       if (call) call.args = (typeof call.args === "string" ? call.args : "") + delta.partial_json;
     } else if (delta?.thinking) {
-      this.aside += delta.thinking;
+      this.otherText += delta.thinking;
     } else if (delta?.signature) {
       this.itemIds.add(delta.signature);
     } else if (type === "message_stop" || type === "error") {

@@ -205,7 +205,7 @@ class AnthropicRequest extends EditableRequest {
   }
 }
 
-export const anthropicMessages = jsonFormat("anthropic-messages", PATH, (call, body) => {
+export const anthropicMessages = jsonFormat(PATH, (call, body) => {
   // Many APIs that have nothing to do with models have a path that ends in /messages.
   const model = body.get("anthropic_version") ? modelInUrl(call.url, MODEL_IN_PATH) : undefined;
   const name = model ?? body.text("model");

@@ -1,5 +1,6 @@
 import type { ToolCall } from "../contract/wire-format.ts";
-import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import { type Count, disjointUsage } from "../reply/usage.ts";
 
 interface ToolUse {
   toolUseId?: string;
@@ -52,7 +53,7 @@ export class ConverseReply extends ReplyEvents<ConverseEvent> {
     if ((event.messageStop ?? event).stopReason === "max_tokens") this.cut = true;
     if ((event.messageStop ?? event).stopReason) this.finished = true;
     if (opened || added || event.contentBlockStop) this.betweenBlocks = !opened && !added;
-    this.aside += added?.delta?.reasoningContent?.text ?? "";
+    this.otherText += added?.delta?.reasoningContent?.text ?? "";
     if (event.error) this.fail(event.error.type);
     if (event.error || event.metadata) this.complete = true;
     this.readUsage(event.metadata ?? event);

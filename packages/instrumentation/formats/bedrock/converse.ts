@@ -180,11 +180,7 @@ class ConverseRequest extends EditableRequest {
   }
 }
 
-export const bedrockConverse = jsonFormat(
-  "bedrock-converse",
-  /\/model\/.+\/converse(-stream)?$/,
-  (call, body) => {
-    const model = modelInUrl(call.url, BEDROCK_MODEL);
-    return model ? new ConverseRequest(call, body, model) : undefined;
-  },
-);
+export const bedrockConverse = jsonFormat(/\/model\/.+\/converse(-stream)?$/, (call, body) => {
+  const model = modelInUrl(call.url, BEDROCK_MODEL);
+  return model ? new ConverseRequest(call, body, model) : undefined;
+});

@@ -1,4 +1,5 @@
-import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import { type Count, disjointUsage } from "../reply/usage.ts";
 
 /** Cohere bills less than it counts: its own preamble and marks are free. */
 interface Counts {
@@ -54,8 +55,8 @@ export class CohereReply extends ReplyEvents<CohereEvent> {
     const part = event.delta ?? event.response ?? event;
     const { message } = part;
     this.id ||= event.id ?? event.generation_id ?? "";
-    this.aside += message?.tool_plan ?? "";
-    for (const { thinking = "" } of listOf(message?.content)) this.aside += thinking;
+    this.otherText += message?.tool_plan ?? "";
+    for (const { thinking = "" } of listOf(message?.content)) this.otherText += thinking;
     // The last event of version 1 repeats its calls.
     if (!event.response)
       for (const call of listOf(message?.tool_calls ?? part.tool_calls)) this.readCall(call);

@@ -132,7 +132,7 @@ class FirstCohereRequest extends CohereRequest {
   }
 }
 
-export const cohereChat = jsonFormat("cohere-chat", /\/v[12]\/chat$/, (call, body) => {
+export const cohereChat = jsonFormat(/\/v[12]\/chat$/, (call, body) => {
   const model = body.text("model");
   if (!model || !isForCohere(call, body)) return undefined;
   return body.get("messages")

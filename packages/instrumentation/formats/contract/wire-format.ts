@@ -10,9 +10,8 @@ export interface WireCall {
 
 /** One provider API. */
 export interface WireFormat {
-  readonly name: string;
-  /** Whether a POST to this path (no query) is this API's. */
-  serves(path: string): boolean;
+  /** Matches the paths (no query) that take a POST in this format. */
+  readonly path: RegExp;
   /** Undefined when the body shows that it is not a model call after all. */
   read(call: WireCall): ModelRequest | undefined;
 }
@@ -117,7 +116,7 @@ export interface ModelRequest {
   readonly key: Hash;
   /** The `links` and `key`s of turns whose measured usage may help its estimate, likeliest first. */
   continues(): Hash[];
-  /** What a later turn may name to continue this one, given its reply's id and those of its tool calls. */
+  /** The hashes by which a later turn may find this one, given its reply's id and those of its tool calls. */
   links(replyId: string, callIds: readonly string[]): Hash[];
   /** Small, with no prompt text: what `estimateInput` needs to know of this request on the next turn. */
   readonly shape: unknown;

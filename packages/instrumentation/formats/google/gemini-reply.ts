@@ -1,4 +1,5 @@
-import { type Count, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import type { Count } from "../reply/usage.ts";
 import { geminiUsage } from "./gemini-shared.ts";
 
 /** Vertex's own SDKs ask for enums as numbers. */
@@ -72,7 +73,7 @@ export class GeminiReply extends ReplyEvents<GeminiEvent> {
     for (const { index, content, finishReason, groundingMetadata, continuationToken } of event.candidates ??
       []) {
       for (const { functionCall: call, thought, thoughtSignature, text = "" } of content?.parts ?? []) {
-        if (thought || index) this.aside += text;
+        if (thought || index) this.otherText += text;
         if (thoughtSignature) this.itemIds.add(thoughtSignature);
         if (call?.name) this.toolCalls.push({ id: call.id ?? "", name: call.name, args: call.args });
       }

@@ -1,5 +1,5 @@
 import type { Usage } from "../../../core/index.ts";
-import { type Count, disjointUsage } from "../reply/reply-events.ts";
+import { type Count, disjointUsage } from "../reply/usage.ts";
 
 export const googleProvider = (url: string): string =>
   /\/(publishers|projects)\//.test(url) ? "gcp.vertex_ai" : "gcp.gemini";
@@ -8,22 +8,22 @@ export const googleProvider = (url: string): string =>
 export const SCHEMA_TOKENS_PER_CHAR = 0.25;
 
 /** The most that one request writes. A longer reply is continued by further requests. */
-const HOP_TOKENS = 65_536;
+const MOST_PER_REQUEST = 65_536;
 
 /**
- * One request's part of a cap that counts over all the requests of a reply.
+ * A long reply takes several requests, and its cap counts over all of them. This is what one request can write.
  *
- * @param continuation The token by which it asks for more of a reply.
+ * @param continuation The token by which the request asks for more of a reply.
  */
-export function hopOf(cap: number | undefined, continuation: string | undefined) {
-  const maxOutputTokens = cap && Math.min(cap, HOP_TOKENS);
+export function partOfCap(cap: number | undefined, continuation: string | undefined) {
+  const maxOutputTokens = cap && Math.min(cap, MOST_PER_REQUEST);
   if (!continuation) return { maxOutputTokens };
   return {
     maxOutputTokens,
     // A lower cap might be one that the reply has passed already, so it goes as written or not at all.
-    leastCap: HOP_TOKENS,
+    leastCap: MOST_PER_REQUEST,
     storedHistory: continuation,
-    resumedTokens: cap ?? HOP_TOKENS,
+    resumedTokens: cap ?? MOST_PER_REQUEST,
   };
 }
 

@@ -12,7 +12,7 @@ import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { budgetUnder } from "../request/thinking.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";
 import { GeminiReply } from "./gemini-reply.ts";
-import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
+import { googleProvider, partOfCap, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
 import { budgetAsked, thinkingOn } from "./gemini-thinking.ts";
 import { change, listed, member } from "./protobuf-json.ts";
 
@@ -42,7 +42,7 @@ class GeminiRequest extends EditableRequest {
     this.thinking = member(this.config, "thinkingConfig");
     this.calling = member(member(body, "toolConfig"), "functionCallingConfig");
     const cap = countOf(member(this.config, "maxOutputTokens"));
-    Object.assign(this, hopOf(cap, member(body, "continuationToken")?.string));
+    Object.assign(this, partOfCap(cap, member(body, "continuationToken")?.string));
     this.stored = CONTINUES.test(model);
     this.choices = countOf(member(this.config, "candidateCount")) ?? 1;
     if (member(this.thinking, "thinkingBudget")?.number === 0) this.reasons = false;
@@ -216,7 +216,7 @@ class GeminiRequest extends EditableRequest {
   }
 }
 
-export const gemini = jsonFormat("gemini", /:(g|streamG)enerateContent$/, (call, body) => {
+export const gemini = jsonFormat(/:(g|streamG)enerateContent$/, (call, body) => {
   const model = modelInUrl(call.url, GEMINI_MODEL);
   return model ? new GeminiRequest(call, body, model) : undefined;
 });

@@ -1,5 +1,6 @@
 import type { ToolCall } from "../contract/wire-format.ts";
-import { type Count, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import type { Count } from "../reply/usage.ts";
 import { geminiUsage } from "./gemini-shared.ts";
 
 type ByModality = { modality?: string; tokens?: number }[];
@@ -56,7 +57,7 @@ export class InteractionReply extends ReplyEvents<InteractionEvent> {
   constructor(background: boolean, id = "") {
     super();
     this.id = id;
-    if (background) this.later = () => new InteractionReply(true, this.id);
+    if (background) this.nextFetch = () => new InteractionReply(true, this.id);
   }
 
   read(event: InteractionEvent): void {
@@ -66,7 +67,7 @@ export class InteractionReply extends ReplyEvents<InteractionEvent> {
     if (call) call.args = `${typeof call.args === "string" ? call.args : ""}${delta?.arguments ?? ""}`;
     if (event.error) this.fail(event.error.code, event.error.code);
     if (type?.startsWith("step.")) this.betweenBlocks = type === "step.stop";
-    if (delta?.type === "thought_summary") this.aside += delta.content?.text ?? "";
+    if (delta?.type === "thought_summary") this.otherText += delta.content?.text ?? "";
     const interaction = type ? event.interaction : event;
     if (!interaction) return;
     this.id ||= interaction.id ?? "";
@@ -90,7 +91,7 @@ export class InteractionReply extends ReplyEvents<InteractionEvent> {
     if (status === "failed" && !this.error) this.fail(status);
     // A call made in the background is answered before it has run.
     if (status === "in_progress" || status === "queued") return;
-    this.later = undefined;
+    this.nextFetch = undefined;
     this.finished = status !== "cancelled";
     if (!usage) return;
     const searches = usage.grounding_tool_count?.filter(({ type }) => type !== "retrieval") ?? [];

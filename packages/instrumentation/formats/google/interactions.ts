@@ -10,7 +10,7 @@ import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import type { Speaker } from "../request/history.ts";
 import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { FINAL_WORDS } from "../request/tool-edits.ts";
-import { googleProvider, hopOf, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
+import { googleProvider, partOfCap, SCHEMA_TOKENS_PER_CHAR } from "./gemini-shared.ts";
 import { budgetAsked } from "./gemini-thinking.ts";
 import { InteractionReply } from "./interactions-reply.ts";
 
@@ -30,7 +30,8 @@ class InteractionRequest extends EditableRequest {
     this.maxOutputTokens = countOf(config?.get("max_output_tokens"));
     this.background = body.get("background")?.isTrue ?? false;
     // In the background the provider continues a long reply by itself.
-    if (!this.background) Object.assign(this, hopOf(this.maxOutputTokens, body.text("continuation_token")));
+    if (!this.background)
+      Object.assign(this, partOfCap(this.maxOutputTokens, body.text("continuation_token")));
     if (model.includes("-tts")) this.outputMedia = ["audio"];
     if (body.get("cached_content")) this.allowance.stored += STORED_HISTORY_TOKENS;
 
@@ -146,15 +147,11 @@ class InteractionRequest extends EditableRequest {
   }
 }
 
-export const geminiInteractions = jsonFormat(
-  "gemini-interactions",
-  /\/v1\w*\/(.+\/)?interactions$/,
-  (call, body) => {
-    const model = body.text("model") ?? body.text("agent");
-    const asks = body.get("input") ?? body.get("continuation_token");
-    // Other APIs have this path too.
-    const toGoogle =
-      call.header("x-goog-api-key") ?? call.header("x-goog-api-client") ?? hostOf(call.url).provider;
-    return model && asks && toGoogle ? new InteractionRequest(call, body, model) : undefined;
-  },
-);
+export const geminiInteractions = jsonFormat(/\/v1\w*\/(.+\/)?interactions$/, (call, body) => {
+  const model = body.text("model") ?? body.text("agent");
+  const asks = body.get("input") ?? body.get("continuation_token");
+  // Other APIs have this path too.
+  const toGoogle =
+    call.header("x-goog-api-key") ?? call.header("x-goog-api-client") ?? hostOf(call.url).provider;
+  return model && asks && toGoogle ? new InteractionRequest(call, body, model) : undefined;
+});

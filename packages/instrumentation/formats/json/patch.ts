@@ -8,10 +8,10 @@ export interface Patch {
   [key: string]: Change | undefined;
 }
 
-type Change = string | number | boolean | null | Json | Patch | Spelled | readonly Change[];
+type Change = string | number | boolean | null | Json | Patch | JsonText | readonly Change[];
 
 /** Finished JSON text. */
-export class Spelled {
+export class JsonText {
   readonly raw: string;
 
   constructor(raw: string) {
@@ -20,10 +20,10 @@ export class Spelled {
 }
 
 /** An object that replaces a member and is not merged into it. */
-export const exactly = (members: Patch): Spelled => patched(undefined, members);
+export const exactly = (members: Patch): JsonText => patched(undefined, members);
 
 /** What the patch does not name keeps its text, so numbers too long for JavaScript stay whole. */
-export function patched(target: Json | undefined, patch: Patch): Spelled {
+export function patched(target: Json | undefined, patch: Patch): JsonText {
   const members = target?.isObject ? target.children : [];
   let text = "";
   const add = (key: string, value: string) => {
@@ -31,14 +31,14 @@ export function patched(target: Json | undefined, patch: Patch): Spelled {
   };
   for (const member of members) {
     const change = Object.hasOwn(patch, member.key) ? patch[member.key] : undefined;
-    if (change !== null) add(member.key, change === undefined ? member.raw : spell(change, member));
+    if (change !== null) add(member.key, change === undefined ? member.raw : jsonOf(change, member));
   }
   for (const [key, change] of Object.entries(patch)) {
     if (change === undefined || change === null || members.some((member) => member.key === key)) continue;
-    const value = spell(change);
+    const value = jsonOf(change);
     if (value !== "{}") add(key, value);
   }
-  return new Spelled(`{${text}}`);
+  return new JsonText(`{${text}}`);
 }
 
 /** Those of an object's members that `names` matches, as they are written. */
@@ -60,8 +60,8 @@ export function combine(first: Patch, second: Patch): Patch {
 
 const isPatch = (change: Change | undefined): change is Patch => change?.constructor === Object;
 
-function spell(change: Change, target?: Json): string {
-  if (change instanceof Json || change instanceof Spelled) return change.raw;
+function jsonOf(change: Change, target?: Json): string {
+  if (change instanceof Json || change instanceof JsonText) return change.raw;
   if (isPatch(change)) return patched(target, change).raw;
-  return Array.isArray(change) ? `[${change.map((item) => spell(item))}]` : JSON.stringify(change);
+  return Array.isArray(change) ? `[${change.map((item) => jsonOf(item))}]` : JSON.stringify(change);
 }

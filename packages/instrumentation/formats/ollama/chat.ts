@@ -4,8 +4,9 @@ import type { Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import { chatFinalWords, chatToolName, chatToolResults } from "../openai/chat-turns.ts";
 import { candidatesOf, TOP_LOGPROBS, type TokenLogprob } from "../reply/logprobs.ts";
-import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
+import { type Count, disjointUsage } from "../reply/usage.ts";
 import { EditableRequest, type Moved } from "../request/editable-request.ts";
 import { countOf, jsonFormat } from "../request/json-format.ts";
 
@@ -30,7 +31,7 @@ class OllamaReply extends ReplyEvents<OllamaEvent> {
   read(event: OllamaEvent): void {
     this.model ||= event.model ?? "";
     if (event.error) this.fail("error");
-    this.aside += event.message?.thinking ?? event.thinking ?? "";
+    this.otherText += event.message?.thinking ?? event.thinking ?? "";
     for (const { id = "", function: called } of event.message?.tool_calls ?? []) {
       this.toolCalls.push({ id, name: called.name, args: called.arguments });
     }
@@ -112,7 +113,7 @@ class OllamaRequest extends EditableRequest {
 /** Members that only Ollama's clients send. */
 const OWN_MEMBERS = ["options", "keep_alive", "think"];
 
-export const ollama = jsonFormat("ollama", /\/api\/(chat|generate)$/, (call, body) => {
+export const ollama = jsonFormat(/\/api\/(chat|generate)$/, (call, body) => {
   // Many apps have a route of this name that takes a model and messages, so those alone prove nothing.
   const isOllama =
     hostOf(call.url).provider === "ollama" ||

@@ -73,7 +73,7 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
     this.serviceTier = exposure.serviceTier;
     this.asksForAnHour = exposure.cacheWrite === "1h";
     this.open = choices;
-    if (weAskedForUsage) this.unasked = USAGE_EVENT;
+    if (weAskedForUsage) this.hiddenEvent = USAGE_EVENT;
     this.searches = model.includes("-search-") ? 1 : 0;
   }
 
@@ -89,8 +89,8 @@ export class ChatReply extends ReplyEvents<ChatEvent> {
         this.readCall(`${choice.index}/${isWhole ? at : index}`, id, named ?? custom);
       }
       if (message?.function_call) this.readCall(`${choice.index}`, "", message.function_call);
-      this.aside += message?.reasoning_content ?? message?.reasoning ?? "";
-      this.aside += (choice.index ? this.contentOf(choice) : message?.refusal) ?? "";
+      this.otherText += message?.reasoning_content ?? message?.reasoning ?? "";
+      this.otherText += (choice.index ? this.contentOf(choice) : message?.refusal) ?? "";
       if (choice.finish_reason ? --this.open <= 0 : isWhole) this.finished = true;
       if (choice.finish_reason === "length") this.cut = true;
     }

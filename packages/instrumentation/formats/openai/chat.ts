@@ -15,7 +15,7 @@ import { keptTools } from "../request/tool-edits.ts";
 import { asResponsesInput } from "./chat-count.ts";
 import { ChatReply } from "./chat-reply.ts";
 import { chatFinalWords, chatToolName, chatToolResults } from "./chat-turns.ts";
-import { openAiModel, openAiMove, serviceTierOf, standIns } from "./model.ts";
+import { fallbackModels, openAiModel, openAiMove, serviceTierOf } from "./model.ts";
 
 const UNSEEN_PROMPT_TOKENS = 700;
 
@@ -78,7 +78,7 @@ export class ChatRequest extends EditableRequest {
   }
 
   extraWork() {
-    return standIns(this.body.get("models"));
+    return fallbackModels(this.body.get("models"));
   }
 
   protected override counting() {
@@ -208,6 +208,6 @@ export class ChatRequest extends EditableRequest {
   }
 }
 
-export const openAiChat = jsonFormat("openai-chat", /\/chat\/completions\/?$/, (call, body) =>
+export const openAiChat = jsonFormat(/\/chat\/completions\/?$/, (call, body) =>
   body.get("messages") ? new ChatRequest(call, body) : undefined,
 );

@@ -43,11 +43,7 @@ class CompletionsRequest extends ChatRequest {
   }
 }
 
-export const openAiCompletions = jsonFormat(
-  "openai-completions",
-  /(?<!\/chat)\/completions\/?$/,
-  (call, body) => {
-    const request = body.get("prompt") && new CompletionsRequest(call, body);
-    return request?.model ? request : undefined;
-  },
-);
+export const openAiCompletions = jsonFormat(/(?<!\/chat)\/completions\/?$/, (call, body) => {
+  const request = body.get("prompt") && new CompletionsRequest(call, body);
+  return request?.model ? request : undefined;
+});

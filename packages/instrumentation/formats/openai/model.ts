@@ -58,6 +58,6 @@ export const serviceTierOf = (call: WireCall, body: Json): string | undefined =>
   call.header("x-ms-service-tier") ?? body.text("service_tier");
 
 /** The models that a gateway turns to if the request's own fails. */
-export function standIns(models: Json | undefined): ExtraWork | undefined {
+export function fallbackModels(models: Json | undefined): ExtraWork | undefined {
   return models && { models: models.children.flatMap((name) => name.string ?? []), instead: true };
 }

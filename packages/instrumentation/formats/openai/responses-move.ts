@@ -1,6 +1,6 @@
 import { GPT_SINCE, type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type { WireCall } from "../contract/wire-format.ts";
-import { patched, type Spelled } from "../json/patch.ts";
+import { type JsonText, patched } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 import type { Moved } from "../request/editable-request.ts";
 import { effortOn } from "../request/thinking.ts";
@@ -24,7 +24,7 @@ export function effortOf(body: Json): string | undefined {
 }
 
 /** The input without the items that a model rejects. Undefined if it cannot do without them. */
-function inputOn(target: ModelTraits, written: Json[]): (Json | Spelled)[] | undefined {
+function inputOn(target: ModelTraits, written: Json[]): (Json | JsonText)[] | undefined {
   const unable = written.some(
     (item) =>
       (isUpdate(item) && changesMore(item) && target.gpt < GPT_SINCE.configurationUpdates) ||
@@ -37,14 +37,14 @@ function inputOn(target: ModelTraits, written: Json[]): (Json | Spelled)[] | und
   // An item that is named by its id is rejected without the reasoning that came before it.
   const isWhole = (item: Json) => item.get("role") ?? item.get("call_id") ?? isUpdate(item);
   if (strips && !kept.every(isWhole)) return undefined;
-  return kept.flatMap((item): (Json | Spelled)[] => {
+  return kept.flatMap((item): (Json | JsonText)[] => {
     // Its effort becomes the request's own.
     if (isUpdate(item)) return changesMore(item) ? [patched(item, { reasoning: null })] : [];
     return [strips && item.get("id") ? patched(item, { id: null }) : item];
   });
 }
 
-const withoutAsync = (tool: Json): Spelled =>
+const withoutAsync = (tool: Json): JsonText =>
   patched(tool, { async: null, tools: tool.get("tools") && tool.list("tools").map(withoutAsync) });
 
 /** A request of the Responses API as another model takes it. Undefined if that model cannot serve it. */

@@ -2,7 +2,8 @@ import type { Exposure } from "../../../core/index.ts";
 import { gatewayCost } from "../reply/gateway-usage.ts";
 import { candidatesOf, type TokenLogprob } from "../reply/logprobs.ts";
 import { type MixedUsage, mixedUsage } from "../reply/mixed-usage.ts";
-import { type Count, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import type { Count } from "../reply/usage.ts";
 
 interface Picture {
   quality?: string | undefined;
@@ -68,7 +69,7 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
     this.imageModel = imageModel;
     this.asked = asked;
     this.id = id;
-    if (background) this.later = () => new ResponsesReply(imageModel, asked, true, this.id);
+    if (background) this.nextFetch = () => new ResponsesReply(imageModel, asked, true, this.id);
   }
 
   read(event: ResponseEvent): void {
@@ -81,7 +82,7 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
     if (type === "response.output_text.done") this.betweenBlocks = true;
     const call = type === ARGUMENTS_DELTA && this.toolCalls.at(-1);
     if (call) call.args = `${call.args ?? ""}${delta}`;
-    else if (type?.includes("reasoning")) this.aside += delta ?? "";
+    else if (type?.includes("reasoning")) this.otherText += delta ?? "";
     if (type === "error") this.fail(event.code ?? event.error?.code ?? event.error?.type);
     if (!response) return;
     this.id = response.id ?? this.id;
@@ -90,7 +91,7 @@ export class ResponsesReply extends ReplyEvents<ResponseEvent> {
     this.complete = true;
     // A call made in the background is answered before it has run.
     if (response.status === "queued" || response.status === "in_progress") return;
-    this.later = undefined;
+    this.nextFetch = undefined;
     this.finished = response.status !== "cancelled";
     this.wholeText = this.text({ output: response.output }) ?? "";
     this.cut = response.incomplete_details?.reason === "max_output_tokens";

@@ -11,7 +11,7 @@ import type { Speaker } from "../request/history.ts";
 import { answerId, countOf, jsonFormat } from "../request/json-format.ts";
 import { reasonsAt } from "../request/thinking.ts";
 import { FINAL_WORDS, keptTools } from "../request/tool-edits.ts";
-import { openAiModel, serviceTierOf, standIns } from "./model.ts";
+import { fallbackModels, openAiModel, serviceTierOf } from "./model.ts";
 import { effortOf, includedBut, LOGPROBS, responsesMove } from "./responses-move.ts";
 import { drawnTokens, ResponsesReply } from "./responses-reply.ts";
 
@@ -82,7 +82,7 @@ class ResponsesRequest extends EditableRequest {
 
   extraWork() {
     const summarises = this.compacts || this.body.get("context_management");
-    return summarises ? { outputTokens: SUMMARY_TOKENS } : standIns(this.body.get("models"));
+    return summarises ? { outputTokens: SUMMARY_TOKENS } : fallbackModels(this.body.get("models"));
   }
 
   protected override counting() {
@@ -233,7 +233,7 @@ class ResponsesRequest extends EditableRequest {
   }
 }
 
-export const openAiResponses = jsonFormat("openai-responses", /\/responses(\/compact)?\/?$/, (call, body) => {
+export const openAiResponses = jsonFormat(/\/responses(\/compact)?\/?$/, (call, body) => {
   const named =
     body.text("model") || body.get("prompt")?.get("id") || call.url.includes("/openai/deployments/");
   return named ? new ResponsesRequest(call, body) : undefined;

@@ -9,8 +9,8 @@ export interface Framing {
 export interface Listener {
   /** Returns whether the event is to be kept from the caller. */
   event(value: unknown): boolean;
-  /** Set if `event` can return true. Matches the start of an event for which it will not. */
-  readonly shown: RegExp | undefined;
+  /** Matches the start of an event that is sure to go to the caller. Undefined if every event is. */
+  readonly neverHidden: RegExp | undefined;
 }
 
 /** What a stream sends in place of an event to say that it is over. */
@@ -23,7 +23,7 @@ export const latin1 = (bytes: Uint8Array): string =>
 export const bytesOf = (latin1Text: string): Buffer => Buffer.from(latin1Text, "latin1");
 
 /** Undefined for what is not JSON, such as a keep-alive or half an event. */
-function parse(text: string): unknown {
+export function parse(text: string): unknown {
   if (text.trim() === DONE) return DONE;
   try {
     return JSON.parse(text);
@@ -32,30 +32,5 @@ function parse(text: string): unknown {
   }
 }
 
-export const parseEvent = (latin1Text: string): unknown => parse(bytesOf(latin1Text).toString());
-
-/** Embedding vectors are nearly all of their reply, which may be tens of megabytes. */
-const VECTOR = /\[[-\d\s.,eE+]{200,}\]/g;
-
-/** A reply that is one JSON value. It is read when it ends. */
-export class WholeBody implements Framing {
-  private readonly chunks: Uint8Array[] = [];
-  private readonly listener: Listener;
-  private readonly vectors: boolean;
-
-  constructor(listener: Listener, vectors: boolean) {
-    this.listener = listener;
-    this.vectors = vectors;
-  }
-
-  push(chunk: Uint8Array): Uint8Array {
-    this.chunks.push(chunk);
-    return chunk;
-  }
-
-  end(): undefined {
-    const text = new TextDecoder().decode(Buffer.concat(this.chunks.splice(0)));
-    const value = parse(this.vectors ? text.replace(VECTOR, "[]") : text);
-    for (const event of [value].flat()) this.listener.event(event);
-  }
-}
+export const parseEvent = (latin1Text: string): unknown =>
+  parse(/[\x80-\xff]/.test(latin1Text) ? bytesOf(latin1Text).toString() : latin1Text);

@@ -1,5 +1,5 @@
 import type { Nanos } from "../../../core/index.ts";
-import { type Count, costOf } from "./reply-events.ts";
+import { type Count, costOf } from "./usage.ts";
 
 /** What gateways add to `usage`. */
 export interface GatewayUsage {

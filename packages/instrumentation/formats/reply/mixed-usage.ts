@@ -1,6 +1,6 @@
 import type { Usage } from "../../../core/index.ts";
 import { type GatewayUsage, gatewaySearches } from "./gateway-usage.ts";
-import { type Count, inclusiveUsage } from "./reply-events.ts";
+import { type Count, inclusiveUsage } from "./usage.ts";
 
 interface Lifetimes {
   ephemeral_1h_input_tokens?: Count;

@@ -1,11 +1,4 @@
-import {
-  fromInclusive,
-  isTokenCount,
-  type Nanos,
-  type Tokens,
-  toNanos,
-  type Usage,
-} from "../../../core/index.ts";
+import type { Nanos, Usage } from "../../../core/index.ts";
 import type { SideCall, ToolCall } from "../contract/wire-format.ts";
 
 /** By an error's type, in any provider's words. */
@@ -38,18 +31,18 @@ export abstract class ReplyEvents<Event> {
   /** The model has started on its output, though it may show none of it. */
   started = false;
   /** What the model wrote besides the answer's text and tool calls: reasoning, and other choices. */
-  aside = "";
+  otherText = "";
   /** The latest running count, where a stream has one before its final usage. */
   usageSoFar: Usage | undefined;
   /** Set while the provider works on in the background: makes the reader of a later fetch. */
-  later: (() => ReplyEvents<Event>) | undefined;
+  nextFetch: (() => ReplyEvents<Event>) | undefined;
   /** Set by a format whose last event repeats the answer, which some gateways send only there. */
   wholeText = "";
   readonly toolCalls: ToolCall[] = [];
   readonly itemIds = new Set<string>();
 
   /** Set when we asked for the usage event and the caller did not: tells that event from the others. */
-  unasked: { is(event: Event): boolean; ruledOutBy: RegExp } | undefined;
+  hiddenEvent: { is(event: Event): boolean; ruledOutBy: RegExp } | undefined;
 
   /** The reply is mostly arrays of numbers that need not be read. */
   hasVectors = false;
@@ -73,47 +66,4 @@ export abstract class ReplyEvents<Event> {
   logprobs(_event: Event): number[][] | undefined {
     return undefined;
   }
-}
-
-export type Count = number | null | undefined;
-type Counts = Partial<Record<keyof Tokens, Count>>;
-
-/** Usage from disjoint counts. Undefined if the input or output is missing, or if any count is not believable. */
-export function disjointUsage(
-  counts: Counts,
-  details: Record<string, Count> = {},
-  serviceTier?: string | null,
-): Usage | undefined {
-  const tokens = {
-    input: counts.input ?? Number.NaN,
-    cacheRead: counts.cacheRead ?? 0,
-    cacheWrite: counts.cacheWrite ?? 0,
-    output: counts.output ?? Number.NaN,
-    reasoning: counts.reasoning ?? 0,
-  };
-  for (const key in tokens) if (!isTokenCount(tokens[key as keyof Tokens])) return undefined;
-  let used: Record<string, number> | undefined;
-  for (const key in details) {
-    const count = details[key];
-    if (!count) continue;
-    if (!isTokenCount(count)) return undefined;
-    used ??= {};
-    used[key] = count;
-  }
-  return { tokens, details: used, serviceTier: serviceTier || undefined };
-}
-
-/** The same from totals that include their parts. */
-export const inclusiveUsage: typeof disjointUsage = (counts, details, serviceTier) => {
-  const usage = disjointUsage(counts, details, serviceTier);
-  if (usage) usage.tokens = fromInclusive(usage.tokens);
-  return usage;
-};
-
-/** No call costs this much. A larger figure is in some other unit, or a fault. */
-const MAX_USD = 10_000;
-
-export function costOf(usd: unknown): Nanos | undefined {
-  const amount = typeof usd === "string" && usd !== "" ? Number(usd) : usd;
-  return typeof amount === "number" && amount >= 0 && amount <= MAX_USD ? toNanos(amount) : undefined;
 }

@@ -8,10 +8,12 @@ import type {
   ToolCall,
 } from "../contract/wire-format.ts";
 import { AWS_EVENT_STREAM, AwsEventStream } from "./aws-event-stream.ts";
-import { DONE, type Framing, type Listener, WholeBody } from "./framing.ts";
+import { DONE, type Framing, type Listener } from "./framing.ts";
 import { JsonSequence } from "./json-sequence.ts";
-import { costOf, type ReplyEvents } from "./reply-events.ts";
+import type { ReplyEvents } from "./reply-events.ts";
 import { ServerSentEvents } from "./server-sent-events.ts";
+import { costOf } from "./usage.ts";
+import { WholeBody } from "./whole-body.ts";
 
 /** What a reader needs to know of the request. */
 interface Asked {
@@ -25,9 +27,9 @@ const isObject = (value: unknown): boolean => typeof value === "object" && value
 
 /** Joins a format's events to the framing that the reply came in. */
 export class EventReader<Event> implements ReplyReader, Listener {
-  readonly shown: RegExp | undefined;
+  readonly neverHidden: RegExp | undefined;
   repeats = false;
-  private readonly repetition = { text: new RepetitionWatch(), aside: new RepetitionWatch() };
+  private readonly repetition = { text: new RepetitionWatch(), otherText: new RepetitionWatch() };
   private readonly events: ReplyEvents<Event>;
   private readonly framing: Framing;
   private readonly countTokens: Asked["countTokens"];
@@ -36,7 +38,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
 
   constructor(events: ReplyEvents<Event>, head: ReplyHead, { streamType, countTokens }: Asked) {
     this.events = events;
-    this.shown = events.unasked?.ruledOutBy;
+    this.neverHidden = events.hiddenEvent?.ruledOutBy;
     this.countTokens = countTokens;
     const stated = head.contentType.toLowerCase();
     const type = /json|event-?stream/.test(stated) ? stated : (streamType ?? "");
@@ -73,9 +75,10 @@ export class EventReader<Event> implements ReplyReader, Listener {
     try {
       events.read(value as Event);
       this.text += events.text(value as Event) ?? "";
-      this.repeats ||= this.repetition.text.finds(this.text) || this.repetition.aside.finds(events.aside);
+      this.repeats ||=
+        this.repetition.text.finds(this.text) || this.repetition.otherText.finds(events.otherText);
       for (const candidates of events.logprobs(value as Event) ?? []) this.logprobs.push(candidates);
-      return events.unasked?.is(value as Event) ?? false;
+      return events.hiddenEvent?.is(value as Event) ?? false;
     } catch {
       // An event in a shape that no provider documents. The caller still gets it, and we read on.
       return false;
@@ -91,10 +94,10 @@ export class EventReader<Event> implements ReplyReader, Listener {
   end(): Reply {
     const { events, framing, logprobs, countTokens } = this;
     const rest = framing.end();
-    const { id, usage, error, toolCalls, later } = events;
+    const { id, usage, error, toolCalls, nextFetch } = events;
     const text = events.wholeText || this.text;
-    const wrote = events.started || text || events.aside || toolCalls.length > 0;
-    const readLater = later && ((head: ReplyHead) => new EventReader(later(), head, { countTokens }));
+    const wrote = events.started || text || events.otherText || toolCalls.length > 0;
+    const readLater = nextFetch && ((head: ReplyHead) => new EventReader(nextFetch(), head, { countTokens }));
     return {
       rest,
       id,
@@ -117,11 +120,11 @@ export class EventReader<Event> implements ReplyReader, Listener {
   }
 
   private seen(text: string): SeenUsage {
-    const { aside, toolCalls, usageSoFar: counted } = this.events;
+    const { otherText, toolCalls, usageSoFar: counted } = this.events;
     const calls = toolCalls.map(
       ({ name, args }) => name + (typeof args === "string" ? args : JSON.stringify(args ?? {})),
     );
-    const written = this.countTokens(text + aside + calls.join(""));
+    const written = this.countTokens(text + otherText + calls.join(""));
     return {
       input: counted && { ...counted, tokens: { ...counted.tokens, output: 0, reasoning: 0 } },
       outputTokens: Math.max(written, counted ? allOutput(counted.tokens) : 0),

@@ -55,8 +55,8 @@ export class ServerSentEvents implements Framing {
   }
 
   private mayBeHidden(start: string): boolean {
-    const { shown } = this.listener;
-    return shown !== undefined && start.length < MAX_HELD && !shown.test(start);
+    const { neverHidden } = this.listener;
+    return neverHidden !== undefined && start.length < MAX_HELD && !neverHidden.test(start);
   }
 
   /** Reads the event that ends with `rest`, and returns what the caller is still to get of it. */

@@ -59,14 +59,16 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
     const target = traitsOf(model);
     // A gateway passes Claude's thinking setting on.
     const reasons = moved?.reasons ?? (target.reasons || (target.claude > 0 && this.reasons));
-    const cramped = reasons && !this.reasons && (this.maxOutputTokens ?? Infinity) < ROOM_TO_THINK;
-    // The call is held for its estimate on its own model.
+    const noRoomToThink = reasons && !this.reasons && (this.maxOutputTokens ?? Infinity) < ROOM_TO_THINK;
+    // The input was estimated for the request's own model, so pictures must not count for more on the other.
     const pictures = (on: ModelTraits) =>
       this.survey.attachments.reduce(
         (sum, each) => sum + (each.kind === "image" ? attachmentTokens(each, on) : 0),
         0,
       );
-    return moved && !cramped && pictures(target) <= pictures(this.traits) ? { ...moved, reasons } : undefined;
+    return moved && !noRoomToThink && pictures(target) <= pictures(this.traits)
+      ? { ...moved, reasons }
+      : undefined;
   }
 
   rewrite(edits: Edits): Rewritten {
@@ -92,9 +94,9 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
       }
     }
     // Such a host counts the cap against its rate limit, and one at the model's own limit would bound nothing.
-    const idle =
+    const pointless =
       this.host.countsCap && !this.maxOutputTokens && cap && cap >= (model.outputLimit ?? Infinity);
-    if (cap !== undefined && !idle) make(this.capAt(cap, model, edits.otherCapName ?? false));
+    if (cap !== undefined && !pointless) make(this.capAt(cap, model, edits.otherCapName ?? false));
 
     const { dropTools } = edits;
     const kept = dropTools ? this.tools.filter((name) => !dropTools.includes(name)) : this.tools;

@@ -5,13 +5,11 @@ import { type Json, scanObject } from "../json/scan.ts";
 
 /** A format whose requests are JSON objects posted to `path`. */
 export function jsonFormat(
-  name: string,
   path: RegExp,
   read: (call: WireCall, body: Json) => ModelRequest | undefined,
 ): WireFormat {
   return {
-    name,
-    serves: (candidate) => path.test(candidate),
+    path,
     read(call) {
       const body = scanObject(call.body);
       return body && read(call, body);

@@ -39,7 +39,7 @@ const opaque: Finder = (node, survey) => attach(survey, "opaque", node);
 /** Claude's token stands for the unfinished block of a reply, and its length says nothing of that block's. */
 const resumption: Finder = (node, survey) => node.get("token") && attach(survey, "stored", node);
 
-/** Gemini's parts, and under the same name OpenAI's files. */
+/** Gemini's files, and OpenAI's under `file_data`. */
 const typedFile: Finder = (node, survey) => {
   const kind = kindOf(node.text("mimeType") ?? node.text("mime_type"));
   attach(survey, kind, node, node.isString ? node : node.get("data"));

@@ -1,4 +1,4 @@
-import { type Patch, patched, type Spelled } from "../json/patch.ts";
+import { type JsonText, type Patch, patched } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
 
 /** A tool choice of "none" alone is not enough: some models call a tool all the same, and the call then fails. */
@@ -19,7 +19,7 @@ export function keptTools(
   tools: readonly Json[],
   isKept: (tool: Json) => boolean,
   markerOf: (tool: Json) => Patch | undefined = cacheControlOf,
-): (Json | Spelled)[] {
+): (Json | JsonText)[] {
   const kept = tools.filter(isKept);
   const markers = new Map<Json | undefined, Patch>();
   for (const tool of tools) {

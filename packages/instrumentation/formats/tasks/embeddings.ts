@@ -8,7 +8,8 @@ import { googleProvider } from "../google/gemini-shared.ts";
 import type { Json } from "../json/scan.ts";
 import { openAiModel } from "../openai/model.ts";
 import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
-import { type Count, costOf, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import { type Count, costOf, disjointUsage } from "../reply/usage.ts";
 import { digest } from "../request/digest.ts";
 import { jsonFormat } from "../request/json-format.ts";
 import { stretchTokens } from "../request/stretch-tokens.ts";
@@ -66,8 +67,8 @@ function inputTokens(input: Json, model: string): number {
 
 type Found = [provider: string, model: string | undefined, input: Json | undefined];
 
-const embeddings = (name: string, path: RegExp, find: (call: WireCall, body: Json) => Found) =>
-  jsonFormat(name, path, (call, body) => {
+const embeddings = (path: RegExp, find: (call: WireCall, body: Json) => Found) =>
+  jsonFormat(path, (call, body) => {
     const [provider, model, input] = find(call, body);
     if (!model || !input) return undefined;
     return taskRequest({
@@ -80,37 +81,36 @@ const embeddings = (name: string, path: RegExp, find: (call: WireCall, body: Jso
     });
   });
 
-export const ollamaEmbeddings = embeddings("ollama-embeddings", /\/api\/embed$/, (_, body) => [
+export const ollamaEmbeddings = embeddings(/\/api\/embed$/, (_, body) => [
   "ollama",
   body.text("model"),
   body.get("input"),
 ]);
 
-export const openAiEmbeddings = embeddings("openai-embeddings", /\/embeddings\/?$/, ({ url }, body) => [
+export const openAiEmbeddings = embeddings(/\/embeddings\/?$/, ({ url }, body) => [
   "openai",
   openAiModel(url, body),
   body.get("input"),
 ]);
 
 export const geminiEmbeddings = embeddings(
-  "gemini-embeddings",
   /:(embedContent|batchEmbedContents)$|\/models\/[^/]*embedding[^/]*:predict$/,
   ({ url }, body) => [googleProvider(url), modelInUrl(url, GEMINI_MODEL), body],
 );
 
-export const titanEmbeddings = embeddings(
-  "titan-embeddings",
-  /titan-embed[^/]*\/invoke$/,
-  ({ url }, body) => ["aws.bedrock", modelInUrl(url, BEDROCK_MODEL), body.get("inputText")],
-);
+export const titanEmbeddings = embeddings(/titan-embed[^/]*\/invoke$/, ({ url }, body) => [
+  "aws.bedrock",
+  modelInUrl(url, BEDROCK_MODEL),
+  body.get("inputText"),
+]);
 
-export const vercelEmbeddings = embeddings("vercel-embeddings", /\/embedding-model$/, (call, body) => [
+export const vercelEmbeddings = embeddings(/\/embedding-model$/, (call, body) => [
   "vercel",
   call.header("ai-model-id"),
   body.get("values"),
 ]);
 
-export const cohereEmbeddings = embeddings("cohere-embeddings", /\/v[12]\/embed$/, (call, body) => [
+export const cohereEmbeddings = embeddings(/\/v[12]\/embed$/, (call, body) => [
   "cohere",
   isForCohere(call, body) ? body.text("model") : undefined,
   body,

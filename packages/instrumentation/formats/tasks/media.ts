@@ -60,8 +60,7 @@ function mediaFormat(
   workOf: (fields: Fields, model: string, call: WireCall) => Work,
 ): WireFormat {
   return {
-    name: `openai-${operation}`,
-    serves: (candidate) => path.test(candidate),
+    path,
     read(call) {
       const fields = fieldsOf(call);
       const model = fields?.get("model") ?? modelInUrl(call.url, DEPLOYMENT);

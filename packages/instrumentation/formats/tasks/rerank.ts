@@ -1,7 +1,8 @@
 import { traitsOf } from "../../../core/index.ts";
 import { hostOf } from "../facts/hosts.ts";
 import { type GatewayUsage, gatewayCost } from "../reply/gateway-usage.ts";
-import { type Count, disjointUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import { type Count, disjointUsage } from "../reply/usage.ts";
 import { digest } from "../request/digest.ts";
 import { jsonFormat } from "../request/json-format.ts";
 import { stretchTokens } from "../request/stretch-tokens.ts";
@@ -27,7 +28,7 @@ class RerankReply extends ReplyEvents<RerankEvent> {
 /** The marks and instructions around each pair of a query and a document. */
 const PAIR_TOKENS = 80;
 
-export const rerank = jsonFormat("rerank", /\/rerank\/?$/, (call, body) => {
+export const rerank = jsonFormat(/\/rerank\/?$/, (call, body) => {
   const [model, query, documents] = [body.text("model"), body.get("query"), body.get("documents")];
   if (!model || !query || !documents) return undefined;
   const traits = traitsOf(model);

@@ -1,4 +1,5 @@
-import { type Count, costOf, inclusiveUsage, ReplyEvents } from "../reply/reply-events.ts";
+import { ReplyEvents } from "../reply/reply-events.ts";
+import { type Count, costOf, inclusiveUsage } from "../reply/usage.ts";
 
 /** Totals are plain numbers in version 2 of the SDK's specification, and objects since. */
 interface GatewayUsage {
@@ -33,7 +34,7 @@ export class GatewayReply extends ReplyEvents<Part> {
     this.id ||= metadata?.id ?? "";
     this.model ||= metadata?.modelId ?? "";
     if (part.type === "error") this.fail(part.error?.type, part.error?.statusCode);
-    if (part.type === "reasoning-delta") this.aside += part.delta ?? "";
+    if (part.type === "reasoning-delta") this.otherText += part.delta ?? "";
     if (part.type?.endsWith("-start") && part.type !== "stream-start") this.started = true;
     this.betweenBlocks = part.type === "text-end" || part.type === "tool-call";
     for (const { type, providerExecuted, toolCallId = "", toolName = "", input } of part.content ?? [part]) {

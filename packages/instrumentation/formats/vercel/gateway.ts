@@ -2,7 +2,7 @@ import { type ModelTraits, traitsOf } from "../../../core/index.ts";
 import type { ToolResult, WireCall } from "../contract/wire-format.ts";
 import { exactly, type Patch } from "../json/patch.ts";
 import type { Json } from "../json/scan.ts";
-import { standIns } from "../openai/model.ts";
+import { fallbackModels } from "../openai/model.ts";
 import { jsonReply } from "../reply/reply-reader.ts";
 import { eventStream } from "../reply/server-sent-events.ts";
 import { allowForHostedTool } from "../request/allowance.ts";
@@ -44,7 +44,7 @@ class GatewayRequest extends EditableRequest {
   }
 
   extraWork() {
-    return standIns(this.body.get("providerOptions")?.get("gateway")?.get("models"));
+    return fallbackModels(this.body.get("providerOptions")?.get("gateway")?.get("models"));
   }
 
   protected conversation() {
@@ -128,7 +128,7 @@ class GatewayRequest extends EditableRequest {
   }
 }
 
-export const vercelGateway = jsonFormat("vercel-gateway", /\/language-model$/, (call, body) => {
+export const vercelGateway = jsonFormat(/\/language-model$/, (call, body) => {
   const model = call.header(MODEL_HEADER);
   return model ? new GatewayRequest(call, body, model) : undefined;
 });

@@ -129,6 +129,14 @@ describe("a long reply", () => {
       expect(await ask([system("It is 9:01"), long, user(question)])).toBe(first);
   });
 
+  test("joins when the app has written its JSON anew, and not by its start alone", async () => {
+    const rows = Array.from({ length: 12 }, (_, id) => ({ id, note: write(10) }));
+    const carrying = (value) => [model(JSON.stringify(value, null, 8)), user("More.")];
+    const reply = model(JSON.stringify(rows));
+    expect(await joins([user("List")], reply, carrying(rows))).toBe(true);
+    expect(await joins([user("List")], reply, carrying(rows.slice(0, -1)))).toBe(false);
+  });
+
   test("joins nothing if two runs wrote it", async () => {
     const { ask } = setUp();
     const both = [await ask([user("a")], long), await ask([user("b")], long)];

@@ -8,7 +8,7 @@ const MOST_TURNS_ADDED = 3;
 export class Unanswered {
   readonly #calls = new Authors();
 
-  /** @param continued The call had been joined to its run. If not, only what people typed is known of it. */
+  /** @param continued The call had been joined to an earlier one. If not, only its exact repeat may be joined to it. */
   add(exchange: Exchange, request: ModelRequest, continued: boolean): void {
     const { caller } = exchange;
     const { key, model } = request;

@@ -5,7 +5,7 @@ import type { HttpReply } from "./call.ts";
 const DOING = "reading a reply";
 
 /** A format's reader whose faults never reach the caller: after one, bytes pass through unread. */
-export class Reading {
+export class GuardedReader {
   readonly #warnings: Warnings;
   #reader: ReplyReader | undefined;
 
