@@ -1,4 +1,6 @@
 # agents → Collector → Runledger → trace backend (runledger serve --forward URL)
+# Written for otel/opentelemetry-collector-contrib:0.159.0. In a container, set COLLECTOR_HOST=0.0.0.0.
+# The Collector's queue is in memory, so a span is safe from a crash only once Runledger has acknowledged it.
 receivers:
   otlp:
     protocols:

@@ -1,5 +1,7 @@
 # agents → Collector ┬→ Runledger (every span; no --forward)
 #                    └→ sampler → trace backend
+# Written for otel/opentelemetry-collector-contrib:0.159.0. In a container, set COLLECTOR_HOST=0.0.0.0.
+# The Collector's queue is in memory, so a span is safe from a crash only once Runledger has acknowledged it.
 receivers:
   otlp:
     protocols:
