@@ -1,11 +1,9 @@
-import { counted, formatPercent } from "../../analyse/index.ts";
-import { FEWEST_RUNS, type Judgement, judge } from "./judge.ts";
+import { formatPercent } from "../../analyse/index.ts";
+import { type Judgement, judge } from "./judge.ts";
+import { ceilingNote, classNotes, noiseNote, sampleNotes, taskNotes } from "./notes.ts";
 import { Sample } from "./sample.ts";
 import { merged, type Side } from "./side.ts";
 import { type Pair, pairByTask } from "./tasks.ts";
-
-/** The mix is worth a word once a class's share of the runs moves by this much. */
-const MIX_SHIFT = 0.1;
 
 /** What a comparison is held to unless the user says otherwise. */
 export const USUAL_STANDARD = { confidence: 0.99, tolerance: 0.05 };
@@ -62,6 +60,7 @@ export function compareRuns(
       ...ceilingNotes.slice(0, 5),
       ...classNotes(a, b, shared),
       ...taskNotes(a, b, pairs, overall),
+      ...noiseNote(overall, confidence),
       ...sampleNotes(a, b, overall),
     ],
   };
@@ -90,72 +89,3 @@ const sampleOf = (pairs: Pair[], side: "a" | "b") =>
       share: 1 / (1 / pair.a.costs.length + 1 / pair.b.costs.length),
     })),
   );
-
-function ceilingNote({ taskClass, a, b }: Pair): string[] {
-  if (a.ceilings.size === b.ceilings.size && [...a.ceilings].every((each) => b.ceilings.has(each))) return [];
-  const [ofA, ofB] = [a, b].map(({ ceilings }) =>
-    ceilings.size > 3 ? "many" : [...ceilings].sort().join(" or "),
-  );
-  return [
-    `The ceilings differ in ${taskClass}: A had ${ofA}, B had ${ofB}. A change may come from that, not from the design.`,
-  ];
-}
-
-function classNotes(a: Side, b: Side, shared: Pair[]): string[] {
-  if (shared.length === 0)
-    return ["A and B have no task class in common, so all their runs are compared as one."];
-  const notes: string[] = [];
-  for (const [name, side, other] of [
-    ["A", a, b],
-    ["B", b, a],
-  ] as const) {
-    const own = [...side.classes.keys()].filter((taskClass) => !other.classes.has(taskClass));
-    if (own.length === 0) continue;
-    notes.push(
-      `Left out, as only ${name} has runs of it: ${own.slice(0, 5).join(", ")}${own.length > 5 ? " and more" : ""}.`,
-    );
-  }
-  if (
-    shared.length > 1 &&
-    shared.some((pair) => Math.abs(pair.a.costs.length / a.runs - pair.b.costs.length / b.runs) >= MIX_SHIFT)
-  ) {
-    notes.push("A and B have different mixes of task classes. The overall figures weight both to one mix.");
-  }
-  return notes;
-}
-
-function taskNotes(a: Side, b: Side, pairs: Pair[], overall: Judgement): string[] {
-  const leftOut = (side: Side, name: "a" | "b") =>
-    pairs.reduce(
-      (runs, pair) =>
-        runs + (side.classes.get(pair.taskClass)?.costs.length ?? side.runs) - pair[name].costs.length,
-      0,
-    );
-  const [ofA, ofB] = [leftOut(a, "a"), leftOut(b, "b")];
-  if (ofA + ofB > 0)
-    return [
-      `Left out, as the other side has no run of their task: ${counted(ofA, "run")} of A and ${counted(ofB, "run")} of B.`,
-    ];
-  if (overall.paired || overall.verdict !== "no clear change") return [];
-  return [
-    "The runs are not paired. If both sides ran the same tasks, give each run its task's id, as in withRun({ taskId }), and far smaller changes will show.",
-  ];
-}
-
-function sampleNotes(a: Side, b: Side, overall: Judgement): string[] {
-  const unscored = [a.scored === 0 && "A", b.scored === 0 && "B"].filter(Boolean).join(" and ");
-  const unknown = a.unknown + b.unknown;
-  const unpriced = a.unpricedCalls + b.unpricedCalls;
-  return [
-    unscored !== "" &&
-      `Success is unknown for ${unscored}, so only cost is compared, and cheaper may mean giving up sooner. Record it with run.set({ success }).`,
-    unscored === "" &&
-      unknown > 0 &&
-      `Success is unknown for ${counted(unknown, "run")}, which the success rate and the cost per success leave out.`,
-    a.unknownCostRuns + b.unknownCostRuns > 0 &&
-      `Left out: ${counted(a.unknownCostRuns + b.unknownCostRuns, "run")} whose cost is unknown.`,
-    unpriced > 0 &&
-      `The costs leave out ${counted(unpriced, "call")} with no price. Add the models to the policy.`,
-    overall.verdict === "too few runs" && `A verdict takes at least ${FEWEST_RUNS} runs on each side.`,
-  ].filter((note) => note !== false);
-}

@@ -14,7 +14,7 @@ const costOf = ({ reportedCostUsd, steps }) =>
   reportedCostUsd * 1e9 ||
   steps.reduce((sum, step) => sum + (step.inputTokens ?? 0) * 2500 + (step.outputTokens ?? 0) * 10_000, 0);
 
-/** How often 50 tasks are called a regression. `draw` gives two runs of each of 50 tasks. */
+/** How often a set of tasks is called a regression. `draw` gives two runs of each task. */
 function alarmRates(name, draw) {
   const random = seeded(1);
   const rateAt = (scale, paired) => {
@@ -69,9 +69,11 @@ it("on tau-bench's two real trials of each task", () => {
     .map((runs) => runs.map((run) => ({ cost: costOf(run), success: run.success })));
   const logs = tasks.map(([a, b]) => Math.log(b.cost / a.cost));
   console.log(`${tasks.length} tasks, noise`, Math.hypot(...logs) / Math.sqrt(2 * logs.length));
-  const { falseAlarms, found, foundUnpaired } = alarmRates("tau-bench", (random) =>
-    Array.from({ length: 50 }, () => shuffled(tasks[Math.floor(random() * tasks.length)], random)),
-  );
+  const pairs = (length) => (random) =>
+    Array.from({ length }, () => shuffled(tasks[Math.floor(random() * tasks.length)], random));
+  const { falseAlarms, found, foundUnpaired } = alarmRates("tau-bench", pairs(50));
   expect(falseAlarms).toBeLessThanOrEqual(0.02);
   expect(found).toBeGreaterThan(foundUnpaired);
+  const doubled = alarmRates("tau-bench, 100 pairs", pairs(100));
+  expect(doubled.found).toBeGreaterThanOrEqual(0.9);
 }, 300_000);

@@ -80,3 +80,14 @@ it("finds ten tasks that stopped succeeding, and lets two pass", () => {
   expect(compare(solving(30), solving(20)).overall.figures.successRate.verdict).toBe("worse");
   expect(compare(solving(30), solving(28)).regression).toBe(false);
 });
+
+it("says when noise would hide a rise of a quarter, and how many runs would show it", () => {
+  const notesAt = (noise) => {
+    const run = testSet(seeded(7), { noise });
+    return compare(run(), run()).notes.join();
+  };
+  expect(notesAt(0.2)).toBe("");
+  const times = Number(/may well be missed.*make (\d+) times as many runs/.exec(notesAt(0.5))[1]);
+  expect(times).toBeLessThanOrEqual(3);
+  expect(alarmRate(200, 1.25, { noise: 0.5, count: 50 * times })).toBeGreaterThanOrEqual(0.9);
+});

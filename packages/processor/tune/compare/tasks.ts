@@ -50,15 +50,23 @@ const outcomeOf = ({ costs, succeeded }: ClassRuns) => ({
   success: average(succeeded.filter((each) => each !== undefined).map(Number)),
 });
 
+const oneSided = (confidence: number) => zOf(2 * confidence - 1);
+
 /** What a task costs on B over what it costs on A, less 1. Each end holds with this confidence on its own. */
 export function costChange(tasks: TaskChange[], confidence: number): Interval {
   const logs = tasks.map(({ cost }) => cost).sort((x, y) => x - y);
   const median = average(logs.slice((logs.length - 1) >> 1, (logs.length >> 1) + 1));
   const { value, low, high } = averageInterval(
     logs.map((log) => Math.min(median + FARTHEST, Math.max(median - FARTHEST, log))),
-    zOf(2 * confidence - 1),
+    oneSided(confidence),
   );
   return { value: Math.expm1(value), low: Math.expm1(low), high: Math.expm1(high) };
+}
+
+/** The least rise that is found nine times in ten, under the noise that this result of `costChange` shows. */
+export function leastRiseFound({ value, high }: Interval, confidence: number): number {
+  const standardError = (Math.log1p(high) - Math.log1p(value)) / oneSided(confidence);
+  return Math.expm1(standardError * (oneSided(confidence) + oneSided(0.9)));
 }
 
 /** The change in success rate. One made-up win and one loss keep a few tasks from looking certain (Bonett and Price). */
