@@ -19,7 +19,7 @@ export { Hold } from "./hold.ts";
 export { currentRung, skipsKind } from "./ladder.ts";
 export { GENERATION, Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
 export { lendable, waitToLend } from "./lendable.ts";
-export { canMoveTo, fullOutput, type ModelCall, worstCase } from "./model-call.ts";
+export { fullOutput, type ModelCall, worstCase } from "./model-call.ts";
 export { type Harm, harmToCall, harmToTool, moreMoneyHelps } from "./more-money.ts";
 export type { Reason } from "./outcome.ts";
 export { comfortableOutput, type Gather, type ModelMoment } from "./output-cap.ts";

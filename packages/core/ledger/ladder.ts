@@ -1,6 +1,6 @@
 import { type Dimension, RETRIES, TOOL_CALLS, USD } from "./amount.ts";
 import { type Ledger, type Place, REFLECTION, VERIFICATION } from "./ledger.ts";
-import { likelyCost, type ModelCall } from "./model-call.ts";
+import { likelyCost, type ModelCall, movedTo } from "./model-call.ts";
 import { type Refusal, refusal } from "./refusal.ts";
 import { RUNGS, type Rung } from "./rungs.ts";
 
@@ -104,7 +104,7 @@ export const refusedByRung = (rung: Rung, pressure: Pressure): Refusal =>
 export function cheaperCall(ledger: Ledger, call: ModelCall): ModelCall | undefined {
   const { models } = ledger.policy.ladder;
   const model = models.get(call.model) ?? models.get(call.price?.model ?? "") ?? models.get("*");
-  const cheaper = model === undefined || model === call.model ? undefined : call.on?.(model);
+  const cheaper = model === undefined ? undefined : movedTo(call, model);
   const output = (call.history ?? ledger.history).latestOutput;
   return cheaper && likelyCost(cheaper, output) < likelyCost(call, output) ? cheaper : undefined;
 }

@@ -418,3 +418,23 @@ test("steps of two decaying kinds in one round each get their own kind's allowan
   expect([allowance("retrieval").limit[USD], allowance("planning").limit[USD]]).toEqual([1e7, 4e8]);
   expect(allowance("retrieval")).toBe(allowance("retrieval"));
 });
+
+describe("a call that fits only on the cheaper model", () => {
+  const ladder = { model: "cheap", cheaperModel: "1%" };
+  const guessed = (inputTokens) => call({ inputTokens, countedTokens: 100_000, maxOutputTokens: 1000 });
+  const ledgerWith = (usd) => {
+    const ledger = open({ ceilings: { usd: usd + 1 }, ladder });
+    spend(ledger, 1);
+    return ledger;
+  };
+
+  test("is counted before it is refused for its estimate", () => {
+    expect(admitModel(ledgerWith(0.2), generation, guessed(250_000), alone).type).toBe("refuse");
+    expect(estimateDecides(ledgerWith(0.2), generation, guessed(250_000), 0)).toBe(true);
+  });
+
+  test("is not counted if it fits there anyway, or if no count could make it fit", () => {
+    expect(estimateDecides(ledgerWith(0.05), generation, guessed(250_000), 0)).toBe(false);
+    expect(estimateDecides(ledgerWith(5), generation, guessed(250_000), 0)).toBe(false);
+  });
+});

@@ -45,17 +45,20 @@ export interface ModelCall {
   /** What the finished replies of its model have been like in its task class. */
   usual?: UsualReply | undefined;
   extra?: ExtraWork | undefined;
-  /** The same call on another model; undefined if it cannot be sent there. */
+  /** The same call on another model; undefined if its request cannot be rewritten for that one. Use `movedTo`. */
   on?: ((model: string) => ModelCall | undefined) | undefined;
 }
 
-/** Whether a call can be sent as `other`, the same call on another model. */
-export function canMoveTo({ model, price }: ModelCall, other: ModelCall): boolean {
-  if (!other.price || other.inputTokens > (other.price.contextWindow ?? Infinity)) return false;
+/** The call on another model. Undefined if it cannot be sent there, or that model has no price. */
+export function movedTo(call: ModelCall, model: string): ModelCall | undefined {
+  const { price, inputTokens, countedTokens, unseenInput } = call;
+  const other = model === call.model ? undefined : call.on?.(model);
+  if (!other?.price || inputTokens > (other.price.contextWindow ?? Infinity)) return undefined;
   // One maker's endpoint cannot serve another's model, but a gateway can. Its names have a prefix or come from the policy.
   const throughGateway =
-    !price?.provider || !other.price.provider || (model.includes("/") && other.model.includes("/"));
-  return throughGateway || price?.provider === other.price.provider;
+    !price?.provider || !other.price.provider || (call.model.includes("/") && model.includes("/"));
+  if (!throughGateway && price.provider !== other.price.provider) return undefined;
+  return { ...other, inputTokens, countedTokens, unseenInput };
 }
 
 const FREE = { input: 0, output: 0, fixed: 0 };

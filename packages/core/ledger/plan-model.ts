@@ -14,7 +14,7 @@ import {
   rungAgainst,
 } from "./ladder.ts";
 import type { StepBudget } from "./ledger.ts";
-import { fullOutput, type ModelCall } from "./model-call.ts";
+import { fullOutput, type ModelCall, movedTo } from "./model-call.ts";
 import { chooseCap, type Gather, generousOutput, type ModelMoment, pinsLimit } from "./output-cap.ts";
 import { capWithThinking, planThinking, type Thinking } from "./plan-thinking.ts";
 import { overCeiling, pastDeadline, type Refusal, refusal, type Wait } from "./refusal.ts";
@@ -69,8 +69,7 @@ export function planModel(
   if (skipped) return refusedByRung(skipped, pressure);
 
   const kindModel = ladder ? policy.kindModels.get(place.kind) : undefined;
-  const ofKind =
-    (kindModel !== undefined && kindModel !== written.model && written.on?.(kindModel)) || written;
+  const ofKind = (kindModel !== undefined && movedTo(written, kindModel)) || written;
   const unknown = ofKind.price ? ofKind.extra?.models.find(({ price }) => !price) : ofKind;
   if (unknown && underUsdCeiling(budget)) return unpriced(unknown.model);
 

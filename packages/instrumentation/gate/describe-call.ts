@@ -1,6 +1,5 @@
 import {
   CallHistory,
-  canMoveTo,
   familyPriceNotice,
   type ModelCall,
   outputLimit,
@@ -58,8 +57,7 @@ export function describeCall(facts: CallFacts, counted?: number): ModelCall {
   const written = on(request.model, request.reasons);
   written.on = (model: string) => {
     const moved = request.on(model);
-    const other = moved && on(model, moved.reasons);
-    return other && canMoveTo(written, other) ? other : undefined;
+    return moved && on(model, moved.reasons);
   };
   return written;
 }

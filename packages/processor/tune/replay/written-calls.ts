@@ -2,7 +2,6 @@ import {
   allInput,
   allOutput,
   CLAUDE_SINCE,
-  canMoveTo,
   type Exposure,
   LEAST_THINKING_CAP,
   type ModelCall,
@@ -54,10 +53,7 @@ export function writtenCalls(steps: readonly Step[], { tools, priceOf }: Known):
       reasons,
       tools,
       retry: step.attempt > 1,
-      on: (model) => {
-        const other = { ...call, model, price: priceOf(model, step) };
-        return canMoveTo(call, other) ? other : undefined;
-      },
+      on: (model) => ({ ...call, model, price: priceOf(model, step) }),
     };
     return call;
   });
