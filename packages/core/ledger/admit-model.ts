@@ -36,7 +36,7 @@ export function admitModel(
   if (call.history)
     call.history.changes = { oneTool, dropTools: keepCache ? [] : dropTools, thinkingCap, final };
   const hold = new Hold(accounts, plan.amount, true, call.unseenInput);
-  return { ...plan, kind: place.kind, hold };
+  return Object.assign(plan, { kind: place.kind, hold });
 }
 
 /**

@@ -42,7 +42,17 @@ export const nothing = (): Amount => [0, 0, 0, 0, 0, 0, 0, 0, 0];
 
 export const NOTHING: Readonly<Amount> = nothing();
 
-export const amountOf = (value: (dimension: Dimension) => number) => DIMENSIONS.map(value) as Amount;
+export const amountOf = (of: (dimension: Dimension) => number): Amount => [
+  of(0),
+  of(1),
+  of(2),
+  of(3),
+  of(4),
+  of(5),
+  of(6),
+  of(7),
+  of(8),
+];
 
 export const limitOf = (ceilings: Ceilings): Amount => [
   ceilings.usd,

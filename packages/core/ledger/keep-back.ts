@@ -1,4 +1,4 @@
-import { type Amount, amountOf, atCap, excess, RETRIES, UNCACHED, USD, type WorstCase } from "./amount.ts";
+import { type Amount, atCap, excess, RETRIES, UNCACHED, USD, type WorstCase } from "./amount.ts";
 import type { CallHistory } from "./call-history.ts";
 import { fit } from "./fit.ts";
 import type { Ledger, StepBudget } from "./ledger.ts";
@@ -53,8 +53,11 @@ export function needsOf(budget: StepBudget, call: ModelCall): Needs {
   const usualCall = usualCost(call, history);
   const asksTwice = call.tools.length > 0 && cacheAtStake(call) > usualCall * WORTH_ASKING_TWICE;
   const next = worstCase(call, likelyInput(call) + growth);
-  const following = (output: number) =>
-    amountOf((each) => (each === RETRIES ? 0 : atCap(next, output)[each]));
+  const following = (output: number) => {
+    const amount = atCap(next, output);
+    amount[RETRIES] = 0;
+    return amount;
+  };
   // A reply as long as any before it still leaves enough for the answer to be sent.
   const least = leastOutput(ledger, call);
   const after = following(Math.max(history.meanOutput || least, least + history.longestOutput - long));

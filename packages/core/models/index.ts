@@ -1,3 +1,10 @@
 export { CLAUDE_SINCE, GPT_SINCE, type PictureRule } from "./facts.ts";
 export { capKeeping, LEAST_THINKING_BUDGET, LEAST_THINKING_CAP } from "./thinking-budget.ts";
-export { type ModelTraits, outputLimit, traitsOf, uncappedOutput } from "./traits.ts";
+export {
+  cachesSettings,
+  claudeVersion,
+  type ModelTraits,
+  outputLimit,
+  traitsOf,
+  uncappedOutput,
+} from "./traits.ts";

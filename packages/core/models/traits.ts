@@ -5,28 +5,33 @@ type Facts = { [Name in keyof typeof MODEL_FACTS]: (typeof MODEL_FACTS)[Name]["o
 
 /** What a model's name tells about it. */
 export interface ModelTraits extends Facts {
-  /** Claude's version, such as 4.5; 0 for other models. */
+  /** As `claudeVersion` gives it. */
   claude: number;
   /** GPT's version, likewise. */
   gpt: number;
   gemini: boolean;
-  /** A change of tool choice or thinking budget empties its prompt cache. */
-  cachesSettings: boolean;
 }
 
 const factOf = <T>({ rules, otherwise }: Fact<T>, name: string): T =>
   rules.find(([pattern]) => pattern.test(name))?.[1] ?? otherwise;
 
+/** Such as 4.5; 0 for other models. */
+export function claudeVersion(model: string): number {
+  const version = /claude-(?:[a-z]+-)?(\d)(?:[-.](\d)\b)?/i.exec(model);
+  return version ? Number(`${version[1]}.${version[2] ?? 0}`) : 0;
+}
+
+/** Whether a change of tool choice or thinking budget empties the model's prompt cache. */
+export const cachesSettings = (model: string): boolean => claudeVersion(model) > 0;
+
 export function traitsOf(model: string): ModelTraits {
   const name = model.toLowerCase();
   const facts = Object.entries<Fact<unknown>>(MODEL_FACTS).map(([key, fact]) => [key, factOf(fact, name)]);
-  const version = /claude-(?:[a-z]+-)?(\d)(?:[-.](\d)\b)?/.exec(name);
   return {
     ...(Object.fromEntries(facts) as Facts),
-    claude: version ? Number(`${version[1]}.${version[2] ?? 0}`) : 0,
+    claude: claudeVersion(name),
     gpt: Number(/gpt-(\d(\.\d)?)/.exec(name)?.[1] ?? 0),
     gemini: name.includes("gemini"),
-    cachesSettings: version !== null,
   };
 }
 

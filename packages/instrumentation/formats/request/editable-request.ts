@@ -1,4 +1,10 @@
-import { capKeeping, LEAST_THINKING_CAP, type ModelTraits, traitsOf } from "../../../core/index.ts";
+import {
+  cachesSettings,
+  capKeeping,
+  LEAST_THINKING_CAP,
+  type ModelTraits,
+  traitsOf,
+} from "../../../core/index.ts";
 import type { Edits, ModelRequest, Rewritten } from "../contract/wire-format.ts";
 import { combine, type Patch, patched } from "../json/patch.ts";
 import { attachmentTokens } from "./attachment-tokens.ts";
@@ -46,7 +52,7 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
   }
 
   get cachesSettings(): boolean {
-    return this.traits.cachesSettings;
+    return cachesSettings(this.model);
   }
 
   on(model: string): { reasons: boolean } | undefined {

@@ -16,6 +16,7 @@ export interface ClassRuns extends Stratum {
 export interface Side {
   classes: Map<string, ClassRuns>;
   runs: number;
+  /** The runs that have a score, and those whose success is unknown. */
   scored: number;
   unknown: number;
   modelCalls: number;

@@ -13,33 +13,28 @@ import {
   settleModel,
   type Tokens,
   type Wait,
-  withCountMargin,
 } from "../../../core/index.ts";
 import type { Agent } from "./agents.ts";
 import type { Booking } from "./book-step.ts";
+import type { Progress } from "./conversation.ts";
 import type { RecordedStep } from "./recording.ts";
 
 /** The providers that count a request's input when the gate asks. */
 const COUNTS_INPUT = /^(anthropic|openai|gcp\..*)$/;
 
-export interface Asking {
+/** A recorded model call, and who makes it. */
+export interface Asking extends Progress {
   agent: Agent;
   place: Place;
   step: RecordedStep;
-  /** The provider has counted its input. */
-  counted?: boolean;
-  /** It is sent again, after a reply that asked for too many tools. */
-  insists?: boolean;
 }
 
-/** Puts a recorded model call to the ledger, as the gate would. `moment` counts its contenders, so it never gathers. */
+/** Puts a recorded model call to the ledger, as the gate would. `moment` must say how many calls start with it. */
 export function bookCall(asking: Asking, written: ModelCall, moment: ModelMoment): Booking | Wait | Refusal {
-  const { agent, place, step, counted, insists } = asking;
+  const { agent, place, step, counted } = asking;
   const { ledger } = agent;
   const conversation = agent.conversationOf(step);
-  const inputTokens = Math.ceil(withCountMargin(allInput(step.tokens)));
-  const known = counted ? { insists, inputTokens, countedTokens: inputTokens } : { insists };
-  const call = conversation.describe(written, step, known);
+  const call = conversation.describe(written, step, asking);
   const countable = !counted && allInput(step.tokens) > 0 && COUNTS_INPUT.test(step.provider ?? "");
   if (countable && estimateDecides(ledger, place, call, moment.now))
     return { type: "admit", again: "counted", settle() {} };

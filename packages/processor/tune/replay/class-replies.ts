@@ -1,8 +1,8 @@
 import { type ModelCall, type Step, UsualReply } from "../../../core/index.ts";
 
 /**
- * A live process has learnt what a class's replies are like from its earlier runs. A run's own calls stand in for
- * those, and a replay adds none, so that it does not depend on which others went before it.
+ * A live process knows what a class's replies are like from its earlier runs. In a replay, the run's own recorded calls
+ * stand in for those. Replayed calls add nothing, so that the result does not depend on what was replayed before.
  */
 export class ClassReplies extends UsualReply {
   readonly #density: number | undefined;

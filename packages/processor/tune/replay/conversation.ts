@@ -6,11 +6,20 @@ import {
   type ModelCall,
   type Place,
   type Tokens,
+  withCountMargin,
 } from "../../../core/index.ts";
 import type { RecordedStep } from "./recording.ts";
 
 /** Stands for the settings of a call that went out as it was written. */
 const AS_WRITTEN = "";
+
+/** What has happened to a model call since it was first put to the ledger. */
+export interface Progress {
+  /** The provider has counted its input. */
+  counted?: boolean;
+  /** It is sent again, after a reply that asked for too many tools. */
+  insists?: boolean;
+}
 
 /** One conversation in a replay: what the gate would remember of it, and what its provider would have cached. */
 export class Conversation {
@@ -31,19 +40,18 @@ export class Conversation {
   endedEarly = false;
 
   /** The call as the gate would describe it now. */
-  describe(written: ModelCall, step: RecordedStep, known: Partial<ModelCall>): ModelCall {
+  describe(written: ModelCall, step: RecordedStep, { counted, insists }: Progress): ModelCall {
     // The gate knows when a cache has expired.
     const expired = step.tokens.cacheRead === 0 && written.exposure.cacheWrite !== undefined;
-    const on = (call: ModelCall): ModelCall => ({
-      ...call,
-      ...known,
-      history: this.#history,
-      cachedTokens: call.model === this.#model && !expired ? this.#cachedTokens : 0,
-    });
-    const call = on(written);
+    const cachedOn = (model: string) => (model === this.#model && !expired ? this.#cachedTokens : 0);
+    const call = { ...written };
+    call.history = this.#history;
+    call.insists = insists;
+    call.cachedTokens = cachedOn(call.model);
+    if (counted) call.inputTokens = call.countedTokens = Math.ceil(withCountMargin(allInput(step.tokens)));
     call.on = (model) => {
       const other = written.on?.(model);
-      return other && on(other);
+      return other && { ...other, history: this.#history, insists, cachedTokens: cachedOn(model) };
     };
     return call;
   }

@@ -55,7 +55,10 @@ function joinAsker(open: readonly Latest[], tool: Turn): void {
   asker.doneAt = Math.max(asker.doneAt, endOf(tool));
 }
 
-/** The longest prompt that the call can hold whole. Failing that, a loop that was due to go on has been trimmed. */
+/**
+ * The turn that a call continues. Best is a tool loop that is due to go on and whose prompt fits in the call's. Next is
+ * any loop that is due, whose history was then trimmed. Last is a finished turn whose prompt and reply fit.
+ */
 function turnBefore(open: readonly Latest[], call: Turn): Latest | undefined {
   const input = allInput(call.tokens);
   const done = open.filter(({ doneAt }) => doneAt <= call.startMs + SLACK_MS);

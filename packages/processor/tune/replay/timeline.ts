@@ -19,7 +19,7 @@ export class Timeline {
     this.#byFirstCall = lanes.byFirstCall;
   }
 
-  /** `Infinity` while no step's forerunners are over, or when there is none. */
+  /** `Infinity` if no step is left, or each is waiting for an earlier one to end. */
   nextStart(): number {
     let first = Infinity;
     for (const cursor of this.#open) {

@@ -16,11 +16,11 @@ const ROUND_CAPS = [1000, 1024];
 const LEAST_MODEL_LIMIT = 16_384;
 
 /**
- * Changes a conversation's calls so that each one's worst case is what its step held, or with no hold recorded,
- * at least what it cost. A hold is an input estimate plus an output cap. The turn that adds the least input
- * shows the cap best, and the other turns have that cap too if their holds allow it.
+ * Sets the input estimate and output cap of a conversation's calls, which spans don't carry. A step's recorded hold
+ * is the price of those two together. On the turn that adds the least input the estimate is nearly known, which gives
+ * the cap. The other turns get the same cap where their holds allow it. A step with no hold is held at least at its cost.
  */
-export function withWorstCases(steps: readonly Step[], calls: readonly ModelCall[]): void {
+export function setWorstCases(steps: readonly Step[], calls: readonly ModelCall[]): void {
   const held: HeldCall[] = [];
   calls.forEach((call, at) => {
     const step = steps[at] as Step;

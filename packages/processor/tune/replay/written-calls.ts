@@ -2,15 +2,16 @@ import {
   allInput,
   allOutput,
   CLAUDE_SINCE,
+  cachesSettings,
+  claudeVersion,
   type Exposure,
   LEAST_THINKING_CAP,
   type ModelCall,
   type ModelPrice,
   outputLimit,
   type Step,
-  traitsOf,
 } from "../../../core/index.ts";
-import { withWorstCases } from "./worst-case.ts";
+import { setWorstCases } from "./worst-case.ts";
 
 /** The live estimate of input that no earlier reply has measured comes out about this much too high. */
 const OVERESTIMATE = 1.5;
@@ -40,7 +41,7 @@ export function writtenCalls(steps: readonly Step[], { tools, priceOf }: Known):
       inputTokens: Math.ceil(known + (input - known) * OVERESTIMATE),
       countedTokens: known,
       cachedTokens: 0,
-      cachesSettings: traitsOf(step.name).cachesSettings,
+      cachesSettings: cachesSettings(step.name),
       exposure: {
         cacheWrite,
         serviceTier: step.priceFacts?.serviceTier,
@@ -53,11 +54,17 @@ export function writtenCalls(steps: readonly Step[], { tools, priceOf }: Known):
       reasons,
       tools,
       retry: step.attempt > 1,
-      on: (model) => ({ ...call, model, price: priceOf(model, step) }),
+      history: undefined,
+      usual: undefined,
+      insists: false,
+      on(model) {
+        const price = priceOf(model, step);
+        return { ...call, model, price, outputLimit: outputLimit(model, price) ?? call.outputLimit };
+      },
     };
     return call;
   });
-  withWorstCases(steps, calls);
+  setWorstCases(steps, calls);
   for (const call of calls) {
     if (!reasons || !thinksOnBudget(call.model)) continue;
     // Spans don't carry a thinking budget, so it is taken to fill the cap.
@@ -69,7 +76,7 @@ export function writtenCalls(steps: readonly Step[], { tools, priceOf }: Known):
 
 /** Later versions of Claude decide themselves how long to think. */
 function thinksOnBudget(model: string): boolean {
-  const { claude } = traitsOf(model);
+  const claude = claudeVersion(model);
   return claude > 0 && claude < CLAUDE_SINCE.adaptiveThinking;
 }
 

@@ -62,7 +62,7 @@ export class Need {
 }
 
 const MOST_DOUBLINGS = 40;
-/** A trial on each side of a sample's answer settles nearly every need, which bisection takes many trials to do. */
+/** With many runs, a tenth of them give a first guess. A trial on each side of it then saves most of the bisection. */
 const PILOT = { fewestNeeds: 100, every: 10, around: [0.95, 1.05] };
 
 /** The lowest round ceiling that meets `count` of the needs. Only the needs that are near it are narrowed down. */
