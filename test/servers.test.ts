@@ -206,6 +206,35 @@ describe("an incoming request", () => {
     expect(provider.bill().usd).toBeLessThanOrEqual(0.1);
   });
 
+  test("keeps those calls though the process stalls before the first and between them", async () => {
+    const { post, waitFor, stop, runs } = await serve(`
+      import { setTimeout as sleep } from "node:timers/promises";
+      const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 400);
+      const server = createServer((request, response) =>
+        response.writeHead(202).end().on("close", async () => {
+          for (let n = 0; n < 3; n++) { stall(); await sleep(1); await ask("Part " + n); }
+          console.log("done");
+        }));`);
+    await post("/jobs");
+    await waitFor(/done/);
+    await stop();
+    expect(runs()).toMatchObject([{ "run.boundary": "request", "run.model_calls": 3 }]);
+  });
+
+  test("that took no step does not become the run of a job that comes long after its response", async () => {
+    const { post, waitFor, stop, runs } = await serve(`
+      import { setTimeout as sleep } from "node:timers/promises";
+      const server = createServer(async (request, response) => {
+        response.end();
+        for (let n = 0; n < 20; n++) await sleep(50);
+        console.log("did", await ask());
+      });`);
+    await post("/start");
+    await waitFor(/did/);
+    await stop();
+    expect(runs().map((run) => run["run.boundary"])).toEqual(["conversation"]);
+  });
+
   test("is a run under the host's HTTP instrumentation, in the host's trace", async () => {
     const { post, ended, sink } = await serve(`
       import { createRequire } from "node:module";

@@ -1,7 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Leases } from "../../sharing/leases/leases.ts";
-import { AFRESH, type Outgoing, RequestEntry } from "./request-entry.ts";
-import { RouteNames } from "./route.ts";
+import { AFRESH, type Outgoing, RequestEntry, Requests } from "./request-entry.ts";
 
 /** A request to a handler that takes a `Request` and returns a `Response`. Its host says how far the response has got. */
 export class FetchRequest extends EventEmitter implements Outgoing {
@@ -10,12 +9,12 @@ export class FetchRequest extends EventEmitter implements Outgoing {
   readonly entry: RequestEntry;
   readonly #leases: Leases;
 
-  constructor(leases: Leases, routes: RouteNames, request: Request) {
+  constructor(requests: Requests, request: Request) {
     super();
-    this.#leases = leases;
+    this.#leases = requests.leases;
     const { method, url: target } = request;
     const headers = Object.fromEntries(request.headers);
-    this.entry = new RequestEntry(leases, routes, { method, target, headers, request, response: this });
+    this.entry = new RequestEntry(requests, { method, target, headers, request, response: this });
   }
 
   /** Calls the handler inside the request. What it returns or throws passes as it is, with no added wait. */
@@ -41,6 +40,6 @@ export class FetchRequest extends EventEmitter implements Outgoing {
 
 /** Makes each request to such a handler a boundary. */
 export function fetchRequests(leases: Leases): (request: Request) => FetchRequest {
-  const routes = new RouteNames();
-  return (request) => new FetchRequest(leases, routes, request);
+  const requests = new Requests(leases);
+  return (request) => new FetchRequest(requests, request);
 }

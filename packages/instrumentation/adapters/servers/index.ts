@@ -7,19 +7,18 @@ import type { Leases } from "../../sharing/leases/leases.ts";
 import { patchExports } from "../loading/patch-exports.ts";
 import { watchBunServers } from "./bun.ts";
 import { nextRequests } from "./next.ts";
-import { AFRESH, type Exchange, type Outgoing, RequestEntry } from "./request-entry.ts";
-import { RouteNames } from "./route.ts";
+import { AFRESH, type Exchange, type Outgoing, RequestEntry, Requests } from "./request-entry.ts";
 
 /**
  * Makes each incoming HTTP request a boundary. A server is found at its first connection, so it may be
  * of any kind and may already be listening, and no prototype is patched under the host's instrumentation.
  */
 export function watchServers(leases: Leases): void {
-  const routes = new RouteNames();
+  const requests = new Requests(leases);
   const watched = new WeakSet<EventEmitter>();
   const { runtime } = leases;
   const begin = <T>(exchange: Exchange, handle: () => T) =>
-    enter(runtime, new RequestEntry(leases, routes, exchange), exchange.request as EventEmitter, handle);
+    enter(runtime, new RequestEntry(requests, exchange), exchange.request as EventEmitter, handle);
   const watch = (server: EventEmitter | undefined) => {
     if (!server || watched.has(server)) return;
     watched.add(server);
@@ -29,7 +28,7 @@ export function watchServers(leases: Leases): void {
     watch((message as { socket: { server?: EventEmitter } }).socket.server),
   );
   subscribe("http.server.request.start", (message) => watch((message as { server: EventEmitter }).server));
-  routes.watchFastify();
+  requests.routes.watchFastify();
   watchBunServers(leases);
   const missed = nextRequests((request, response, handle) =>
     runtime.scope.entry ? handle() : begin(exchangeOf(request, response), handle),

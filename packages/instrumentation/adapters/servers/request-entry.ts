@@ -9,7 +9,8 @@ import { WireTools } from "../../run/wire-tools.ts";
 import type { Leases } from "../../sharing/leases/leases.ts";
 import type { ReceivedLease } from "../../sharing/leases/received-lease.ts";
 import { sendReceiptWith } from "../leases/receipt-on-response.ts";
-import { pathIn, type RouteNames } from "./route.ts";
+import { PAUSE_MS, PauseTimer } from "./pause-timer.ts";
+import { pathIn, RouteNames } from "./route.ts";
 
 /** A `ServerResponse` of either HTTP version, or an HTTP/2 stream. */
 export interface Outgoing extends EventEmitter {
@@ -44,13 +45,22 @@ export const AFRESH: Record<keyof Scope, undefined> = {
 
 const POLL_MS = 100;
 
-/** After the response, a handler's next step follows within this. A worker loop that it started waits longer for a job. */
-const PAUSE_MS = 250;
+/** What all requests to one kind of server share. */
+export class Requests {
+  readonly leases: Leases;
+  readonly routes = new RouteNames();
+  readonly pauses: PauseTimer;
+
+  constructor(leases: Leases) {
+    this.leases = leases;
+    this.pauses = new PauseTimer(leases.runtime.clock);
+  }
+}
 
 /** An incoming request. It becomes a run at its first step, and until then does no work. */
 export class RequestEntry implements Entry {
   readonly #runtime: Runtime;
-  readonly #routes: RouteNames;
+  readonly #requests: Requests;
   readonly #exchange: Exchange;
   /** The lease that a supervisor sent with the request. */
   readonly #lease: ReceivedLease | undefined;
@@ -59,10 +69,13 @@ export class RequestEntry implements Entry {
   #closedAt: number | undefined;
   /** The handler has gone on working after its response. */
   #goesOn = false;
+  /** The pause since the response closed, or since the latest of this many steps. */
+  #pause: { steps: number; isOver(): boolean } | undefined;
 
-  constructor(leases: Leases, routes: RouteNames, exchange: Exchange) {
+  constructor(requests: Requests, exchange: Exchange) {
+    const { leases } = requests;
     this.#runtime = leases.runtime;
-    this.#routes = routes;
+    this.#requests = requests;
     this.#exchange = exchange;
     const { headers, response } = exchange;
     const text = this.#runtime.policy.acceptBaggage ? leaseIn(headers.baggage?.toString()) : undefined;
@@ -70,11 +83,8 @@ export class RequestEntry implements Entry {
     this.#lease = lease;
     if (lease && "writeHead" in response)
       sendReceiptWith(response as ServerResponse, () => lease.settle(this.#run));
-    if (response.closed) this.#closedAt = this.#runtime.clock.now();
-    response.on("close", () => {
-      this.#closedAt ??= this.#runtime.clock.now();
-      this.#endWhenDone();
-    });
+    if (response.closed) this.#closed();
+    else response.on("close", () => this.#closed());
   }
 
   get facts(): RunFacts {
@@ -84,7 +94,7 @@ export class RequestEntry implements Entry {
     const header = (name: string) => (Object.hasOwn(headers, name) ? headers[name]?.toString() : undefined);
     this.#facts = {
       route,
-      template: this.#routes.templateOf(request, route, this.#runtime.telemetry.activeContext()),
+      template: this.#requests.routes.templateOf(request, route, this.#runtime.telemetry.activeContext()),
       method,
       header,
     };
@@ -125,9 +135,16 @@ export class RequestEntry implements Entry {
   /** For a host that stops all of a request's work at this point. */
   end(): void {
     this.#closedAt = Number.NEGATIVE_INFINITY;
+    this.#pause = { steps: 0, isOver: () => true };
     if (!this.#run?.isOpen) return;
     for (const call of this.#run.inFlight.calls) call.abandon();
     this.#endRun(this.#run);
+  }
+
+  #closed(): void {
+    this.#closedAt ??= this.#runtime.clock.now();
+    this.#pause ??= { steps: 0, isOver: this.#requests.pauses.start() };
+    this.#endWhenDone();
   }
 
   #endRun(run: Run): void {
@@ -137,9 +154,8 @@ export class RequestEntry implements Entry {
   /** A caller that hangs up does not stop the handler, which must not earn a new budget that way. */
   get #takesSteps(): boolean {
     if (this.#closedAt === undefined) return true;
-    return this.#run
-      ? this.#run.isOpen
-      : this.#runtime.clock.now() < this.#closedAt + (this.answered ? PAUSE_MS : ABANDONED_MS);
+    if (this.#run) return this.#run.isOpen;
+    return this.answered ? !this.#pause?.isOver() : this.#runtime.clock.now() < this.#closedAt + ABANDONED_MS;
   }
 
   /** How long a run with nothing under way waits for another step. */
@@ -157,7 +173,9 @@ export class RequestEntry implements Entry {
     const { patienceMs, quietMs } = run.feature(Activity);
     this.#goesOn ||= patienceMs > 0 && this.answered;
     const waitMs = Math.max(patienceMs, this.#idleMs(run));
-    if (waitMs > 0 && quietMs < waitMs) setTimeout(() => this.#endWhenDone(), POLL_MS).unref();
-    else this.#endRun(run);
+    const steps = run.trajectory.steps.length;
+    if (this.#pause?.steps !== steps) this.#pause = { steps, isOver: this.#requests.pauses.start() };
+    if (waitMs === 0 || (quietMs >= waitMs && this.#pause.isOver())) this.#endRun(run);
+    else setTimeout(() => this.#endWhenDone(), POLL_MS).unref();
   }
 }
