@@ -4,9 +4,13 @@ import type { Target } from "./settings.ts";
 /** A drain gives up after this long without a delivery. It leaves room for one `Retry-After: 1`. */
 const PATIENCE_MS = 1500;
 
+const HTTP_ERROR = /\b[45]\d\d\b/;
+
 interface Route {
   sender: Sender;
   url: URL | undefined;
+  /** It is no fault if nothing answers there: nobody asked for it, and nothing has been delivered to it yet. */
+  mayBeAbsent: boolean;
   /** Why the last attempt got no connection. The exporter goes on trying, but no drain waits for that. */
   unreachable?: Error | undefined;
 }
@@ -41,6 +45,7 @@ export class Deliveries {
     const route = this.#routes.get(key) ?? {
       sender: this.#senderFor(target),
       url: "url" in target ? new URL(target.url) : undefined,
+      mayBeAbsent: "url" in target && target.isGuess === true,
     };
     this.#routes.set(key, route);
     return this.#track({ route, size: batch.length }, route.sender.send(batch));
@@ -79,6 +84,7 @@ export class Deliveries {
     try {
       await sent;
       this.#deliveredAt = performance.now();
+      route.mayBeAbsent = false;
     } catch (error) {
       this.#report(route, error);
     }
@@ -101,8 +107,9 @@ export class Deliveries {
     this.#waiting.clear();
   }
 
-  #report({ url }: Route, error: unknown): void {
+  #report({ url, mayBeAbsent }: Route, error: unknown): void {
     const cause = causeOf(error);
+    if (mayBeAbsent && !HTTP_ERROR.test(cause)) return;
     const advice = /\b401\b/.test(cause)
       ? "Check RUNLEDGER_TOKEN or OTEL_EXPORTER_OTLP_HEADERS."
       : "Start `runledger serve`, check the endpoint, or switch export off with OTEL_TRACES_EXPORTER=none.";

@@ -5,11 +5,22 @@ export type Warn = (cause: string, message: string) => void;
 
 const PROTOCOLS = ["http/protobuf", "http/json", "grpc"] as const;
 
+/** Whoever sets one of these expects spans to arrive somewhere. */
+const ASK_FOR_EXPORT = [
+  "OTEL_TRACES_EXPORTER",
+  "OTEL_EXPORTER_OTLP_ENDPOINT",
+  "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT",
+  "OTEL_EXPORTER_OTLP_PROTOCOL",
+  "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL",
+];
+
 export interface Endpoint {
   kind: (typeof PROTOCOLS)[number];
   url: string;
   /** Whether the `OTEL_EXPORTER_OTLP_*` headers and certificates are meant for it. */
   otelOptions: boolean;
+  /** Nobody asked for export. This is only where a processor on this machine would listen, and none need be there. */
+  isGuess?: boolean;
   token?: string | undefined;
   /** Laid over the resource that the `OTEL_*` variables describe. */
   service?: Attributes | undefined;
@@ -96,6 +107,7 @@ function traceTarget(exporter: string, read: Read, warn: Warn): SpanTarget | und
     return undefined;
   }
   const kind = protocolFrom(read, warn);
+  const isGuess = !ASK_FOR_EXPORT.some(read);
   let url: string | undefined = kind === "grpc" ? "http://localhost:4317" : "http://localhost:4318/v1/traces";
   const scheme = kind === "grpc" ? grpcScheme(read) : "http";
   if (read("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")) {
@@ -104,7 +116,7 @@ function traceTarget(exporter: string, read: Read, warn: Warn): SpanTarget | und
     url = urlFrom(read, warn, "OTEL_EXPORTER_OTLP_ENDPOINT", scheme);
     if (kind !== "grpc") url = url?.replace(/\/?$/, "/v1/traces");
   }
-  return url === undefined ? undefined : { kind, url, otelOptions: true };
+  return url === undefined ? undefined : { kind, url, otelOptions: true, ...(isGuess && { isGuess }) };
 }
 
 /** By the specification, a gRPC endpoint with no scheme uses TLS unless it is declared insecure. */
