@@ -9,8 +9,7 @@ export {
   formatRatio,
   tailAgainstMedian,
 } from "./analyse/index.ts";
-export { log } from "./log.ts";
-export { type Address, parseAddress } from "./receive/address.ts";
+export type { Address } from "./receive/address.ts";
 export * from "./report/index.ts";
 export {
   type Dimension,
