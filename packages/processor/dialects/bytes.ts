@@ -14,6 +14,10 @@ const SHORT = 48;
 const scratch = Buffer.alloc(65_536);
 const view = viewOf(scratch);
 
+/** Whether the text has this in it, without decoding it. */
+export const includes = (text: string | Bytes, part: string): boolean =>
+  (typeof text === "string" ? text : text.bytes.subarray(text.start, text.end)).includes(part);
+
 /** The bytes are valid until the next call. */
 export function bytesOf(text: string): Bytes {
   if (text.length * 3 > scratch.length) {

@@ -1,4 +1,5 @@
-import { type Attributes, textOf } from "./attributes.ts";
+import type { Attributes } from "./attributes.ts";
+import { includes } from "./bytes.ts";
 import { FIELD } from "./fields.ts";
 import { at, type JsonObject, objectIn } from "./json-content.ts";
 
@@ -105,7 +106,7 @@ function hidesCacheReads(span: Attributes, { openai, azure, bedrock }: JsonObjec
   if (openai || azure) return span.number(FIELD.inputTokens) >= MIN_CACHED_TOKENS;
   // Bedrock caches only where the prompt asks it to. A call that wrote the cache was mostly not in it.
   if (!bedrock || span.number(FIELD.cacheWriteTokens) > 0) return false;
-  return !span.has(FIELD.prompt) || textOf(span.content(FIELD.prompt)).includes("cachePoint");
+  return !span.has(FIELD.prompt) || includes(span.decoded(FIELD.prompt), "cachePoint");
 }
 
 /** Version 5 passes the provider's input on. Early releases of version 6 look the same, and add the cache to it. */

@@ -7,7 +7,8 @@ import {
   MAX_GIST_LENGTH,
   SIGNS,
 } from "../../core/index.ts";
-import { type Attributes, type Content, textOf } from "./attributes.ts";
+import { type Attributes, textOf } from "./attributes.ts";
+import type { Bytes } from "./bytes.ts";
 import { FIELD, type Field } from "./fields.ts";
 import { exactFingerprint } from "./fingerprint.ts";
 
@@ -31,17 +32,15 @@ export function gistOfToolSpan(span: Attributes, traceId: string, failed: boolea
 const ASKS_FOR_TOOLS =
   /"(tool_?calls|function_?call)"\s*:\s*(\[\s*)?\{|"(tool[_-](call|use)|function_call|tool_calls)"\s*[,}]/i;
 /** What instrumentations write in place of text that they hide. */
-const HIDDEN = /^\W*(redacted|hidden|masked)\W*$/i;
+const HIDDEN = /^[\W_]*(redacted|hidden|masked)[\W_]*$/i;
 
 /** The gist of the text on another instrumentation's model span. A reply that asks for tools has none. */
 export function gistOfModelSpan(span: Attributes, traceId: string): Gist<number> | undefined {
   const reply = textOf(span.content(FIELD.reply) || span.content(FIELD.result));
   if (reply === "" || span.has(FIELD.replyToolCalls) || ASKS_FOR_TOOLS.test(reply)) return undefined;
-  if (HIDDEN.test(reply.replaceAll("_", ""))) return undefined;
+  if (HIDDEN.test(reply)) return undefined;
   if (isRepeating(reply.slice(0, -ENVELOPE))) return { args: 0, result: 0, sign: "repetition" };
-  const prompt = resolved(
-    span.content(FIELD.messages) || span.content(FIELD.prompt) || span.content(FIELD.args),
-  );
+  const prompt = span.decoded(firstFilled(span, [FIELD.messages, FIELD.prompt]) ?? FIELD.args);
   const summary = asksForSummary(tailOf(prompt)) ? requestForSummary(textOf(prompt)) : undefined;
   return {
     args: exactFingerprint(summary ?? prompt, traceId),
@@ -53,7 +52,8 @@ export function gistOfModelSpan(span: Attributes, traceId: string): Gist<number>
 /** Room for what follows the last message's text in its JSON, such as the usage or the model's name. */
 const ENVELOPE = 1000;
 
-const resolved = (content: Content) => (typeof content === "function" ? content() : content);
+const firstFilled = (span: Attributes, fields: Field[]): Field | undefined =>
+  fields.find((field) => span.content(field) !== "");
 
 function shortText(span: Attributes, field: Field): string | undefined {
   if (!span.has(field)) return undefined;
@@ -62,7 +62,7 @@ function shortText(span: Attributes, field: Field): string | undefined {
   return length > MAX_GIST_LENGTH ? undefined : textOf(content);
 }
 
-const tailOf = (content: ReturnType<typeof resolved>): string =>
+const tailOf = (content: string | Bytes): string =>
   typeof content === "string"
     ? content.slice(-ENVELOPE)
     : textOf({ ...content, start: Math.max(content.start, content.end - ENVELOPE) });

@@ -49,7 +49,9 @@ export const gistOfReply = (text: string): string =>
 /** An instruction stands at one end of its message. */
 const INSTRUCTION = 600;
 
+const SUMMARY = /\b(summar(y|i[sz])|compact|condense)/i;
+
 export const asksForSummary = (message: string): boolean =>
-  /\b(summar(y|i[sz])|compact|condense)/i.test(
-    `${message.slice(0, INSTRUCTION)} ${message.slice(-INSTRUCTION)}`,
-  );
+  message.length <= 2 * INSTRUCTION
+    ? SUMMARY.test(message)
+    : SUMMARY.test(message.slice(0, INSTRUCTION)) || SUMMARY.test(message.slice(-INSTRUCTION));
