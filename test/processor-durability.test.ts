@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { expectNothingLost } from "./support/crash-course.ts";
+import { expectNothingLost } from "./support/nothing-lost.ts";
 import { startHttpBackend } from "./support/otlp-backend.ts";
 import { eventually, startProcessor } from "./support/processor.ts";
 import { agentRun, seeded, toProtobuf } from "./support/spans.ts";

@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { expectNothingLost } from "./support/crash-course.ts";
+import { expectNothingLost } from "./support/nothing-lost.ts";
 import { startHttpBackend } from "./support/otlp-backend.ts";
 import { startProcessor } from "./support/processor.ts";
 import { agentRun, seeded, toProtobuf } from "./support/spans.ts";

@@ -56,7 +56,7 @@ export const ATTR = {
   costOutputUsd: "runledger.cost.output_usd",
   costReasoningUsd: "runledger.cost.reasoning_usd",
   overrunUsd: "runledger.cost.overrun_usd",
-  /** `loose`, `override`, `alias` or `reported`. Absent for an exact catalogue match. */
+  /** `loose`, `family`, `override`, `alias` or `reported`. Absent for an exact catalogue match. */
   priceMatch: "runledger.price.match",
   toolPriceUsd: "runledger.tool.price_usd",
   toolLatencyMs: "runledger.tool.latency_ms",

@@ -2,7 +2,7 @@ import type { Nanos } from "./money.ts";
 import type { Tokens, Usage } from "./usage.ts";
 
 /**
- * How a cost is known: from reported usage, from a hold whose reply was lost, or not at all. The processor
+ * How a cost is known: from reported usage, from an estimate of the usage or the price, or not at all. The processor
  * also tells `loose` apart: reported usage, at the price of a model whose name is only similar.
  */
 export type CostBasis = "measured" | "estimated" | "unpriced" | "loose";

@@ -43,7 +43,7 @@ export interface BackendOptions {
   tls?: { key: Buffer; cert: Buffer; ca?: Buffer };
 }
 
-function ledgerOf({ answer, onSpans }: BackendOptions) {
+function receiverOf({ answer, onSpans }: BackendOptions) {
   const accepted = [];
   const spans = () => accepted.flatMap((request) => request.spans);
   return {
@@ -71,7 +71,7 @@ function ledgerOf({ answer, onSpans }: BackendOptions) {
 
 /** An OTLP/HTTP backend on loopback, closed when the test ends. It can go down and come back on its port. */
 export async function startHttpBackend(options: BackendOptions = {}) {
-  const { view, take } = ledgerOf(options);
+  const { view, take } = receiverOf(options);
   const { tls } = options;
   const server = tls ? https.createServer({ ...tls, requestCert: !!tls.ca }) : http.createServer();
   server.on("request", async (request, response) => {
@@ -91,7 +91,7 @@ export async function startHttpBackend(options: BackendOptions = {}) {
 
 /** An OTLP/gRPC backend on grpc-js, with its default limit of 4 MiB a message. */
 export async function startGrpcBackend(options: BackendOptions = {}) {
-  const { view, take } = ledgerOf(options);
+  const { view, take } = receiverOf(options);
   const { tls } = options;
   const server = new grpc.Server();
   server.addService(

@@ -80,7 +80,7 @@ function merge(under: unknown, over: unknown): unknown {
   return merged;
 }
 
-/** The fullest of the forms that a setting can take: its shorthands set fewer of the same keys. */
+/** Every key that any form of a setting has, each optional. A shorthand such as `off` sets only some of them. */
 export type Fullest<T> = {
   [Key in T extends unknown ? keyof T : never]?: Extract<T, { [K in Key]?: unknown }>[Key];
 };

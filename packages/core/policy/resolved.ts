@@ -81,13 +81,16 @@ export interface Limit {
   usdFor(name: string): Nanos;
 }
 
+/** The paths of PEM files, and the name that the server's certificate must have. */
+type Certificates = Partial<Record<"ca" | "cert" | "key" | "serverName", string | undefined>>;
+
 /** Where the pool is. With neither `url` nor `inMemory` it is a file. */
 export interface PoolPolicy {
   url: string | undefined;
   inMemory: boolean;
   nodes?: readonly string[] | undefined;
   master?: string | undefined;
-  tls?: ForwardPolicy["tls"];
+  tls?: Certificates | undefined;
   whenDown: "refuse" | "allow";
 }
 
@@ -136,7 +139,7 @@ export interface ForwardPolicy {
   protocol?: "http" | "http/protobuf" | "grpc" | undefined;
   headers?: Record<string, string> | undefined;
   compression?: "gzip" | "none" | undefined;
-  tls?: Partial<Record<"ca" | "cert" | "key" | "serverName", string | undefined>> | undefined;
+  tls?: Certificates | undefined;
   timeoutMs?: number | undefined;
   queue?: { concurrency?: number | undefined; maxBytes?: number | undefined } | undefined;
 }

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { BadValue, readLongDuration, readMoney, readShare, readUrl, type Written } from "../quantities.ts";
 import type { Limit } from "../resolved.ts";
 import { fold } from "../spelling.ts";
+import { certificates } from "./certificates.ts";
 import {
   about,
   aboveZero,
@@ -68,15 +69,7 @@ export const pool = z.union([
     url: about("Such as redis://localhost:6379. RUNLEDGER_REDIS_URL beats it.", redisUrl),
     nodes: about("More Sentinels or Cluster nodes, for when the one at url is down.", oneOrMore(redisUrl)),
     master: about("The master's name, where the Sentinels watch several.", text),
-    tls: about(
-      "Certificates for a rediss:// server.",
-      optionalFields(() => ({
-        ca: about("A PEM file of the authorities to trust.", text),
-        cert: about("A PEM file with the client certificate.", text),
-        key: about("A PEM file with its key.", text),
-        serverName: about("The name that the server's certificate must have.", text),
-      })),
-    ),
+    tls: about("Certificates for a rediss:// server.", certificates),
     whenDown: about("What becomes of new spending while it cannot be reached.", oneOf("refuse", "allow")),
   })),
 ]);

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { readLongDuration, readSize, readUrl } from "../quantities.ts";
+import { certificates } from "./certificates.ts";
 import {
   about,
   aboveZero,
@@ -32,15 +33,7 @@ const destinationOptions = () => ({
   ),
   headers: about("Headers sent with each batch.", named(text)),
   compression: about("How batches are compressed. Defaults to none.", oneOf("gzip", "none")),
-  tls: about(
-    "Certificates for this destination.",
-    optionalFields(() => ({
-      ca: about("A PEM file of the authorities to trust.", text),
-      cert: about("A PEM file with the client certificate.", text),
-      key: about("A PEM file with its key.", text),
-      serverName: about("The name that the server's certificate must have.", text),
-    })),
-  ),
+  tls: about("Certificates for this destination.", certificates),
   timeout: about("How long one attempt may take. Defaults to 30s.", period),
   queue: about(
     "This destination's queue.",
