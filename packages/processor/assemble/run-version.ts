@@ -48,5 +48,6 @@ function addTexts(texts: string[]): void {
   for (let i = 0; i < texts.length; i++) digest.addText(texts[i] as string);
 }
 
-const addTokens = ({ input, cacheRead, cacheWrite, output, reasoning }: Tokens): void =>
-  addAll([input, cacheRead, cacheWrite, output, reasoning]);
+function addTokens({ input, cacheRead, cacheWrite, output, reasoning }: Tokens): void {
+  digest.add(input).add(cacheRead).add(cacheWrite).add(output).add(reasoning);
+}
