@@ -38,6 +38,7 @@ test.each([
   [["--config", "missing.yaml", "--", "true"], {}, 2, /missing.yaml: there is no such policy file/],
   [["--json", "python", "agent.py"], {}, 2, /Put -- before the command/],
   [["--", "true"], { OPENAI_BASE_URL: "localhost:8080" }, 2, /OPENAI_BASE_URL must be a URL/],
+  [["--", ""], {}, 2, /cannot be empty/],
   [["--", "no such program"], {}, 127, /cannot start no such program/],
   [["--", "./package.json"], {}, 126, /not executable/],
 ])("exec %j %j exits with %i and names the cause", async (args, env, code, message) => {

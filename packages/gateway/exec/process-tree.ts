@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
@@ -24,41 +24,49 @@ const POLL_MS = 50;
 export class ProcessTree {
   /** Rejects if the command could not be started. */
   readonly exited: Promise<Exit>;
-  readonly #child: ChildProcess;
+  /** The command's own. Undefined if it could not be started. */
+  #pid: number | undefined;
   readonly #ownGroup = !WINDOWS && ![0, 1, 2].some((descriptor) => isatty(descriptor));
-  /** The members that were alive when last looked for. An orphan is known only from here, or by its group. */
-  #members: Set<number>;
+  /** Its processes as last seen. One whose parent has ended can be found only from here, or by its group. */
+  #members = new Set<number>();
 
   constructor(program: string, args: string[], env: NodeJS.ProcessEnv) {
-    const passOn = (signal: NodeJS.Signals) => this.#passOn(signal);
-    for (const signal of PASSED_ON) process.on(signal, passOn);
-    this.#child = spawn(program, args, { env, stdio: "inherit", detached: this.#ownGroup });
-    this.#members = new Set(this.#child.pid ? [this.#child.pid] : []);
-    this.exited = once(this.#child, "exit")
-      .then(([code, signal]) => ({ code, signal }))
-      .finally(() => {
-        for (const signal of PASSED_ON) process.off(signal, passOn);
-      });
+    this.exited = this.#run(program, args, env);
   }
 
   /** Asks every process to end, and kills those that have not after a moment. */
   async end(): Promise<void> {
-    if (WINDOWS) return void spawnSync("taskkill", ["/pid", String(this.#child.pid), "/t", "/f"]);
+    if (WINDOWS) return void spawnSync("taskkill", ["/pid", String(this.#pid), "/t", "/f"]);
     send(this.#find(), "SIGTERM");
     for (let waited = 0; waited < GRACE_MS && this.#find().size > 0; waited += POLL_MS) await sleep(POLL_MS);
     send(this.#find(), "SIGKILL");
   }
 
+  /** `spawn` throws for some causes and emits an error for others. Both reject here. */
+  async #run(program: string, args: string[], env: NodeJS.ProcessEnv): Promise<Exit> {
+    const passOn = (signal: NodeJS.Signals) => this.#passOn(signal);
+    for (const signal of PASSED_ON) process.on(signal, passOn);
+    try {
+      const child = spawn(program, args, { env, stdio: "inherit", detached: this.#ownGroup });
+      this.#pid = child.pid;
+      if (child.pid) this.#members.add(child.pid);
+      const [code, signal] = await once(child, "exit");
+      return { code, signal };
+    } finally {
+      for (const signal of PASSED_ON) process.off(signal, passOn);
+    }
+  }
+
   #passOn(signal: NodeJS.Signals): void {
     // Windows has no signals but the console's, which reach every process on it.
-    if (WINDOWS || !this.#child.pid) return;
-    if (this.#ownGroup) send([-this.#child.pid], signal);
+    if (WINDOWS || !this.#pid) return;
+    if (this.#ownGroup) send([-this.#pid], signal);
     else if (!(FROM_KEYBOARD.includes(signal) && inForeground())) send(this.#find(), signal);
   }
 
   #find(): Set<number> {
     const table = processTable();
-    const ours = table.filter(({ pid, group }) => this.#members.has(pid) || group === this.#child.pid);
+    const ours = table.filter(({ pid, group }) => this.#members.has(pid) || group === this.#pid);
     this.#members = new Set(ours.map(({ pid }) => pid));
     for (const member of this.#members) {
       for (const { pid, parent } of table) if (parent === member) this.#members.add(pid);
