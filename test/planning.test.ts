@@ -249,6 +249,17 @@ describe("retry", () => {
     expect(result.trajectory.map((each) => each.attempt)).toEqual([1, 2, 3]);
   });
 
+  test.each([
+    ["an error that it accepts", { status: 503 }, 3],
+    ["one that it rejects", { status: 400 }, 1],
+    ["one for which it returns nothing", {}, 1],
+  ])("asks `when` about %s", async (_, error, attempts) => {
+    const failing = vi.fn(() => Promise.reject(error));
+    const when = ({ status }) => status && status >= 500;
+    await expect(retry(failing, { when, delayMs: 1 })).rejects.toBe(error);
+    expect(failing).toHaveBeenCalledTimes(attempts);
+  });
+
   test("stops at the retries ceiling", async () => {
     const down = vi.fn(() => Promise.reject(new Error("down")));
     const result = await withRun({ ceilings: { retries: 2 } }, () =>

@@ -3,6 +3,7 @@ import { meteredTool, register, withRun } from "../packages/instrumentation/inde
 import { asker, greedy, greedyProgram, twoCents } from "./support/greedy.ts";
 import { testProvider } from "./support/provider.ts";
 import { runNode } from "./support/run-node.ts";
+import { asModule, runApp } from "./support/watched-app.ts";
 
 beforeEach(() => register({}));
 
@@ -109,6 +110,14 @@ test.each([
 test("run.set takes an object that has other members too", async () => {
   const session = { tenant: "acme", plan: "pro" };
   expect(await withRun(dollar, (run) => run.set(session))).toMatchObject({ status: "ok" });
+});
+
+test("run.set records a success of false as a failure, and one of null as unknown", async () => {
+  const { runs } = await runApp(
+    asModule(`import { withRun } from "runledger";
+      for (const success of [false, null]) await withRun({}, (run) => run.set({ success }));`),
+  );
+  expect(runs.map((run) => run["run.success"])).toEqual([0, undefined]);
 });
 
 describe("a lease in a carrier", () => {

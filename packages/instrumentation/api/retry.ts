@@ -3,10 +3,11 @@ import { GENERATION } from "../../core/index.ts";
 import { budgetErrorIn } from "../run/budget-error.ts";
 import type { Runtime } from "../run/runtime.ts";
 
+/** The options of `retry`. */
 export interface RetryOptions {
-  /** In all, the first included; 3 by default. */
+  /** The most attempts, the first included; 3 by default. */
   attempts?: number | undefined;
-  /** The longest pause before the second attempt, doubling after that; 250 by default. */
+  /** The longest pause before the second attempt; 250 by default. It doubles each time, up to 30 seconds. */
   delayMs?: number | undefined;
   /** Whether an error is worth another attempt. By default any is. */
   when?: ((error: unknown) => boolean) | undefined;
@@ -24,7 +25,7 @@ export async function retry<T>(
     try {
       return await runtime.inScope({ retry: { attempt } }, () => fn(attempt));
     } catch (error) {
-      if (!(attempt < attempts) || budgetErrorIn(error) || when?.(error) === false) throw error;
+      if (!(attempt < attempts) || budgetErrorIn(error) || (when && !when(error))) throw error;
       const { scope } = runtime;
       const ledger = runtime.runOf(scope)?.ledger;
       const pause = Math.min(LONGEST_PAUSE_MS, delayMs * 2 ** (attempt - 1)) * (0.5 + Math.random() / 2);

@@ -8,14 +8,17 @@ import { extraPasses, type PassOptions } from "./extra-passes.ts";
 import type { Parts } from "./parts.ts";
 import { type Candidate, chooseFrom, type PlannedAction, priceOf, type Quote } from "./quotes.ts";
 
+/** What `run.set` takes. */
 export interface RunUpdate {
+  /** Whom the run is charged to. What it has spent so far counts against that tenant's limits too. */
   tenant?: string | undefined;
+  /** The user within that tenant, under whose limits the run comes in the same way. */
   user?: string | undefined;
   /** Whether the run did its job, or a score from 0 to 1. */
   success?: boolean | number | undefined;
 }
 
-/** A run, as the code inside it sees it. */
+/** A run, as the code inside it sees it. `withRun` passes it to its function, and `currentRun` finds it. */
 export class RunHandle {
   readonly #parts: Parts;
   readonly #run: Run;
@@ -26,23 +29,27 @@ export class RunHandle {
     this.#run = run;
   }
 
-  /** The id of the run's span. */
+  /** The id of the run's span, as `runledger runs`, `stop` and `grant` know it. */
   get id(): string {
     return this.#run.id;
   }
 
+  /** The id of the trace that its spans are in. */
   get traceId(): string {
     return this.#run.traceId;
   }
 
+  /** The task class whose policy it is under. */
   get taskClass(): string {
     return this.#run.labels.taskClass;
   }
 
+  /** What it and its child runs have been charged so far. Calls in flight count once they end. */
   get spent(): Spent {
     return this.#run.spent;
   }
 
+  /** What is neither spent nor held for calls in flight; `Infinity` where there is no ceiling. */
   get remaining(): Remaining {
     return remainingOn(this.#run.ledger, this.#run.now());
   }
@@ -93,8 +100,8 @@ export class RunHandle {
   }
 
   /**
-   * Spends what is left on improving a value. It stops while there is still room for a final answer and
-   * gives the last whole result; running out here does not degrade the run.
+   * Spends what is left on improving a value, pass by pass. It stops while there is still room for a final
+   * answer, and gives the result of the last pass that finished. Running out here does not degrade the run.
    *
    * @example
    * const report = await run.extraPasses(draft, (text) => polish(text), { maxPasses: 5 });
@@ -108,8 +115,9 @@ export class RunHandle {
   }
 
   /**
-   * Asks the supervisor for more, in a worker that was started with a `bid`. Gives the dollars awarded.
+   * Asks the supervisor for more money, and gives the dollars awarded, which may be 0.
    *
+   * @throws TypeError unless the run was started by `withRun({ bid })`.
    * @example
    * if (run.remaining.usd < 0.05 && (await run.bid({ usd: 0.2, gain: 0.6 })) === 0) return draft;
    */
@@ -130,13 +138,18 @@ export class RunHandle {
     return leaseFrom(this.#parts.leases, this.#run, options);
   }
 
-  /** Keeps the best answer so far, as `result.partial` should the budget run out. */
+  /**
+   * Keeps the best answer so far. If the budget runs out, it is the result's `partial`.
+   *
+   * @example
+   * run.setPartial(draft);
+   */
   setPartial(value: unknown): void {
     this.#run.partial.set(value);
   }
 
   /**
-   * Adds what is learnt only as the run goes.
+   * Records what is known only once the run is under way: whose it is, or whether it succeeded.
    *
    * @example
    * run.set({ tenant: account.id, success: checksPassed });
@@ -145,7 +158,7 @@ export class RunHandle {
     checkOptions("set", update, ["tenant", "user", "success"]);
     const { tenant, user, success } = update;
     const run = this.#run;
-    if (success !== undefined) {
+    if (success !== undefined && success !== null) {
       const score = Number(success);
       if (!(score >= 0 && score <= 1))
         throw new RangeError(`success must be true, false or from 0 to 1, not ${success}.`);
