@@ -10,7 +10,7 @@ export type { ToolOptions } from "./api/metered-tool.ts";
 export type { OnCeiling } from "./api/on-ceiling.ts";
 export type { Candidate, ModelAction, PlannedAction, Quote, ToolAction } from "./api/quotes.ts";
 export type { RetryOptions } from "./api/retry.ts";
-export type { RunHandle } from "./api/run-handle.ts";
+export type { RunHandle, RunUpdate } from "./api/run-handle.ts";
 export type { RunOptions } from "./api/with-run.ts";
 export { RunledgerInstrumentation } from "./instrumentation.ts";
 export { BudgetExceededError, type BudgetFacts, isBudgetError } from "./run/budget-error.ts";
@@ -62,6 +62,7 @@ export const flush = (): Promise<void> => runledger.flush();
  * It returns, rather than throws, when the budget runs out; any other error is rethrown. Inside another
  * run it opens a child, which draws on its parent's budget.
  *
+ * @returns The `status` (`ok`, `degraded` or `exhausted`), what `fn` returned, what was spent, and every step.
  * @example
  * const result = await withRun({ taskClass: "research", ceilings: { usd: 1 } }, () => agent(question));
  * console.log(result.status === "exhausted" ? result.partial : result.value, result.spent.usd);
@@ -70,6 +71,7 @@ export const withRun = functions.withRun;
 
 /**
  * The run that the calling code is in: that of `withRun`, an incoming request or a framework's agent loop.
+ * It is undefined outside those.
  *
  * @example
  * if (currentRun()?.rung === undefined) await polish(answer);
@@ -77,8 +79,8 @@ export const withRun = functions.withRun;
 export const currentRun = functions.currentRun;
 
 /**
- * Ties a function to the run that the calling code is in, or to none if it is in none, whoever calls it
- * later. It is for a queue or pool of your own: p-queue, Bottleneck, fastq and async's queue need nothing.
+ * Returns a function that runs `fn` in the current run, whoever calls it later, or outside any run if there is
+ * none now. It is for a queue or pool of your own: p-queue, Bottleneck, fastq and async's queue need nothing.
  *
  * @example
  * myQueue.push(bind(() => answer(question)));
@@ -88,6 +90,7 @@ export const bind = functions.bind;
 /**
  * How much is spent and left of each limit that a tenant, user or task class is under, in all processes.
  *
+ * @returns One entry for each limit; none if the policy has no limit for them.
  * @throws If the pool cannot be reached.
  * @example
  * const [month] = await remainingFor({ tenant: "acme" });
@@ -107,8 +110,10 @@ export const remainingFor = functions.remainingFor;
 export const step = functions.step;
 
 /**
- * Makes each call of a function a tool step: priced, timed, and refused before it runs if it does not fit.
+ * Makes each call of a function a tool step: priced, timed, and refused before it runs if it does not fit. The
+ * function that it returns is always async, and rejects with a `BudgetExceededError` when a call is refused.
  *
+ * @param name The tool's name in the policy and in reports. Use the one that the model calls it by.
  * @example
  * const search = meteredTool("web_search", searchTheWeb, { usd: 0.005 });
  */
@@ -128,6 +133,7 @@ export const retry = functions.retry;
  * Asks a cheap model first. If it is unsure, or its top candidates are close, asks the strong model with
  * the cheap answer as context, if the budget allows. Both calls are steps.
  *
+ * @throws TypeError if neither the options nor the policy name both models.
  * @example
  * const { value } = await confidenceGate({ cheap: "gpt-4.1-mini", strong: "gpt-4.1" }, ({ model, draft }) =>
  *   openai.chat.completions.create({

@@ -15,16 +15,22 @@ interface InstrumentationConfig {
  */
 export class RunledgerInstrumentation {
   // It has the shape of `Instrumentation` without its base class, which would tie the host to one SDK version.
+  /** The name under which the OpenTelemetry SDK lists it. */
   readonly instrumentationName = "runledger";
+  /** The package's version. */
   readonly instrumentationVersion = VERSION;
   readonly #runledger = processRunledger();
   #config: InstrumentationConfig = { enabled: true };
 
-  /** @throws PolicyError if the policy has a mistake. */
+  /**
+   * @param policy Takes the place of the policy file.
+   * @throws PolicyError if the policy has a mistake.
+   */
   constructor(policy?: PolicyInput) {
     this.#runledger.registerExplicitly(policy);
   }
 
+  /** Undoes `disable`. A new instrumentation is enabled already. */
   enable(): void {
     this.#config = { ...this.#config, enabled: true };
     this.#runledger.runtime.enabled = true;
@@ -46,10 +52,12 @@ export class RunledgerInstrumentation {
     this.#runledger.runtime.telemetry.providers.useMeter(provider);
   }
 
+  /** For the OpenTelemetry SDK, which reads `enabled` from it. */
   getConfig(): InstrumentationConfig {
     return this.#config;
   }
 
+  /** For the OpenTelemetry SDK. It changes no budget: pass a policy to `register` for that. */
   setConfig(config: InstrumentationConfig): void {
     this.#config = { enabled: true, ...config };
   }

@@ -114,7 +114,7 @@ export class Runledger {
     runtime.isAgent = true;
   }
 
-  /** For a caller who expects a policy to apply. A deployment may have left its file behind. */
+  /** For a caller who expects a policy to apply, and so is told if there is none, as when its file was not deployed. */
   registerExplicitly(policy?: PolicyInput): void {
     this.runtime.enabled = true;
     this.register(policy);
@@ -191,7 +191,7 @@ export function processRunledger(): Runledger {
   whenNextResetsFetch(() => {
     if (globalThis.fetch !== ours) globalThis.fetch = runledger.wrapFetch(globalThis.fetch);
   });
-  // So may queues be made before it.
+  // Queues, too, may be made before `register`.
   hookQueues(runledger.runtime);
   return runledger;
 }

@@ -8,7 +8,7 @@ const PRELOAD = new URL("./preload.js", import.meta.url).href;
 export function childEnvironment(env: Environment, providers: Map<string, URL>, link: ExecLink): Environment {
   const changed: Environment = {
     ...env,
-    // A lease that exec was started with is its own.
+    // `exec` has taken up any lease that it was started with.
     RUNLEDGER_LEASE: undefined,
     RUNLEDGER_EXEC: JSON.stringify(link),
     NODE_OPTIONS: `--import=${PRELOAD} ${env.NODE_OPTIONS ?? ""}`.trim(),

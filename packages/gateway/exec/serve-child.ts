@@ -21,10 +21,10 @@ interface Serving {
   run: Run;
 }
 
-/** A child has far fewer rounds under way at once. */
+/** A round of a step kind is forgotten after this many later ones. A child has far fewer under way at once. */
 const ROUNDS_KEPT = 4096;
 
-/** A child's calls whose replies run in the background, by the ids of those. */
+/** A child's calls whose replies are being made in the background, by the id of the reply. */
 type Awaited = Map<string, AdmittedCall>;
 
 /**
@@ -36,20 +36,20 @@ export function serveChild(serving: Serving, socket: Socket, track: (step: Promi
   const { gate, run } = serving;
   const rounds = new Map<number | undefined, object>();
   const awaited: Awaited = new Map();
-  new Tunnel(socket, (channel, opening) => {
-    const { round } = opening.scope;
+  new Tunnel(socket, (channel, first) => {
+    const { round } = first.scope;
     if (round !== undefined && !rounds.has(round)) {
       rounds.set(round, {});
       rounds.delete(round - ROUNDS_KEPT);
     }
     const serve = () => {
-      if (opening.type === "fetched") return serveFetched(channel, opening, awaited);
-      return opening.type === "call"
-        ? serveCall(serving, channel, opening, awaited)
-        : serveTool(serving, channel, opening);
+      if (first.type === "fetched") return serveFetched(channel, first, awaited);
+      return first.type === "call"
+        ? serveCall(serving, channel, first, awaited)
+        : serveTool(serving, channel, first);
     };
     const served = gate.runtime.inScope(
-      { ...opening.scope, round: rounds.get(round), run },
+      { ...first.scope, round: rounds.get(round), run },
       serve,
       run.context,
     );
@@ -78,7 +78,7 @@ async function serveCall(
   if (admitted?.type !== "admitted") return admitted && channel.send(admitted);
 
   const { edits, needsCap, checksTools, mostToolCalls, cutsRepetition, signal } = admitted;
-  // The next turn's estimate depends on how this one went out, which a request learns by being rewritten.
+  // The result is unused: rewriting tells the request how it went out, on which the next turn's estimate depends.
   if (edits.model || edits.final || edits.dropTools) call?.request.rewrite(edits);
   signal?.addEventListener("abort", () =>
     channel.send({ type: "done", refusal: asSent(run, signal.reason) }),
@@ -109,7 +109,7 @@ function settle(admitted: AdmittedCall, ending: CallEnding, awaited: Awaited): P
   return admitted.settle(ending);
 }
 
-/** What a model wrote stays in the child. */
+/** Gives a reply its methods back. It has no text, since what a model wrote stays in the child. */
 function endingIn({ ending, seen, gist }: Extract<Message, { type: "settle" }>): CallEnding {
   if (ending.type === "status" || !ending.reply) return ending;
   return {

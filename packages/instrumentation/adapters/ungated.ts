@@ -5,6 +5,7 @@ import { type Gate, mayBeModelCall } from "../gate/gate.ts";
 import { countIfPaid, countUnpriced } from "../gate/unpriced-call.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { PAST_GATE } from "./bedrock/client.ts";
+import { requestIn } from "./fetch/fetch.ts";
 import { headersIn } from "./undici/headers.ts";
 import { CANNOT_HOLD, isUnpricedSession, servesResponses } from "./websocket/addresses.ts";
 
@@ -54,7 +55,7 @@ interface Watching {
   gatedLater(path: string): boolean;
   /** Whether the sockets that `node:http` opens meet the gate. */
   gatesWs(): boolean;
-  /** Elsewhere `fetch` and `WebSocket` are watched where they are called, since only some releases tell a channel. */
+  /** In other runtimes `fetch` and `WebSocket` are watched where they are called, as few publish to undici's channel. */
   inNode: boolean;
 }
 
@@ -100,12 +101,12 @@ export function countUngatedCalls(gate: Gate, { gatedLater, gatesWs, inNode }: W
   });
 }
 
-/** The same for a `fetch` that may tell no channel of its requests, as in Bun and on Workers. */
+/** Counts the paid requests of a `fetch` that publishes to no diagnostics channel, as in Bun and on Workers. */
 export const countingUnpriced =
   (runtime: Runtime, inner: typeof fetch): typeof fetch =>
   (input, init) => {
     runtime.warnings.guarded("watching a request", () => {
-      const request = typeof input === "object" && "url" in input ? input : undefined;
+      const request = requestIn(input);
       const method = init?.method ?? request?.method ?? "GET";
       const header = (name: string) => new Headers(init?.headers ?? request?.headers).get(name) ?? undefined;
       if (method.toUpperCase() === "POST")

@@ -13,34 +13,46 @@ import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { inOwnRun } from "../run/supervise.ts";
 
-/** Each beats the policy's `confidence`. */
+/** The options of `confidenceGate`. Those that are left out come from the policy's `confidence`. */
 export interface GateOptions<T> {
+  /** The model to ask first. It must be named here or in the policy. */
   cheap?: string | undefined;
+  /** The model to ask when the cheap one is unsure. It must be named here or in the policy. */
   strong?: string | undefined;
+  /** The strong model is asked if the confidence is under this; 0.8 by default. */
   threshold?: number | undefined;
+  /** It is also asked if the best candidate leads the next by less than this; 0.1 by default. */
   margin?: number | undefined;
   /** The step kind of both calls. The model that the policy names for it is the default `cheap`. */
   kind?: string | undefined;
-  /** A score from 0 to 1, or one for each candidate answer. Without it, log probabilities are used. */
+  /**
+   * Scores the cheap answer from 0 to 1, or gives a score for each candidate answer. Without it, the model is asked
+   * for its log probabilities, which not every provider gives.
+   */
   confidence?:
     | ((value: T) => number | readonly number[] | PromiseLike<number | readonly number[]>)
     | undefined;
 }
 
+/** What `confidenceGate` hands your function for each of its calls. */
 export interface GateAttempt<T> {
+  /** The model to call. */
   model: string;
   /** For the strong model: the cheap answer, and a note about it to add to the prompt. */
   draft: { value: T; note: string } | undefined;
 }
 
+/** What `confidenceGate` gives. `confidence` and `margin` are those of the cheap answer. */
 export interface GateResult<T> extends Partial<Confidence> {
+  /** The answer to use. */
   value: T;
   /** The model whose answer `value` is. */
   model: string;
+  /** Whether the strong model gave it. */
   escalated: boolean;
-  /** Why the cheap answer was not trusted. */
+  /** Why the cheap answer was not trusted; undefined if it was. */
   doubt: Doubt | undefined;
-  /** The ceiling that kept a doubted answer from the strong model. */
+  /** Set if the strong model should have been asked and did not fit: the ceiling in the way. */
   blockedBy: string | undefined;
 }
 

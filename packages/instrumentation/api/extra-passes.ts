@@ -4,12 +4,13 @@ import { byDeadline } from "../run/deadline.ts";
 import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 
+/** The options of `run.extraPasses`. */
 export interface PassOptions<T> {
-  /** 3 by default. */
+  /** The most passes to make; 3 by default. */
   maxPasses?: number | undefined;
   /** The step kind of the passes; `extra_pass` by default. */
   kind?: string | undefined;
-  /** Stops early when a pass has brought too little. */
+  /** Is given each pass's result and the value before it. Return true to keep that result and stop. */
   until?: ((value: T, before: T) => boolean) | undefined;
 }
 

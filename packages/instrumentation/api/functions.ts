@@ -12,9 +12,12 @@ import { type RunOptions, withRun } from "./with-run.ts";
 
 type Work<T, Args extends unknown[] = []> = (...args: Args) => T | PromiseLike<T>;
 
-export interface Step {
+export interface StepFunction {
+  /** Gives `options.fallback` if the step is skipped, or is refused while the run can go on. */
   <T, Fallback>(kind: string, fn: Work<T>, options: StepOptions<Fallback>): Promise<T | Fallback>;
+  /** Gives undefined if the ladder skips reflection. */
   <T>(kind: "reflection", fn: Work<T>): Promise<T | undefined>;
+  /** Rejects with a `BudgetExceededError` if a call inside is refused. */
   <T>(kind: string, fn: Work<T>): Promise<T>;
 }
 
@@ -56,7 +59,7 @@ export function publicFunctions(parts: Parts & { gate: Gate }, register: () => v
       return parts.pools.remainingFor(subjects);
     },
     step: ((kind: string, fn: Work<unknown>, options?: StepOptions<unknown>) =>
-      inStep(runtime, kind, fn, options)) as Step,
+      inStep(runtime, kind, fn, options)) as StepFunction,
     meteredTool: <Args extends unknown[], Result>(
       name: string,
       fn: (...args: Args) => Result,

@@ -4,14 +4,15 @@ import type { Runtime } from "../run/runtime.ts";
 import { inOwnRun } from "../run/supervise.ts";
 import { METERED } from "../run/tool-run.ts";
 
-/** These beat the policy's entry for the tool. */
+/** The options of `meteredTool`. Those that are left out come from the policy's entry for the tool. */
 export interface ToolOptions {
-  /** The price of one call. */
+  /** The price of one call, in dollars. */
   usd?: number | undefined;
+  /** The step kind of its calls, such as `verification`. */
   kind?: string | undefined;
 }
 
-/** @param started Gives the runtime, and is first called when the tool is. */
+/** @param started Registers Runledger and gives the runtime. Defining a tool must not do that yet, so only a call does. */
 export function meteredTool<Args extends unknown[], Result>(
   started: () => Runtime,
   name: string,

@@ -7,7 +7,13 @@ import { handleOf, type RunHandle } from "./run-handle.ts";
 
 type Grant = { usd: number } | undefined;
 
-/** Decides whether a run that has reached its `usd` ceiling gets more. With nothing, it takes the ladder. */
+/**
+ * Decides whether a run that has reached its `usd` ceiling gets more. Return the dollars to add, or nothing to have
+ * the run finish with what it has. A grant does not raise a tenant's limit.
+ *
+ * @example
+ * await withRun({ onCeiling: async (run) => ((await approved(run.spent)) ? { usd: 2 } : undefined) }, work);
+ */
 export type OnCeiling = (run: RunHandle) => Grant | PromiseLike<Grant>;
 
 /** Makes a run wait for `onCeiling` where it would be made to answer. */
@@ -22,9 +28,10 @@ export function askAtCeiling(parts: Parts, run: Run, onCeiling: OnCeiling): void
     });
     if (usd > 0)
       await control.grant(run, { id: randomUUID(), usd, origin: "onCeiling", at: new Date().toISOString() });
+    // Otherwise this pause has ended already, and the run may be in a later one.
     else if (pause.until === until) pause.decline();
   };
-  // Outside the run, where a model call of its own would wait for its answer.
+  // It is called outside the run, since a model call that it made inside would wait in the same pause.
   control.asksWith(run, () => void pools.ticker.outsideRuns(() => Promise.resolve().then(ask)));
 }
 

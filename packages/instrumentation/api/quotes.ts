@@ -12,38 +12,46 @@ import { textTokens } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 
+/** A tool call that the run might make. */
 export interface ToolAction {
+  /** Its name, as in the policy's `tools`. */
   tool: string;
-  /** Beats the policy's price. */
+  /** The price of one call, in dollars; by default the policy's. */
   usd?: number | undefined;
+  /** Its step kind, which decides the share of the budget that it may use. */
   kind?: string | undefined;
 }
 
+/** A model call that the run might make. */
 export interface ModelAction {
+  /** Its name, as it would be sent to the provider. */
   model: string;
   /** The messages or text to be sent, from which the input is estimated. */
   prompt?: unknown;
-  /** In place of `prompt`. */
+  /** The size of the input, if you know it. `prompt` is then not needed. */
   inputTokens?: number | undefined;
-  /** By default as long as this run's longest reply, or 1,000. */
+  /** The size of the reply. By default that of the run's longest so far, or 1,000 before the first. */
   outputTokens?: number | undefined;
+  /** Its step kind, which decides the share of the budget that it may use. */
   kind?: string | undefined;
 }
 
-/** A call that the run might make. */
+/** What `run.price` takes. */
 export type PlannedAction = ToolAction | ModelAction;
 
+/** One of the things that `run.choose` picks from: a call, or several in a row as `actions`. */
 export type Candidate = (PlannedAction | { actions: readonly PlannedAction[] }) & {
   /** What it is expected to be worth, in any unit that all candidates share. */
   gain: number;
 };
 
+/** What `run.price` gives. Nothing has been held or sent. */
 export interface Quote {
-  /** What it will probably cost; `Infinity` if a model has no price. */
+  /** What it will probably cost, in dollars; `Infinity` if a model has no price. */
   usd: number;
-  /** What would be held for it. */
+  /** The most that it can cost, which is held against the ceilings while it runs. */
   worstUsd: number;
-  /** From declared or observed latency; undefined if there is neither. */
+  /** How long it will probably take, by the policy or by earlier calls; undefined if neither tells. */
   ms: number | undefined;
   /** Whether it would be admitted now, whole, leaving room for a final answer. */
   affordable: boolean;

@@ -11,12 +11,13 @@ import { askAtCeiling, type OnCeiling } from "./on-ceiling.ts";
 import type { Parts } from "./parts.ts";
 import { handleOf, type RunHandle } from "./run-handle.ts";
 
+/** The options of `withRun`. A name that is not one of them is an error. */
 export interface RunOptions extends RunNaming {
-  /** Makes the run a worker that may spend what its supervisor, the run around it, awards. */
+  /** Asks the run around this one for money. This run may then spend only what it is awarded. */
   bid?: Bid | undefined;
   /** Makes the run a worker of a supervisor in another process, whose `run.lease()` gave this carrier. */
   lease?: Carrier | undefined;
-  /** Is asked for more money where the run would be made to answer. The run waits for it, up to `askFor`. */
+  /** Is asked for more money before the run is made to give its final answer. The run waits up to the policy's `askFor`. */
   onCeiling?: OnCeiling | undefined;
 }
 
@@ -32,7 +33,8 @@ export async function withRun<T>(
   const { runtime, leases } = parts;
   const { scope } = runtime;
   const { entry } = scope;
-  // A finished job is not the supervisor of the next one that it schedules, but a stopped one stays stopped.
+  // A job that has finished is not the parent of the next one that it schedules. One whose budget ran out is, so
+  // that it cannot earn a new budget that way.
   const parent =
     scope.run?.isOpen || scope.run?.ledger.ended ? scope.run : (entry?.parent() ?? runtime.processRun);
   const { taskClass, taskId, tenant, user, ceilings, id, bid, lease } = options;

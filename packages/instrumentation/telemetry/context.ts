@@ -14,7 +14,7 @@ import {
 import { host } from "./host.ts";
 
 /** Marks one `withContext` call. Nested calls share a `family`. */
-interface Scope {
+interface Mark {
   family: object;
   depth: number;
 }
@@ -28,8 +28,8 @@ interface Frame {
   covered?: Context | undefined;
 }
 
-const SCOPE = createContextKey("runledger scope");
-const scopeOf = (of: Context) => of.getValue(SCOPE) as Scope | undefined;
+const MARK = createContextKey("runledger.mark");
+const markOf = (of: Context) => of.getValue(MARK) as Mark | undefined;
 
 /** Follows the active context through async code, beside the host's context manager or in its place. */
 export class Contexts {
@@ -77,9 +77,9 @@ export class Contexts {
       this.#lentToApplication = true;
       for (const api of [context, applicationsApi()]) if (api) this.lendTo(api);
     }
-    const outer = scopeOf(active);
-    const scope: Scope = { family: outer?.family ?? {}, depth: (outer?.depth ?? 0) + 1 };
-    const entered = active.setValue(SCOPE, scope);
+    const outer = markOf(active);
+    const mark: Mark = { family: outer?.family ?? {}, depth: (outer?.depth ?? 0) + 1 };
+    const entered = active.setValue(MARK, mark);
     return { entered, shown: entered, covered };
   }
 }
@@ -120,9 +120,12 @@ function applicationsApi(): ContextAPI | undefined {
   }
 }
 
-/** A context from further out has escaped. One from another scope was bound on purpose, as by a job queue. */
+/**
+ * Whether the host shows a context from outside the innermost `withContext`, which means that it has lost ours. One
+ * from an unrelated `withContext` does not count: that was bound on purpose, as by a job queue.
+ */
 function hasEscaped(shown: Context, entered: Context): boolean {
-  const theirs = scopeOf(shown);
-  const ours = scopeOf(entered);
+  const theirs = markOf(shown);
+  const ours = markOf(entered);
   return !theirs || (theirs.family === ours?.family && theirs.depth < ours.depth);
 }

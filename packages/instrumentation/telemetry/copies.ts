@@ -24,13 +24,13 @@ export class Copier {
   /** A span that stands for `original`, and passes every change to it and to a copy. */
   withCopy(original: Span, name: string, options: SpanOptions, parent: Context): Span {
     this.#ids = original.spanContext();
-    return new Both(original, this.#tracer.startSpan(name, options, parent));
+    return new SpanPair(original, this.#tracer.startSpan(name, options, parent));
   }
 }
 
 type Args<Method extends keyof Span> = Parameters<Span[Method]>;
 
-class Both implements Span {
+class SpanPair implements Span {
   readonly #original: Span;
   readonly #copy: Span;
 

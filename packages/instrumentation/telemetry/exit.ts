@@ -35,7 +35,7 @@ export class Exit {
     beforeFatalSignals(() => this.#finish());
   }
 
-  /** Scripts end with `await sdk.shutdown()`, when a conversation's run is still open. */
+  /** Scripts often end with `await sdk.shutdown()` while a conversation's run is open, whose span would then be lost. */
   runHooksBeforeShutdown(provider: object & { shutdown?(): unknown }): void {
     const shutdown = provider.shutdown?.bind(provider);
     if (!shutdown) return;

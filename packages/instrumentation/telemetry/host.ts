@@ -42,12 +42,12 @@ export class HostProviders {
     return this.#meter ?? host().metrics;
   }
 
-  /** A host that has none yet hands over the API's proxy for the global one, whichever that will be. */
+  /** A host with no provider yet hands over the API's proxy. That is ignored, so that the global one is used. */
   useTracer(provider: Registry["trace"] & TracerProvider): void {
     this.#tracer = provider.getDelegate ? undefined : provider;
   }
 
-  /** A host that has none yet hands over the API's no-op, whose one meter answers to every name. */
+  /** A host with no provider yet hands over the API's no-op, known by its one meter for every name. That is ignored. */
   useMeter(provider: MeterProvider): void {
     this.#meter =
       provider.getMeter(SCOPE_NAME) === provider.getMeter(`${SCOPE_NAME}.other`) ? undefined : provider;

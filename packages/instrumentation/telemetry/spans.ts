@@ -61,7 +61,7 @@ export class Spans {
     return this.#copier.withCopy(span, name, start, only(parent));
   }
 
-  /** The tracer's span is never ended: it only lends its ids and its sampler's decision. */
+  /** A span that has ids and a sampling decision, and goes nowhere. The tracer's own is never ended. */
   startUnrecorded(name: string, start: SpanStart, around: Context): Span {
     const hostTracer = this.#hostTracer();
     // A host's sampler may go by attributes. Those that the `OTEL_*` variables name do not.

@@ -15,7 +15,7 @@ export const admitAtExec =
   (next) =>
   async (call) => {
     const around = runtime.scope;
-    // Admission here uses up the attempt's number.
+    // A copy, since this process's own admission resets the attempt's number, and `exec` needs it too.
     const scope = { ...around, retry: around.retry && { ...around.retry } };
     const here = await next(call);
     if (here.type === "answer") return here;
@@ -44,7 +44,7 @@ export const admitAtExec =
     throw refusedByExec(run, (await channel.ended)?.refusal);
   };
 
-/** The call as it would go out by this process's own ceilings. */
+/** The call as it would go out under this process's own ceilings, without its credentials. */
 function asAdmitted({ url, headers, body, request, signed, keepModel, insists }: ReadCall, edits: Edits) {
   const changes = signed ? {} : request.rewrite({ ...edits, noUsage: true });
   const plain = Object.entries({ ...headers, ...changes.headers }).filter(([name]) => !CREDENTIAL.test(name));
@@ -58,6 +58,7 @@ function asAdmitted({ url, headers, body, request, signed, keepModel, insists }:
   };
 }
 
+/** A call that both this process and `exec` hold. Each is told how it goes, and either can cut it off. */
 function admittedByBoth(
   run: Run,
   here: AdmittedCall,
@@ -70,9 +71,9 @@ function admittedByBoth(
   /** The id of a background reply that has yet to be fetched. */
   let awaited: string | undefined;
   const most = Math.min(here.mostToolCalls ?? Infinity, there.mostToolCalls ?? Infinity);
-  void channel.ended.then((parting) => {
+  void channel.ended.then((done) => {
     if (settling) return;
-    const error = refusedByExec(run, parting?.refusal);
+    const error = refusedByExec(run, done?.refusal);
     cutOff.abort(error);
     void here.settle(failureOf(error));
   });
@@ -96,7 +97,9 @@ function admittedByBoth(
     },
     async settle(ending) {
       const reply = ending.type === "status" ? undefined : ending.reply;
-      if (settling ? !awaited || !reply : cutOff.signal.aborted) return undefined;
+      // A call settles once, and again when its background reply is fetched. One that was cut off has settled.
+      const isDue = settling ? awaited && reply : !cutOff.signal.aborted;
+      if (!isDue) return undefined;
       const step = awaited ? reopen(awaited) : channel;
       settling = true;
       awaited = reply?.pending?.id;

@@ -9,12 +9,13 @@ export type SharedScope = Pick<Scope, "kind" | "branch" | "optional" | "hooked" 
   round: number | undefined;
 };
 
-/** It has no credential among its headers. */
+/** Asks `exec` to admit a model call. No credential is among its headers. */
 export type CallMessage = { type: "call"; scope: SharedScope } & Pick<
   ReadCall,
   "url" | "headers" | "body" | "signed" | "keepModel" | "insists"
 >;
 
+/** Asks `exec` to admit a tool call. `args` is only their fingerprint. */
 export interface ToolMessage {
   type: "tool";
   scope: SharedScope;
@@ -28,8 +29,9 @@ export interface FetchedMessage {
   id: string;
 }
 
-export type Opening = CallMessage | ToolMessage | FetchedMessage;
+export type FirstMessage = CallMessage | ToolMessage | FetchedMessage;
 
+/** A `BudgetExceededError` as JSON. */
 export interface SentRefusal {
   message: string;
   severity: Refusal["severity"];
@@ -41,7 +43,7 @@ export interface SentRefusal {
  * takes the step itself and reports how that went, with `settle` or `result`. Either side ends with `done`.
  */
 export type Message =
-  | Opening
+  | FirstMessage
   /** `exec` wants the call's input counted before it decides. It is answered with `counted`. */
   | { type: "count" }
   | { type: "counted"; tokens: number | undefined }
@@ -51,7 +53,7 @@ export type Message =
   | { type: "tools"; calls: readonly ToolCall[] }
   | { type: "held"; refusal?: SentRefusal | undefined }
   | { type: "stalled" }
-  /** A reply arrives without its functions, so what it showed of its cost and the gist of its text come beside it. */
+  /** JSON drops a reply's methods, so the results of `seen()` and the gist of its text are sent beside it. */
   | { type: "settle"; ending: CallEnding; seen: SeenUsage | undefined; gist: string | undefined }
   | { type: "result"; result: string; failed: boolean; gist: Gist }
   | { type: "done"; refusal?: SentRefusal | undefined };

@@ -11,7 +11,7 @@ import { type Channel, Tunnel } from "./tunnel.ts";
 /** What `RUNLEDGER_EXEC` holds, as JSON. */
 export interface ExecLink extends Routes {
   labels: RunLabels;
-  /** The `exec` that started that one, whose gate its own addresses lead to. */
+  /** For an `exec` inside another: the outer one, whose gate the inner one's provider addresses lead to. */
   outer?: ExecLink | undefined;
 }
 
@@ -42,7 +42,7 @@ export class ExecParent {
   /** Asks it to admit a step. */
   ask(
     scope: Scope,
-    opening: Omit<CallMessage, "scope"> | Omit<ToolMessage, "scope"> | Omit<FetchedMessage, "scope">,
+    first: Omit<CallMessage, "scope"> | Omit<ToolMessage, "scope"> | Omit<FetchedMessage, "scope">,
   ): Channel {
     if (!this.#tunnel?.isOpen) {
       const { port, token } = this.link;
@@ -50,7 +50,7 @@ export class ExecParent {
       socket.write(`CONNECT ${token}:${port} HTTP/1.1\r\n\r\n`);
       this.#tunnel = new Tunnel(socket);
     }
-    return this.#tunnel.open({ ...opening, scope: this.#shared(scope) });
+    return this.#tunnel.open({ ...first, scope: this.#shared(scope) });
   }
 
   #shared({ kind, round, branch, optional, hooked, retry }: Scope): SharedScope {

@@ -1,19 +1,19 @@
 import type { Socket } from "node:net";
 import { createInterface } from "node:readline";
-import type { Message, Opening } from "./messages.ts";
+import type { FirstMessage, Message } from "./messages.ts";
 
 /** The message with which one side has ended a step; undefined if its process has gone. */
-export type Parting = Extract<Message, { type: "done" }> | undefined;
+type Done = Extract<Message, { type: "done" }> | undefined;
 
 /** One side of one step in a tunnel. */
 export class Channel {
   /** Resolves when the other side has ended the step. */
-  readonly ended: Promise<Parting>;
+  readonly ended: Promise<Done>;
   readonly #write: (message: Message) => void;
   readonly #forget: () => void;
   readonly #inbox: Message[] = [];
   readonly #readers: ((message: Message | undefined) => void)[] = [];
-  #end!: (parting: Parting) => void;
+  #end!: (done: Done) => void;
   #isOpen = true;
 
   constructor(write: (message: Message) => void, forget: () => void) {
@@ -58,7 +58,7 @@ export class Tunnel {
   #opened = 0;
 
   /** @param serve Is given each step that the other side opens. */
-  constructor(socket: Socket, serve?: (channel: Channel, opening: Opening) => void) {
+  constructor(socket: Socket, serve?: (channel: Channel, first: FirstMessage) => void) {
     this.#socket = socket;
     const close = () => socket.destroy();
     socket.setNoDelay().on("error", close).on("end", close);
@@ -82,9 +82,9 @@ export class Tunnel {
     return !this.#socket.destroyed;
   }
 
-  open(opening: Opening): Channel {
+  open(first: FirstMessage): Channel {
     const channel = this.#channel(++this.#opened);
-    channel.send(opening);
+    channel.send(first);
     return channel;
   }
 

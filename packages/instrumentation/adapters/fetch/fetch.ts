@@ -88,8 +88,8 @@ const inKind = (body: string, original: RequestInit["body"]): string | Blob =>
     ? body
     : new Blob([body], { type: original instanceof Blob ? original.type : "" });
 
-/** Not by its class, since undici's package and some servers have their own. */
-const requestIn = (input: Input): Request | undefined =>
+/** The `Request`, if the input is one. It is not told by its class, since undici's package and some servers have their own. */
+export const requestIn = (input: Input): Request | undefined =>
   typeof input === "object" && input !== null && "url" in input ? input : undefined;
 
 /** undici's `MockAgent` sends a request that it does not expect on to the network, so it must see the caller's own. */

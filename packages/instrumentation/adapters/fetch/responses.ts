@@ -63,7 +63,7 @@ function untilEnd(body: Body, onEnd: () => void): Body {
   };
 }
 
-/** It holds no chunk itself, since a stream that fails drops those that it holds. */
+/** A stream that reads only when it is read. One that read ahead would drop those chunks if the body then failed. */
 function byteStreamOf(body: Body): ReadableStream<Uint8Array> {
   let cancelled = false;
   return new ReadableStream({

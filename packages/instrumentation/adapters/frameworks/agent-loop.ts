@@ -69,7 +69,7 @@ export function beginLoop(
 function runAround(runtime: Runtime, scope: Scope, facts: RunFacts): Run | undefined {
   const { run, entry } = scope;
   if (run || !entry) return runtime.runOf(scope);
-  // It may be one job of a worker that the request started.
+  // After the response, the loop may be an unrelated job of a worker that the request started.
   if (entry.answered) return undefined;
   // So that a request which is not yet a run can be matched by its agent.
   Object.assign(entry.facts, facts);

@@ -19,7 +19,7 @@ type GenerateText = (options: Options) => Promise<unknown>;
 /** Every way of reading the result draws on `baseStream`. */
 type StreamText = (options: Options) => { baseStream: ReadableStream };
 
-/** On each tool of ours, the user's own. */
+/** Where a metered copy of a tool keeps the user's own, so that it is never wrapped twice. */
 const ORIGINAL = Symbol("runledger.original");
 
 function metered(runtime: Runtime, name: string, given: Tools[string]): Tools[string] {

@@ -25,7 +25,7 @@ export interface Loop {
 /** The steps that a graph is given to finish in, once it has left a cycle. */
 const STEPS_TO_FINISH = 4;
 
-/** The policy leaves the step out, while the run still has budget. */
+/** Whether it was the step's kind that was refused, while the run still has budget. */
 const isLeftOut = ({ exceeded }: BudgetExceededError) =>
   /^(partitions\.|decay\.|skip_reflection)/.test(exceeded);
 
@@ -90,7 +90,7 @@ export class GraphWalk {
     }
   }
 
-  /** Code waits for the value of such a task, so it is never passed over. */
+  /** Gives a task of the functional API its kind. Code waits for its value, so it is never passed over. */
   prepareCall(task: Task): void {
     const { proc, name } = task;
     const kind = this.#run.ledger.policy.nodeKinds.get(name);
@@ -100,7 +100,7 @@ export class GraphWalk {
     task.proc = Object.assign(Object.create(proc), { invoke });
   }
 
-  /** A graph that went past a refusal and then ended without an answer fails closed. */
+  /** Throws the refusal that the graph went on past, if the graph has then ended without an answer. */
   finish(): void {
     if (!this.#refused) return;
     const { exceeded, trajectory } = this.#run;
@@ -164,7 +164,9 @@ export class GraphWalk {
   }
 }
 
+/** The two ways through a node. */
 interface Ways {
+  /** Runs it, and then follows its edges. */
   whole(): Promise<unknown>;
   /** Follows the node's edges without running it. */
   edges: (() => Promise<unknown>) | undefined;

@@ -14,7 +14,7 @@ import { mcp } from "./mcp.ts";
 import { openAiAgents } from "./openai-agents.ts";
 import { blameBudget } from "./required-tool.ts";
 
-/** Finds the runs and tool calls of agent frameworks. It loads none of them. */
+/** Hooks the agent frameworks, and the other packages whose classes need a loader. It loads none of them. */
 export function hookFrameworks(gate: Gate, leases: Leases): void {
   const { runtime } = gate;
   runtime.plugins.explainFailure = (run, error) => {

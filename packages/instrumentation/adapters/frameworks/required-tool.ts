@@ -1,4 +1,5 @@
-// From version 6 the AI SDK fails a call that had to call a tool and did not, as a run's last call does not.
+// From version 6 the AI SDK throws when a call that requires a tool is answered in text. That happens to a run's
+// last call, whose tools the ladder has switched off.
 import { refusal } from "../../../core/index.ts";
 import type { Run } from "../../run/run.ts";
 

@@ -34,7 +34,7 @@ async function dial(origin: string, lease: GrantedLease): Promise<Line | undefin
 
 function attempt(url: URL): Promise<Line | typeof NOT_HERE | undefined> {
   const { request } = process.getBuiltinModule(url.protocol === "https:" ? "node:https" : "node:http");
-  // Should a proxy drop the expectation and an application take this for work, its lease allows nothing.
+  // If a proxy drops `expect`, the application may take this for work. The lease in it then allows no spending.
   const headers = { expect: EXPECTATION, "transfer-encoding": "chunked", baggage: `${LEASE_KEY}=none` };
   return new Promise((resolve) => {
     const outgoing = request(url, { method: "OPTIONS", headers, agent: false }, (response) => {

@@ -18,7 +18,7 @@ function lenderTo(leases: Leases, client: McpClient): { run: Run | undefined; to
   if (url instanceof URL)
     return { run: leases.lenderFor(url, runtime.telemetry.activeContext()), to: url.host };
   const to = client.getServerVersion()?.name ?? "";
-  return { run: leases.goTo(to, "") ? runtime.runOf() : undefined, to };
+  return { run: leases.propagatesTo(to, "") ? runtime.runOf() : undefined, to };
 }
 
 /** Sends a tool call, with a lease in its `_meta` if its server is a listed worker. */

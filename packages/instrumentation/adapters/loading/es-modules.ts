@@ -15,7 +15,7 @@ interface BunLoader {
 /** Code to run at the end of each ES module whose URL has this part. */
 export type Epilogues = [part: string, code: string][];
 
-/** Earlier releases have `registerHooks` too, but with it they cannot import some CommonJS modules. */
+/** Whether `registerHooks` is safe. Before 22.22.3, 24.11.1 and 25.1 it breaks the import of some CommonJS modules. */
 function hasInThreadHooks(): boolean {
   const [major = 0, minor = 0, patch = 0] = process.versions.node.split(".").map(Number);
   const fixedIn = { 22: 22_003, 24: 11_001, 25: 1_000 }[major];
@@ -44,7 +44,7 @@ function appendInThread(epilogues: Epilogues): void {
   (Module as unknown as { registerHooks(hooks: { load: Load }): void }).registerHooks({ load });
 }
 
-/** A plugin is not told a file's format, so it takes a Bun that is known to load CommonJS through one too. */
+/** A plugin is not told a file's format, so this needs a Bun whose plugins can load CommonJS too. */
 function appendInBun(Bun: BunLoader, epilogues: Epilogues): void {
   if (Bun.semver.order(Bun.version, "1.5.0") < 0) throw new Error("that takes Bun 1.5 or later");
   const parts = epilogues.map(

@@ -6,7 +6,7 @@ import { inWorkerd } from "../../telemetry/index.ts";
 import { watchCommonJs } from "./commonjs.ts";
 import { appendToModules, type Epilogues, importedModule } from "./es-modules.ts";
 import type { FunctionHook, Hook } from "./hook.ts";
-import { Installed } from "./installed.ts";
+import { InstalledPackages } from "./installed.ts";
 import { replaceFunctions } from "./replace-functions.ts";
 
 /** The global through which an ES module hands over its class. */
@@ -15,7 +15,7 @@ const LOADED = "runledger.loaded";
 /** Applies each hook to the copies of its class that have loaded, and to those that load later. */
 export function installHooks(hooks: readonly Hook[], functionHook: FunctionHook, warnings: Warnings): void {
   if (inWorkerd()) return;
-  const installed = new Installed(warnings);
+  const installed = new InstalledPackages(warnings);
   const patched = new WeakSet<object>();
 
   function patch(hook: Hook, target: unknown): void {

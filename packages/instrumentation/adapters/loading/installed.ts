@@ -20,7 +20,7 @@ const ADVICE: Record<string, string> = {
 };
 
 /** The packages that the application can load. */
-export class Installed {
+export class InstalledPackages {
   readonly #folders = moduleFolders();
   readonly #warnings: Warnings;
 

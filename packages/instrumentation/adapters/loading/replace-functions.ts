@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { appendToCommonJs } from "./commonjs.ts";
 import type { Epilogues } from "./es-modules.ts";
 import type { FunctionHook } from "./hook.ts";
-import type { Installed } from "./installed.ts";
+import type { InstalledPackages } from "./installed.ts";
 
 /** The global through which a module swaps a function for its replacement. */
 const REPLACE = "runledger.replace";
@@ -12,7 +12,7 @@ const REPLACE = "runledger.replace";
 /** Applies the hook to each CommonJS copy that loads from now on, and gives the code that does so in an ES module. */
 export function replaceFunctions(
   { package: name, files, majors, functions }: FunctionHook,
-  installed: Installed,
+  installed: InstalledPackages,
 ): Epilogues {
   /** Whether the copy that has this module is one for the hook. */
   const suits = (path: string, file: string): boolean => {

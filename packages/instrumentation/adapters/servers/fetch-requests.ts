@@ -1,6 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { Leases } from "../../sharing/leases/leases.ts";
-import { AFRESH, type Outgoing, RequestEntry, Requests } from "./request-entry.ts";
+import { EMPTY_SCOPE, type Outgoing, RequestEntry, Requests } from "./request-entry.ts";
 
 /** A request to a handler that takes a `Request` and returns a `Response`. Its host says how far the response has got. */
 export class FetchRequest extends EventEmitter implements Outgoing {
@@ -30,7 +30,7 @@ export class FetchRequest extends EventEmitter implements Outgoing {
     };
     let result: T;
     try {
-      result = this.#leases.runtime.inScope({ ...AFRESH, entry: this.entry }, handler);
+      result = this.#leases.runtime.inScope({ ...EMPTY_SCOPE, entry: this.entry }, handler);
     } catch (error) {
       return failed(error);
     }

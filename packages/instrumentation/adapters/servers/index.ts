@@ -7,7 +7,7 @@ import type { Leases } from "../../sharing/leases/leases.ts";
 import { patchExports } from "../loading/patch-exports.ts";
 import { watchBunServers } from "./bun.ts";
 import { nextRequests } from "./next.ts";
-import { AFRESH, type Exchange, type Outgoing, RequestEntry, Requests } from "./request-entry.ts";
+import { EMPTY_SCOPE, type Outgoing, RequestEntry, Requests, type Served } from "./request-entry.ts";
 
 /**
  * Makes each incoming HTTP request a boundary. A server is found at its first connection, so it may be
@@ -17,8 +17,8 @@ export function watchServers(leases: Leases): void {
   const requests = new Requests(leases);
   const watched = new WeakSet<EventEmitter>();
   const { runtime } = leases;
-  const begin = <T>(exchange: Exchange, handle: () => T) =>
-    enter(runtime, new RequestEntry(requests, exchange), exchange.request as EventEmitter, handle);
+  const begin = <T>(served: Served, handle: () => T) =>
+    enter(runtime, new RequestEntry(requests, served), served.request as EventEmitter, handle);
   const watch = (server: EventEmitter | undefined) => {
     if (!server || watched.has(server)) return;
     watched.add(server);
@@ -31,31 +31,31 @@ export function watchServers(leases: Leases): void {
   requests.routes.watchFastify();
   watchBunServers(leases);
   const missed = nextRequests((request, response, handle) =>
-    runtime.scope.entry ? handle() : begin(exchangeOf(request, response), handle),
+    runtime.scope.entry ? handle() : begin(servedOf(request, response), handle),
   );
   patchExports([missed], runtime.warnings);
 }
 
 function aroundRequests(
   server: EventEmitter,
-  handle: (exchange: Exchange, emit: () => boolean) => boolean,
+  handle: (served: Served, emit: () => boolean) => boolean,
 ): void {
   const own = Object.hasOwn(server, "emit") ? server.emit : undefined;
   server.emit = (event: string | symbol, ...args: unknown[]) => {
     const emit = (): boolean => (own ?? Object.getPrototypeOf(server).emit).call(server, event, ...args);
-    const exchange = exchangeIn(server, event, args);
-    return exchange ? handle(exchange, emit) : emit();
+    const served = servedIn(server, event, args);
+    return served ? handle(served, emit) : emit();
   };
 }
 
-function exchangeOf(request: IncomingMessage, response: Outgoing): Exchange {
+function servedOf(request: IncomingMessage, response: Outgoing): Served {
   return { method: request.method, target: request.url ?? "/", headers: request.headers, request, response };
 }
 
-function exchangeIn(server: EventEmitter, event: string | symbol, args: unknown[]): Exchange | undefined {
+function servedIn(server: EventEmitter, event: string | symbol, args: unknown[]): Served | undefined {
   if (event === "request" || event === "checkContinue") {
     const [request, response] = args as [IncomingMessage?, Outgoing?];
-    return request?.headers && response?.on ? exchangeOf(request, response) : undefined;
+    return request?.headers && response?.on ? servedOf(request, response) : undefined;
   }
   // An HTTP/2 server that has a request listener turns each stream into a request.
   if (event !== "stream" || server.listenerCount("request") > 0) return undefined;
@@ -67,7 +67,7 @@ function exchangeIn(server: EventEmitter, event: string | symbol, args: unknown[
 
 function enter<T>(runtime: Runtime, entry: RequestEntry, request: EventEmitter, emit: () => T): T {
   const { telemetry } = runtime;
-  return runtime.inScope({ ...AFRESH, entry }, () => {
+  return runtime.inScope({ ...EMPTY_SCOPE, entry }, () => {
     // A body's events come in the connection's context, and body parsers go on from them.
     const context = telemetry.activeContext();
     const emitOnRequest = request.emit;

@@ -19,7 +19,8 @@ export interface Outgoing extends EventEmitter {
   readonly closed?: boolean;
 }
 
-export interface Exchange {
+/** A request and its response, on any kind of server. */
+export interface Served {
   method: string | undefined;
   /** As it arrived: routers rewrite `request.url`. */
   target: string;
@@ -28,8 +29,8 @@ export interface Exchange {
   response: Outgoing;
 }
 
-/** A request owes nothing to the run that its server was started in. */
-export const AFRESH: Record<keyof Scope, undefined> = {
+/** A request inherits nothing from the run that its server was started in. */
+export const EMPTY_SCOPE: Record<keyof Scope, undefined> = {
   run: undefined,
   entry: undefined,
   kind: undefined,
@@ -42,6 +43,8 @@ export const AFRESH: Record<keyof Scope, undefined> = {
   retry: undefined,
   listener: undefined,
 };
+
+type RouteFacts = RunFacts & { template: string };
 
 const POLL_MS = 100;
 
@@ -61,10 +64,10 @@ export class Requests {
 export class RequestEntry implements Entry {
   readonly #runtime: Runtime;
   readonly #requests: Requests;
-  readonly #exchange: Exchange;
+  readonly #served: Served;
   /** The lease that a supervisor sent with the request. */
   readonly #lease: ReceivedLease | undefined;
-  #facts: RunFacts | undefined;
+  #facts: RouteFacts | undefined;
   #run: Run | undefined;
   #closedAt: number | undefined;
   /** The handler has gone on working after its response. */
@@ -72,12 +75,12 @@ export class RequestEntry implements Entry {
   /** The pause since the response closed, or since the latest of this many steps. */
   #pause: { steps: number; isOver(): boolean } | undefined;
 
-  constructor(requests: Requests, exchange: Exchange) {
+  constructor(requests: Requests, served: Served) {
     const { leases } = requests;
     this.#runtime = leases.runtime;
     this.#requests = requests;
-    this.#exchange = exchange;
-    const { headers, response } = exchange;
+    this.#served = served;
+    const { headers, response } = served;
     const text = this.#runtime.policy.acceptBaggage ? leaseIn(headers.baggage?.toString()) : undefined;
     const lease = text === undefined ? undefined : leases.receive(text);
     this.#lease = lease;
@@ -87,9 +90,9 @@ export class RequestEntry implements Entry {
     else response.on("close", () => this.#closed());
   }
 
-  get facts(): RunFacts {
+  get facts(): RouteFacts {
     if (this.#facts) return this.#facts;
-    const { method, target, headers, request } = this.#exchange;
+    const { method, target, headers, request } = this.#served;
     const route = pathIn(target);
     const header = (name: string) => (Object.hasOwn(headers, name) ? headers[name]?.toString() : undefined);
     this.#facts = {
@@ -102,12 +105,12 @@ export class RequestEntry implements Entry {
   }
 
   get entryPoint(): string {
-    return this.facts.template as string;
+    return this.facts.template;
   }
 
   /** The response is complete, so work that has a boundary of its own is no longer the request's. */
   get answered(): boolean {
-    return this.#exchange.response.writableEnded && !this.#lease;
+    return this.#served.response.writableEnded && !this.#lease;
   }
 
   run(): Run | undefined {
@@ -148,10 +151,10 @@ export class RequestEntry implements Entry {
   }
 
   #endRun(run: Run): void {
-    run.end((this.#exchange.response.statusCode ?? 200) >= 500 ? { error: undefined } : undefined);
+    run.end((this.#served.response.statusCode ?? 200) >= 500 ? { error: undefined } : undefined);
   }
 
-  /** A caller that hangs up does not stop the handler, which must not earn a new budget that way. */
+  /** Whether a step now is still the request's. A handler whose caller hangs up goes on, under the same budget. */
   get #takesSteps(): boolean {
     if (this.#closedAt === undefined) return true;
     if (this.#run) return this.#run.isOpen;
@@ -161,7 +164,7 @@ export class RequestEntry implements Entry {
   /** How long a run with nothing under way waits for another step. */
   #idleMs(run: Run): number {
     const { ledger } = run;
-    if (!this.#exchange.response.writableEnded) return ledger.policy.idleMs;
+    if (!this.#served.response.writableEnded) return ledger.policy.idleMs;
     if (!this.#goesOn || ledger.ended) return 0;
     return run.feature(WireTools).waiting ? ABANDONED_MS : PAUSE_MS;
   }

@@ -11,6 +11,8 @@ export interface ServerEvent {
 
 const LAST_EVENT = /^(response\.(completed|incomplete|failed|error)|error)$/;
 
+const EVENT_STREAM: Record<string, string> = { "content-type": "text/event-stream" };
+
 /** The response that the server owes a lane. */
 interface Awaited {
   events: ChunkQueue;
@@ -67,7 +69,7 @@ export class Lane {
   receive(text: string, { type = "", status }: ServerEvent): boolean {
     if (!this.#awaited) return false;
     const { events, begin, end } = this.#awaited;
-    // Only the first event decides.
+    // The first event gives the reply its status. Later calls of `begin` do nothing.
     if (type === "error" && status)
       begin({ status, header: () => undefined, openBody: () => bodyOfBytes(text) });
     else begin({ status: 200, header: (name) => EVENT_STREAM[name], openBody: () => events });
@@ -85,5 +87,3 @@ export class Lane {
     this.#awaited?.end();
   }
 }
-
-const EVENT_STREAM: Record<string, string> = { "content-type": "text/event-stream" };

@@ -5,7 +5,7 @@ import type { Run } from "../../run/run.ts";
 
 const pausedUntil = (run: Run) => (run.ledger.asks ? run.feature(Pause).until : undefined);
 
-/** A child run is a part of its parent's line, unless it waits for a grant of its own. */
+/** Whether `runledger runs` shows it. A child run is shown only while it waits for a grant of its own. */
 export const isListed = (run: Run): boolean =>
   !run.ledger.ended && (pausedUntil(run) !== undefined || (run.isOpen && !run.parent?.ledger.enforced));
 

@@ -4,8 +4,10 @@ import type { Run } from "../../run/run.ts";
 import type { Ticker, TickerTask } from "../pools/ticker.ts";
 import { describeOpenRun, isListed } from "./describe.ts";
 
-/** Orders are read this often, and the list of runs is written this often. */
-const [READ_MS, WRITE_MS] = [450, 950];
+/** How often the orders are read. */
+const READ_MS = 450;
+/** How often the list of runs is written. */
+const WRITE_MS = 950;
 /** A step does not start on orders that are older than this. */
 const FRESH_MS = 1500;
 /** Reading goes on this long after the last run, so that the next one need not wait for it. */

@@ -17,24 +17,30 @@ import { admit } from "../../run/admission.ts";
 import { nextTurn } from "../../run/clock.ts";
 import type { Run } from "../../run/run.ts";
 
+/**
+ * A worker's request for a part of its supervisor's budget. Bids that are made together are decided together: each
+ * gets a little, and the rest goes by gain per dollar.
+ */
 export interface Bid {
+  /** The dollars that it asks for. It may be awarded less, or nothing. */
   usd: number;
   /** What the work is expected to be worth, in any unit that the supervisor's workers share. */
   gain: number;
 }
 
-interface Entry {
+interface PlacedBid {
   worker: Run;
   award: Account;
   amount: number;
   gain: number;
 }
 
+/** A run's part in bidding, as a worker or as a supervisor. */
 class Bidding {
   /** A worker's award. */
   award: Account | undefined;
   /** The bids made to a supervisor in this turn of the event loop, which are decided together. */
-  round: { entries: Entry[]; awards: Promise<number[]> } | undefined;
+  round: { bids: PlacedBid[]; awards: Promise<number[]> } | undefined;
 }
 
 /** A worker's ceiling on money, which starts at nothing and grows with each award. */
@@ -65,34 +71,34 @@ export async function placeBid(worker: Run, bid: Bid): Promise<number> {
   if (!supervisor || !award)
     throw new TypeError("Only a worker that was started with withRun({ bid }) can bid again.");
   const bidding = supervisor.feature(Bidding);
-  bidding.round ??= { entries: [], awards: nextTurn().then(() => decide(supervisor)) };
+  bidding.round ??= { bids: [], awards: nextTurn().then(() => decide(supervisor)) };
   const { round } = bidding;
-  const index = round.entries.push({ worker, award, amount: toNanos(bid.usd), gain: bid.gain }) - 1;
+  const index = round.bids.push({ worker, award, amount: toNanos(bid.usd), gain: bid.gain }) - 1;
   return toUsd((await round.awards)[index] ?? 0);
 }
 
 async function decide(supervisor: Run): Promise<number[]> {
   const bidding = supervisor.feature(Bidding);
-  const entries = bidding.round?.entries ?? [];
+  const bids = bidding.round?.bids ?? [];
   bidding.round = undefined;
   const { ledger } = supervisor;
   const place = { kind: GENERATION };
   const accounts = ledger.accountsFor(place).filter((account) => !account.isDrawn);
   const standing = { ledger, place, accounts };
-  const wanted = entries.reduce((sum, { amount }) => sum + amount, 0);
+  const wanted = bids.reduce((sum, { amount }) => sum + amount, 0);
   let granted: number[] = [];
   const ask = ({ mayWait }: Moment) => {
     const waiting = mayWait && waitToLend(standing, wanted);
     if (waiting) return waiting;
-    granted = allocate(ledger.ended ? 0 : lendable(standing)[USD], entries);
-    for (const [index, entry] of entries.entries()) give(entry, granted[index] ?? 0);
+    granted = allocate(ledger.ended ? 0 : lendable(standing)[USD], bids);
+    for (const [index, bid] of bids.entries()) give(bid, granted[index] ?? 0);
     return { type: "admit" as const };
   };
   await admit({ run: supervisor, kind: place.kind, demand: () => ({ need: NOTHING, want: NOTHING }), ask });
   return granted;
 }
 
-function give({ worker, award, amount, gain }: Entry, given: number): void {
+function give({ worker, award, amount, gain }: PlacedBid, given: number): void {
   award.limit[USD] += given;
   const attributes = { [ATTR.bidUsd]: toUsd(amount), [ATTR.bidGain]: gain, [ATTR.awardUsd]: toUsd(given) };
   worker.span.span.addEvent(EVENT_PREFIX + (given > 0 ? "award" : "bid_refused"), attributes, worker.now());

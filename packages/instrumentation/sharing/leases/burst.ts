@@ -1,14 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Run } from "../../run/run.ts";
 
-/** A worker takes seconds, so its lease can wait this long for the next one, and this long in all. */
+/** Leases that start within this of each other are one burst. A worker takes seconds, so the wait is not felt. */
 const QUIET_MS = 20;
+/** No lease waits longer than this for the rest of its burst. */
 const LONGEST_MS = 250;
 
 /** Leases that start together. */
 interface Burst {
   size: number;
-  /** Those not yet minted. */
+  /** Those not yet granted. */
   left: number;
 }
 

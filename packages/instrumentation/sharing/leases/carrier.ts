@@ -7,13 +7,15 @@ import type { Run } from "../../run/run.ts";
 import type { Leases } from "./leases.ts";
 import type { ReceivedLease } from "./received-lease.ts";
 
-/** Plain data for a queue message. */
+/** A lease as plain data, to put in a queue's message. It can be taken up once. */
 export interface Carrier {
+  /** The value of a W3C `baggage` header that holds the lease. */
   baggage: string;
 }
 
+/** The options of `run.lease`. */
 export interface LeaseOptions {
-  /** A fixed amount, if the run has it. By default a share of what is left. */
+  /** The dollars to set aside, as far as the run has them. By default a share of what is left: half, for one alone. */
   usd?: number | undefined;
   /** Names the worker on the trajectory and the span. */
   to?: string | undefined;
@@ -23,11 +25,14 @@ export interface LeaseOptions {
 export interface Lease {
   /** For the worker's `withRun({ lease })`. */
   readonly carrier: Carrier;
-  /** For a child process that loads Runledger, all of which is then the worker. */
+  /** Variables for a child process that loads Runledger. The whole of that process is then the worker. */
   readonly env: Record<string, string>;
   /**
-   * Takes back what was not spent, given the worker's `result.receipt`, or nothing once a child process
-   * has exited. A lease that has no receipt when its run ends counts as spent.
+   * Takes back what the worker has not spent. Pass its `result.receipt`, or for a child process call it with
+   * nothing once that has exited. A lease that has no receipt when its run ends counts as spent.
+   *
+   * @example
+   * lease.settle(reply.receipt);
    */
   settle(receipt?: string): void;
 }
@@ -62,7 +67,7 @@ export async function leaseFrom(
   return {
     carrier: { baggage: granted.baggage(theirs.join(",")) },
     get env() {
-      // Nothing would remove the folder of a lease that is settled already.
+      // A lease that is settled already gets no folder, since nothing would remove it.
       if (!granted.isOpen) return { RUNLEDGER_LEASE: "settled" } as Record<string, string>;
       if (!folder) {
         folder = mkdtempSync(join(tmpdir(), "runledger-"));

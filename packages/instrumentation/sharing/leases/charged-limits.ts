@@ -4,7 +4,8 @@ import type { Run } from "../../run/run.ts";
 import type { Pools } from "../pools/pools.ts";
 
 // A supervisor charges a lease to its own limits, so a worker under the same ones must not charge them again.
-// That is said in the pool and not in the lease: it is then known to be the same pool, and nobody can forge it.
+// The supervisor notes this in the pool, not in the lease. A worker that finds the note is then sure to use the same
+// pool, and no caller can forge it.
 
 const keyOf = (leaseId: string) => `lease:${leaseId}`;
 

@@ -39,7 +39,7 @@ interface Terms {
   reachable: boolean;
 }
 
-/** A lease at its parent: held in the ledger from when it is minted until its receipt comes, or never does. */
+/** A lease at its supervisor: held in the ledger from when it is granted until its receipt comes, or never does. */
 export class GrantedLease {
   readonly type = "admit";
   readonly id: string;

@@ -5,7 +5,7 @@ import type { Runtime } from "../../run/runtime.ts";
 import { scopeOf } from "../../run/scope.ts";
 import type { Pools } from "../pools/pools.ts";
 import type { GrantedLease } from "./granted-lease.ts";
-import { type Lending, lend } from "./lend.ts";
+import { type LeaseRequest, lend } from "./lend.ts";
 import { ReceivedLease } from "./received-lease.ts";
 import type { TopUpClient } from "./top-up-client.ts";
 
@@ -26,8 +26,8 @@ export class Leases {
     this.#pools = pools;
   }
 
-  async grant(run: Run, lending: Lending): Promise<GrantedLease> {
-    const lease = await lend(this.#pools, run, lending);
+  async grant(run: Run, request: LeaseRequest): Promise<GrantedLease> {
+    const lease = await lend(this.#pools, run, request);
     if (lease.isOpen) this.#granted.set(lease.id, lease);
     void lease.settled.then(() => this.#granted.delete(lease.id));
     return lease;
@@ -60,7 +60,7 @@ export class Leases {
   }
 
   /** Whether the policy's `propagateTo` lists a host: by name or as `*.domain`, with or without its port. */
-  goTo(hostname: string, port: string): boolean {
+  propagatesTo(hostname: string, port: string): boolean {
     const host = hostname.toLowerCase();
     return this.runtime.policy.propagateTo.some((entry) => {
       const name = entry.endsWith(`:${port}`) ? entry.slice(0, -port.length - 1) : entry;
@@ -71,7 +71,7 @@ export class Leases {
   /** The run that should lend to a request for this URL, if one should. */
   lenderFor(url: URL, context: Context): Run | undefined {
     const port = url.port || (url.protocol === "https:" ? "443" : "80");
-    return this.goTo(url.hostname, port) ? this.runtime.runOf(scopeOf(context)) : undefined;
+    return this.propagatesTo(url.hostname, port) ? this.runtime.runOf(scopeOf(context)) : undefined;
   }
 
   /** Why a lease must not be spent, if it must not. Otherwise it is now taken. */

@@ -26,7 +26,7 @@ import { Pot } from "./pot.ts";
 import { leaseOf } from "./received-lease.ts";
 import { TopUpServer } from "./top-up-server.ts";
 
-export interface Lending {
+export interface LeaseRequest {
   /** The host, tool or queue that the lease goes to. */
   to: string;
   context: Context;
@@ -40,14 +40,14 @@ export interface Lending {
 const WITHOUT_CEILING = toNanos(20);
 
 /**
- * Mints a lease. Leases that start together share what the run can lend, evenly. One alone gets half,
- * since more may follow and not every lease can be topped up, unless its run was given a ceiling or an award
- * for the purpose. With Redis the money goes into one pot instead, for all of them.
+ * Grants a lease. Leases that start together share evenly what the run can lend. One alone gets half, since more may
+ * follow and not every lease can be topped up. A child run with a tighter ceiling or an award of its own lends all of
+ * that. With Redis the money goes into one pot instead, which all the workers draw on.
  */
 export async function lend(
   pools: Pools,
   run: Run,
-  { to, context, usd, dial }: Lending,
+  { to, context, usd, dial }: LeaseRequest,
 ): Promise<GrantedLease> {
   const scope = scopeOf(context);
   const { ledger, root } = run;
@@ -55,20 +55,20 @@ export async function lend(
   const { kind } = place;
   // What is drawn from a supervisor's pot is drawn by the worker that spends it.
   const accountsNow = () => ledger.accountsFor(place).filter((account) => account !== leaseOf(run)?.drawn);
-  const url = usd === undefined && !leaseOf(run)?.drawn ? run.policy.pool.url : undefined;
+  const usesPot = usd === undefined && !leaseOf(run)?.drawn && run.policy.pool.url !== undefined;
   const openPot = () =>
     [...root.feature(ExtraFunding).sources].find(
       (pot): pot is Pot => pot instanceof Pot && pot.run === run && pot.kind === kind && pot.isOpen,
     );
-  const can = (accounts: readonly Account[]) =>
+  const canLend = (accounts: readonly Account[]) =>
     ledger.ended ? (NOTHING as Amount) : lendable({ ledger, place, accounts });
 
   const burst = await root.feature(Bursts).join();
   /** Its share of what these accounts can lend. */
   const shareOf = (accounts: readonly Account[]): Amount => {
-    const all = can(accounts);
-    const own = can(accounts.filter((account) => account === ledger.account || account.role === "award"));
-    const above = run.parent && can(run.parent.ledger.accountsFor(place));
+    const all = canLend(accounts);
+    const own = canLend(accounts.filter((account) => account === ledger.account || account.role === "award"));
+    const above = run.parent && canLend(run.parent.ledger.accountsFor(place));
     const share = amountOf((each) => {
       const allotted = above !== undefined && own[each] < above[each];
       const among = allotted ? 1 : burst.size === 1 ? 2 : burst.left;
@@ -81,18 +81,18 @@ export async function lend(
   /** What the lease takes of these accounts: its share, or all for a pot that the outermost run opens. */
   const takenOf = (accounts: readonly Account[]): Amount => {
     const share = shareOf(accounts);
-    if (url !== undefined && !run.parent) share[USD] = can(accounts)[USD];
+    if (usesPot && !run.parent) share[USD] = canLend(accounts)[USD];
     if (openPot()) share[USD] = 0;
     return share;
   };
 
-  /** Its part of the accounts that are drawn on, which is worked out while they still show all that they can draw. */
-  let drawn: Amount | undefined;
+  /** Its share where some accounts draw on a pool. Worked out before admission, when they show only what is drawn. */
+  let planned: Amount | undefined;
   const demand = () => {
     const accounts = accountsNow();
     const here = accounts.filter((account) => !account.isDrawn);
     if (here.length === accounts.length) return { need: NOTHING, want: NOTHING };
-    drawn = shareOf(accounts);
+    planned = shareOf(accounts);
     const need = bounded(takenOf(accounts));
     if (takenOf(here)[USD] === Infinity) need[USD] = Math.min(need[USD], usd ?? WITHOUT_CEILING);
     return { need, want: need };
@@ -103,15 +103,11 @@ export async function lend(
     const accounts = accountsNow();
     const waiting = mayWait && waitToLend({ ledger, place, accounts }, usd ?? Infinity);
     if (waiting) return waiting;
-    const atHand = can(accounts);
-    const limit = drawn
-      ? amountOf((each) => Math.min(atHand[each], (drawn as Amount)[each]))
-      : shareOf(accounts);
+    const limit = planned ? least(planned, canLend(accounts)) : shareOf(accounts);
     burst.left--;
-    if (url !== undefined && limit[USD] !== Infinity && !ledger.ended) {
-      pot =
-        openPot() ??
-        new Pot(run, kind, pools.of(run.policy).pool, accounts, (run.parent ? limit : can(accounts))[USD]);
+    if (usesPot && limit[USD] !== Infinity && !ledger.ended) {
+      const amount = (run.parent ? limit : canLend(accounts))[USD];
+      pot = openPot() ?? new Pot(run, kind, pools.of(run.policy).pool, accounts, amount);
       limit[USD] = Infinity;
     }
     return new GrantedLease({
@@ -131,6 +127,8 @@ export async function lend(
     void pools.ticker.outsideRuns(() => root.feature(TopUpServer).serve(lease, () => dial(lease)));
   return lease;
 }
+
+const least = (one: Amount, other: Amount): Amount => amountOf((each) => Math.min(one[each], other[each]));
 
 /** Nothing is held where there is no limit. */
 const bounded = (limit: Amount): Amount => amountOf((each) => (limit[each] === Infinity ? 0 : limit[each]));

@@ -7,7 +7,7 @@ export type Message =
   | { type: "grant"; usd: number }
   /** The worker is to give back what it has not used, down to `share` while it is at work. */
   | { type: "recall"; share: number }
-  /** `returning` is what it still has and may not spend. */
+  /** The answer to a recall. `returning` is what the worker still holds and might yet give back. */
   | { type: "release"; released: number; returning: number };
 
 const FIGURES = {
@@ -17,7 +17,7 @@ const FIGURES = {
   release: ["released", "returning"],
 };
 
-/** Several times the longest that we write. */
+/** Of one message. It is several times the longest that we write. */
 const MAX_LENGTH = 1024;
 
 export function readMessage(text: string): Message | undefined {
@@ -44,7 +44,7 @@ export class Line {
     });
   }
 
-  /** Starts reading. A message that is not in order is passed over. */
+  /** Starts reading. A malformed message is ignored. */
   listen(hear: (message: Message) => void): void {
     let rest = "";
     this.#input.setEncoding("utf8").on("data", (chunk: string) => {

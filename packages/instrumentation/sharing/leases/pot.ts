@@ -17,9 +17,11 @@ import type { CounterKey } from "../pools/pool-accounts.ts";
 import { leaseStep } from "./lease-step.ts";
 
 const KEEP_MS = 24 * 3_600_000;
+/** After finding the pot empty, the supervisor leaves it alone for this long. */
 const EMPTY_MS = 250;
-/** A worker's last write to the pot races its receipt. The supervisor looks this often, for this long. */
-const [LOOK_MS, LAST_WRITE_MS] = [10, 1000];
+/** A worker's last write to the pot may come after its receipt. The supervisor waits this long for it. */
+const LAST_WRITE_MS = 1000;
+const POLL_MS = 10;
 const SUPERVISOR = "supervisor";
 
 export const potNamed = (id: string): CounterKey => ({ key: `pot:${id}`, keepMs: KEEP_MS });
@@ -36,14 +38,16 @@ export class Pot implements FundingSource {
   readonly opened: Promise<boolean>;
   readonly #pool: Pool;
   readonly #hold: Hold;
+  /** The supervisor's tightest account, on which its own steps wait. */
   readonly #account: Account;
   #leases = 0;
   #allCameBack = true;
   /** What the receipts say was drawn. */
   #reported: Nanos = 0;
   /** What the supervisor took back for its own steps, less what it returned for its workers. */
-  #has: Nanos = 0;
-  #turn: Promise<unknown>;
+  #takenBack: Nanos = 0;
+  /** Requests to the pot go one at a time. */
+  #queue: Promise<unknown>;
   #busy = 0;
   #emptyUntil = 0;
 
@@ -58,7 +62,7 @@ export class Pot implements FundingSource {
       () => true,
       () => false,
     );
-    this.#turn = this.opened;
+    this.#queue = this.opened;
     run.root.feature(ExtraFunding).sources.add(this);
   }
 
@@ -77,10 +81,10 @@ export class Pot implements FundingSource {
     else {
       this.#hold.reduce(usdAmount(Math.min(used, this.#hold.amount[USD])));
       this.#reported += receipt.drawn;
-      this.#has -= receipt.drawn - used;
+      this.#takenBack -= receipt.drawn - used;
     }
-    if (--this.#leases === 0) this.run.settlesWith(this.#inTurn(() => this.#close()));
-    else if (receipt && receipt.drawn !== used) void this.#inTurn(() => this.#takeBack(0));
+    if (--this.#leases === 0) this.run.settlesWith(this.#enqueue(() => this.#close()));
+    else if (receipt && receipt.drawn !== used) void this.#enqueue(() => this.#takeBack(0));
   }
 
   /** The run is ending and cannot wait for Redis, so a lost lease may have drawn all that is left. */
@@ -94,12 +98,19 @@ export class Pot implements FundingSource {
     // Some of the room may be kept back from this step, so it asks for twice its need.
     const short = need[USD] * (contenders + 1) - account.room(USD);
     if (short > 0 && this.isOpen && this.#busy === 0 && this.run.now() >= this.#emptyUntil)
-      void this.#inTurn(() => this.#takeBack(short));
+      void this.#enqueue(() => this.#takeBack(short));
     return this.#busy > 0 && (short > 0 || !this.isOpen) ? { type: "wait", account } : undefined;
   }
 
   async #takeBack(need: Nanos): Promise<void> {
-    const own = { holder: SUPERVISOR, part: this.#has, unspent: 0, returning: 0, now: Date.now(), until: 0 };
+    const own = {
+      holder: SUPERVISOR,
+      part: this.#takenBack,
+      unspent: 0,
+      returning: 0,
+      now: Date.now(),
+      until: 0,
+    };
     const { granted, returning } = await this.#pool
       .send({
         type: "draw",
@@ -111,7 +122,7 @@ export class Pot implements FundingSource {
         spare: 0,
       })
       .catch(() => ({ granted: 0, returning: 0 }));
-    this.#has += granted;
+    this.#takenBack += granted;
     this.#hold.reduce(usdAmount(Math.min(granted, this.#hold.amount[USD])));
     if (granted === 0 && need > 0 && returning > 0) await sleep(EMPTY_MS);
     else if (granted < need) this.#emptyUntil = this.run.now() + EMPTY_MS;
@@ -121,7 +132,7 @@ export class Pot implements FundingSource {
     if (!(await this.opened)) return this.#book(0);
     const deadline = this.run.now() + LAST_WRITE_MS;
     while (this.#allCameBack && this.run.now() < deadline && (await this.#unreported(false)))
-      await sleep(LOOK_MS);
+      await sleep(POLL_MS);
     const lost = await this.#unreported(true);
     if (lost === undefined) this.abandon();
     else this.#book(lost);
@@ -145,12 +156,12 @@ export class Pot implements FundingSource {
       leaseStep(run, "pool", kind, run.context).end({ cost: lost, basis: "estimated", error: "unsettled" });
   }
 
-  #inTurn(work: () => Promise<void>): Promise<unknown> {
+  #enqueue(work: () => Promise<void>): Promise<unknown> {
     this.#busy++;
-    this.#turn = this.#turn.then(work).finally(() => {
+    this.#queue = this.#queue.then(work).finally(() => {
       this.#busy--;
       this.#account.onSettle?.();
     });
-    return this.#turn;
+    return this.#queue;
   }
 }

@@ -35,7 +35,7 @@ export class ReceivedLease implements RemoteParent {
   readonly #taken: boolean;
   #receipt: string | undefined;
 
-  /** @param unusable Why the lease allows nothing, if it does not. */
+  /** @param unusable If the lease must not be spent, the reason. */
   constructor(runtime: Runtime, pools: Pools, lease: Lease | undefined, unusable: string | undefined) {
     const { policy } = runtime;
     let flaw = unusable;
@@ -63,14 +63,14 @@ export class ReceivedLease implements RemoteParent {
     this.ledger = new Ledger({
       // A lease sets ceilings and nothing else: the worker picks its own policy.
       policy: { ...definePolicy({}).forClass("lease", { keepBack: false }), ceilings },
-      now: this.#runtime.clock.now(),
+      now: runtime.clock.now(),
       pools: () => accounts,
     });
     if (lease?.line && !flaw) {
       this.topUpClient = new TopUpClient(this.ledger, runtime.clock);
       accounts.push(this.topUpClient);
     }
-    if (flaw) this.ledger.outcome.end(refusal("ends", "lease", flaw), this.#runtime.clock.now());
+    if (flaw) this.ledger.outcome.end(refusal("ends", "lease", flaw), runtime.clock.now());
   }
 
   /** The context for the worker's span: the given one if it is in the supervisor's trace already. */

@@ -12,7 +12,10 @@ const IDLE_MS = 3000;
 /** It asks for this many steps' need at a time. */
 const STEPS_AHEAD = 3;
 
-/** A worker's end of the line to its supervisor. It moves the `usd` ceiling of the lease's ledger. */
+/**
+ * A worker's end of the line to its supervisor. It raises and lowers the `usd` ceiling of the lease's ledger. It is an
+ * account only so that steps can wait on it.
+ */
 export class TopUpClient extends Account implements FundingSource {
   /** Is called when no line is to be expected any more. */
   onGone: (() => void) | undefined;
@@ -54,7 +57,7 @@ export class TopUpClient extends Account implements FundingSource {
     if (this.#line && this.#asked === undefined) {
       this.#asked = needed;
       const wish = Math.max(Math.ceil(want[USD]), needed * STEPS_AHEAD) * contenders;
-      // Workers that each kept a part of their need would wait for one another.
+      // It gives back what it has first. Workers that each kept a part of their need would wait for one another.
       this.#line.send({ type: "ask", released: this.#release(Infinity), need: needed, want: wish });
     }
     return { type: "wait", account: this };

@@ -16,17 +16,22 @@ import type { Run } from "../../run/run.ts";
 import type { GrantedLease } from "./granted-lease.ts";
 import type { Line, Message } from "./line.ts";
 
-/** How long a recall waits for the workers' answers, and how soon the next may follow. */
-const [ANSWER_MS, AGAIN_MS] = [1000, 100];
+/** How long a recall waits for the workers' answers. */
+const ANSWER_MS = 1000;
+/** How soon the next recall may follow. */
+const AGAIN_MS = 100;
 
 interface Worker {
   line: Line | undefined;
-  /** What it has and may not spend, as it last said. */
+  /** What it holds and might yet give back, as it last said. */
   returning: Nanos;
   answered?: () => void;
 }
 
-/** Moves money between the open leases of one outermost run, from workers that have it to those that need it. */
+/**
+ * The supervisor's end of the lines to its workers. It moves money between the open leases of one outermost run, from
+ * workers that have it to those that need it. It is an account only so that steps can wait on it.
+ */
 export class TopUpServer extends Account implements FundingSource {
   readonly #root: Run;
   readonly #workers = new Map<GrantedLease, Worker>();
@@ -111,7 +116,7 @@ export class TopUpServer extends Account implements FundingSource {
     return granted;
   }
 
-  /** A worker that is at work keeps an even share, so that one runaway does not end the others. */
+  /** Asks workers to give back what they can spare. A busy one keeps an even share, so that a runaway cannot starve it. */
   #recall(): Promise<void> {
     if (this.#recalling) return this.#recalling;
     const { clock } = this.#root.services;

@@ -1,6 +1,6 @@
-/** What a process keeps ahead is for this many steps, where that is a small enough share of what is free. */
+/** A process draws ahead for this many steps, if that is a small enough share of what is free. */
 const STEPS_AHEAD = 64;
-/** It is lost if the process is killed, so it stays within these shares of what is free. */
+/** What is drawn ahead is lost if the process is killed, so it stays within these shares of what is free. */
 const SHARE = { manySteps: 1 / 512, fanOut: 1 / 256, nextStep: 1 / 32, worstCase: 1 / 16 };
 
 /** How much to draw ahead of the steps, so that they seldom wait and a kill costs little. */
@@ -22,14 +22,14 @@ export class AllowanceSize {
     return this.#usualCost ?? this.#worstCase;
   }
 
-  /** Beyond a step's worst case: what the steps after it will probably spend. */
+  /** What to draw on top of a step's worst case: what the steps after it will probably spend. */
   spare(free: number): number {
     const many = Math.min(this.usualCost * STEPS_AHEAD, free * SHARE.manySteps);
     return Math.ceil(Math.max(many, Math.min(this.usualCost * 1.25, free * SHARE.nextStep)));
   }
 
-  /** The most to keep for later steps. What calls in flight hold will mostly come back for them. */
-  standing(free: number, inFlight: number): number {
+  /** The most to keep between steps. Calls in flight lower it, since most of what they hold will come back. */
+  mostToKeep(free: number, inFlight: number): number {
     const forStep = this.#worstCase <= free * SHARE.worstCase ? Math.max(0, this.#worstCase - inFlight) : 0;
     return Math.ceil(Math.max(forStep + this.spare(free), free * SHARE.fanOut));
   }

@@ -30,16 +30,24 @@ export interface DrawnOptions {
 const SHORT_MS = 250;
 /** How often a step that waits for other processes asks again. */
 const POLL_MS = 100;
-/** Spend is written this often, an allowance that is in use is renewed this often, and then it goes back. */
-const [REPORT_MS, RENEW_MS, IDLE_MS] = [1000, 5000, 10_000];
+/** How often spend is written. */
+const REPORT_MS = 1000;
+/** How often an allowance is renewed, so that it does not expire. */
+const RENEW_MS = 5000;
+/** An allowance that no step has used for this long goes back. */
+const IDLE_MS = 10_000;
 
 /**
- * What the latest draw for a step got: all that it wanted, what it needed, what little was left, or nothing
- * for now, as others may give back.
+ * What the latest draw for a step got.
+ * - `roomy`: all that it wanted.
+ * - `low`: what it needed, but less than it wanted.
+ * - `short`: less than it needed, and no more is to come.
+ * - `contended`: less than it needed, but other processes may give enough back.
+ * - `down`: no answer.
  */
 type State = "roomy" | "low" | "short" | "contended" | "down";
 
-/** This process's part of a counter elsewhere. Its limit is what has been drawn, so steps are checked here. */
+/** An account for a counter in the pool. Its limit is what this process has drawn, so steps are checked without asking. */
 export class DrawnAccount extends Account implements FundingSource, TickerTask {
   admitting = false;
   /** Whether steps go on while the counter cannot be reached. */
@@ -49,6 +57,7 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
   readonly #ticker: Ticker;
   readonly #size = new AllowanceSize();
   #state: State = "roomy";
+  /** The pool's latest answer. */
   #latest: Drawn | undefined;
   #refusal: Refusal | undefined;
   #writing: Promise<void> | undefined;
@@ -56,6 +65,7 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
   #usedAt = -Infinity;
   #answeredAt = -Infinity;
   #writtenAt = -Infinity;
+  /** When the counter last changed. A step gives up waiting for other processes once it has stood still. */
   #movedAt = 0;
 
   constructor(options: DrawnOptions, ticker: Ticker) {
@@ -95,10 +105,10 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
       part.allowance = wanted;
     if (part.allowance >= wanted) return this.#refill(part.allowance - wanted);
     const enough = part.allowance >= needed;
-    if (now < this.#answeredAt + SHORT_MS && this.#makesDo(enough)) return undefined;
+    if (now < this.#answeredAt + SHORT_MS && this.#acceptsWhatItHas(enough)) return undefined;
     if (this.#state === "contended" && now > this.#movedAt + patienceMs) return undefined;
     if (!this.#writing) {
-      // Holders that each kept a part of their need would wait for one another.
+      // It gives back what it has first. Processes that each kept a part of their need would wait for one another.
       if (!enough) part.allowance = 0;
       const spare = this.#size.spare(part.free);
       void this.#write({ need: enough ? 0 : needed, want: wanted - part.allowance, spare });
@@ -126,30 +136,35 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
       this.#options.onUse?.(this.#latest, true);
   }
 
+  /** Gives back an allowance that is too large, reports spend, and renews what is kept. */
   tick(now: number): boolean {
     if (this.#writing) return true;
     const { part } = this;
-    const [quiet, unwritten] = [now - this.#usedAt, now - this.#writtenAt];
+    const quiet = now - this.#usedAt;
+    const unwritten = now - this.#writtenAt;
     const roomy = this.#state === "roomy";
     const most =
       quiet > (roomy ? IDLE_MS : SHORT_MS)
         ? 0
-        : this.#size.standing(part.free, this.inFlight[this.#options.dimension]);
+        : this.#size.mostToKeep(part.free, this.inFlight[this.#options.dimension]);
     const trims =
       !this.#closed && part.allowance > most * 1.25 && (quiet > SHORT_MS || unwritten > REPORT_MS);
     if (trims) part.allowance = most;
     // Near the limit, other processes may be waiting to hear.
-    const reports = part.isAhead && (unwritten > REPORT_MS || this.#state === "short");
+    const reports = part.isUnreported && (unwritten > REPORT_MS || this.#state === "short");
     if (trims || reports || (!part.isAllSpent && unwritten > RENEW_MS)) void this.#write(NO_DRAW);
     return (
-      this.#writing !== undefined || part.isAhead || !part.isAllSpent || (this.openHolds > 0 && !this.#closed)
+      this.#writing !== undefined ||
+      part.isUnreported ||
+      !part.isAllSpent ||
+      (this.openHolds > 0 && !this.#closed)
     );
   }
 
   /** Writes what has been spent. Never rejects. */
   async report(): Promise<void> {
     while (this.#writing) await this.#writing;
-    if (this.part.isAhead) await this.#write(NO_DRAW);
+    if (this.part.isUnreported) await this.#write(NO_DRAW);
   }
 
   /** Returns what is neither spent nor held, and writes what has been spent. Never rejects. */
@@ -159,10 +174,10 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
     await this.report();
   }
 
-  /** The same for a caller that must send the statement itself, without waiting. */
+  /** Like `giveBack`, for a process that is exiting and must send the statement itself. */
   lastStatement(): Draw | undefined {
     this.#dropAllowance();
-    return this.part.isAhead || this.#writing ? this.part.statement(NO_DRAW) : undefined;
+    return this.part.isUnreported || this.#writing ? this.part.statement(NO_DRAW) : undefined;
   }
 
   /** Takes over what a worker drew from the same counter, and books what it spent of that. */
@@ -187,7 +202,8 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
     this.#answeredAt = -Infinity;
   }
 
-  #makesDo(enough: boolean): boolean {
+  /** Whether a step goes on to admission with what has been drawn, since asking again would bring no more. */
+  #acceptsWhatItHas(enough: boolean): boolean {
     return this.#state === "low" ? enough : this.#state === "short" || this.#state === "down";
   }
 
@@ -200,7 +216,7 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
     return undefined;
   }
 
-  /** One write at a time, as each states the whole of this holder's part. */
+  /** One write at a time, as each states the whole of this process's part. */
   #write(asked: Asked): Promise<void> {
     this.#ticker.add(this);
     this.#writtenAt = this.#ticker.now();
@@ -215,6 +231,7 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
     return this.#writing;
   }
 
+  /** Sets the state by the pool's answer. */
   #hear({ need, want }: Asked, drawn: Drawn | undefined): void {
     const now = this.#ticker.now();
     if (drawn && (drawn.granted > 0 || drawn.spent !== this.#latest?.spent)) this.#movedAt = now;

@@ -3,14 +3,13 @@ import { formatUsd, type Policy } from "../../../core/index.ts";
 import { type Counter, type Drawn, describeUse, keepMsOf, type Pool, titleOf } from "../../../pool/index.ts";
 import type { Notices } from "./notices.ts";
 
-/** After a webhook has failed, a later step in any process tries again, but not in this one before this long. */
+/** After a webhook has failed, a later step in any process tries again. This process waits at least this long. */
 const RETRY_MS = 60_000;
 
 /** Tells of one counter's `warnAt` and of its end, once each, whichever process sees it first. */
 export class LimitAlerts {
-  /** As the latest run saw them, so that a reloaded policy applies. */
   counter: Counter;
-  policy: Policy;
+  #policy: Policy;
   readonly #pool: Pool;
   readonly #notices: Notices;
   readonly #quietUntil = { limit_warning: 0, limit_reached: 0 };
@@ -18,7 +17,13 @@ export class LimitAlerts {
   constructor(pool: Pool, notices: Notices, policy: Policy, counter: Counter) {
     this.#pool = pool;
     this.#notices = notices;
-    this.policy = policy;
+    this.#policy = policy;
+    this.counter = counter;
+  }
+
+  /** Takes these from the latest run, so that a reloaded policy applies. */
+  update(policy: Policy, counter: Counter): void {
+    this.#policy = policy;
     this.counter = counter;
   }
 
@@ -32,7 +37,8 @@ export class LimitAlerts {
   #alert(kind: "limit_warning" | "limit_reached", drawn: Drawn): void {
     if (Date.now() < this.#quietUntil[kind]) return;
     this.#quietUntil[kind] = Infinity;
-    const { counter, policy } = this;
+    const { counter } = this;
+    const policy = this.#policy;
     const record = { key: counter.key, keepMs: keepMsOf(counter) };
     const field = `alert:${kind}`;
     const use = describeUse(counter, drawn);

@@ -5,8 +5,8 @@ import { LimitAlerts } from "./limit-alerts.ts";
 import type { Notices } from "./notices.ts";
 import type { PoolAccounts } from "./pool-accounts.ts";
 
-/** Whose limits a run is under. */
-export interface Charged {
+/** What decides which limits a run is under. */
+interface Charged {
   policy: Policy;
   labels: RunLabels;
   enforced: boolean;
@@ -69,7 +69,7 @@ export class Limits {
       };
     });
     if (made) this.#alerts.set(account, made);
-    else Object.assign(this.#alerts.get(account) as LimitAlerts, { policy, counter });
+    else this.#alerts.get(account)?.update(policy, counter);
     return account;
   }
 
@@ -89,7 +89,7 @@ export class Limits {
     return account;
   }
 
-  /** Looks at the two oldest for each new one, so that past windows go without a search. */
+  /** Checks the two oldest each time that one is added, so that those of past windows go without a full search. */
   #forgetShadows(): void {
     let looks = 2;
     for (const [key, shadow] of this.#shadows) {

@@ -42,7 +42,7 @@ export class PoolAccounts {
     if (amount < (part.amount ?? 0)) part.allowance = 0;
     part.amount = Math.min(amount, Number.MAX_SAFE_INTEGER);
     account.allowsWhenDown = allowsWhenDown;
-    // A step that has already run is booked without being covered.
+    // A step that has already run is booked without a call of `cover`, and must be reported all the same.
     this.#ticker.add(account);
     return account;
   }
@@ -93,7 +93,7 @@ export class PoolAccounts {
     for (const [at, { account, draw }] of statements.entries()) account.part.book(draw, replies[at]);
   }
 
-  /** Puts right a pool that may have lost its data. */
+  /** Reports every part again, to a pool that may have lost its data. */
   stateAgain(): void {
     for (const account of this.#shared.values()) {
       account.part.forgetStated();
@@ -109,14 +109,14 @@ export class PoolAccounts {
   #makeRoom(): void {
     for (const [key, account] of this.#shared) {
       if (this.#shared.size < MAX_ACCOUNTS) return;
-      // One that is in use stays, but not in the way of the next search.
+      // One that is in use goes to the back, where the next search does not meet it first.
       this.#shared.delete(key);
-      if (this.#ticker.tasks.has(account) || account.part.isAhead) {
+      if (this.#ticker.tasks.has(account) || account.part.isUnreported) {
         this.#ticker.add(account);
         this.#shared.set(key, account);
         return;
       }
-      // Or a counter would gain a field each time that its account is made again.
+      // Its field goes too, or the counter would gain one each time that its account is made again.
       const fields = { [`holder:${account.part.handOver()}`]: null };
       this.pool
         .send({ type: "write", ...(this.#counters.get(account) as CounterKey), fields })

@@ -18,11 +18,11 @@ export const NO_DRAW: Asked = { need: 0, want: 0, spare: 0 };
 const EXPIRY_MS = 15_000;
 const PEEK_MS = 250;
 
-/** One account's part of a counter: what it has told the counter, and what it was told. */
+/** One account's part of a counter in the pool: what it has reported there, and what it was answered. */
 export class PoolPart {
-  /** The counter's limit; undefined where the counter knows it. */
+  /** The counter's limit; undefined where the pool keeps that, as for a pot. */
   amount: number | undefined;
-  /** The part of the account's limit that the counter has under other names. */
+  /** How much of the account's limit the counter has on record under another holder's name. */
   handedOn = 0;
   readonly #account: Account;
   readonly #dimension: Dimension;
@@ -30,10 +30,11 @@ export class PoolPart {
   #holder = randomUUID();
   /** What the counter has on record, as far as is known. */
   #stated = { part: 0, unspent: 0 };
-  /** What is free to others and this part together, less `amount`. Unknown until the counter has answered. */
+  /** The most that this part could grow to, less `amount` so that it stays true if that changes. Unknown at first. */
   #reach: number | undefined;
   #heardAt = -Infinity;
   #expiresAt = -Infinity;
+  /** The statement whose answer has yet to come. */
   #latest: Draw | undefined;
   #final: { part: number; unspent: number } | undefined;
 
@@ -64,7 +65,8 @@ export class PoolPart {
     return Math.max(0, reach - this.#now().part);
   }
 
-  get isAhead(): boolean {
+  /** Whether the part has changed since the counter was last told. */
+  get isUnreported(): boolean {
     const { part, unspent } = this.#now();
     return part !== this.#stated.part || unspent !== this.#stated.unspent;
   }
@@ -128,7 +130,7 @@ export class PoolPart {
     return true;
   }
 
-  /** What providers may yet bill for estimated calls never comes back, and so counts as spent. */
+  /** The part as it is now. What providers may yet bill for estimated calls never comes back, and so counts as spent. */
   #now(): { part: number; unspent: number } {
     if (this.#final) return this.#final;
     const { limit, spent, unconfirmed } = this.#account;

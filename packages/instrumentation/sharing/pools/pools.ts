@@ -129,7 +129,8 @@ export class Pools {
     const now = () => {
       for (const accounts of this.#byLocation.values()) accounts.giveBackNow();
     };
-    // Once, or a pool that is down would be tried for ever. It leaves time to post what the last write reveals.
+    // Before the exit, so that an alert which the last write sets off can still be posted. Only once, or a pool that
+    // is down would be tried for ever.
     process.once("beforeExit", () => this.giveBack());
     this.#runtime.telemetry.onExit((ending) => ending === "exit" && now());
   }

@@ -29,7 +29,8 @@ export function relabel(
   book(run, added, spent);
   if (openHolds === 0) return;
 
-  // Steps under way will settle without the new accounts. What they cost is what a tally begun now misses.
+  // Steps under way will settle without the new accounts. So later steps are counted in a tally, and at the end
+  // whatever the run has spent beyond that tally is booked too.
   const tally = new Account({ role: "pool", limit: limitOn(USD, Infinity) });
   tally.spent[USD] = spent[USD];
   limits.tallies.set(labels, [...(limits.tallies.get(labels) ?? []), tally]);

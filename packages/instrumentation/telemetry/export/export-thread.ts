@@ -1,7 +1,7 @@
 import type * as Threads from "node:worker_threads";
 // This path leads to the same file from packages/ and from dist/.
 import loadProgram from "../../../../dist/bundles/load-program.cjs";
-import { DRAINS_DONE, type FromThread, type Link, type ToThread, UNSENT } from "./messages.ts";
+import { DRAINS_DONE, type FromThread, type ThreadData, type ToThread, UNSENT } from "./messages.ts";
 import type { Batch } from "./sender.ts";
 import type { Target } from "./settings.ts";
 
@@ -36,7 +36,7 @@ export class ExportThread {
       // Neither our preload nor the host's belongs on this thread.
       execArgv: [],
       env: { ...process.env, NODE_OPTIONS: "" },
-      workerData: { port: port2, counters: this.#counters } satisfies Link,
+      workerData: { port: port2, counters: this.#counters } satisfies ThreadData,
       transferList: [port2],
     })
       .on("error", (error) => this.#fail(error))

@@ -3,7 +3,7 @@ import type { Batch } from "./sender.ts";
 import type { Target } from "./settings.ts";
 
 /** The export thread's `workerData`. */
-export interface Link {
+export interface ThreadData {
   port: MessagePort;
   /** Shared memory, since an exiting process can wait on it but receives no more events. */
   counters: Int32Array;

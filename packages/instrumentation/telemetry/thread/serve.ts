@@ -3,13 +3,13 @@ import type { ClientRequest } from "node:http";
 import { inspect } from "node:util";
 import { workerData } from "node:worker_threads";
 import { Deliveries } from "../export/deliveries.ts";
-import { DRAINS_DONE, type FromThread, type Link, type ToThread, UNSENT } from "../export/messages.ts";
+import { DRAINS_DONE, type FromThread, type ThreadData, type ToThread, UNSENT } from "../export/messages.ts";
 import type { Sender } from "../export/sender.ts";
 import type { Target } from "../export/settings.ts";
 
 /** The export thread's main loop. */
 export function serve(senderFor: (target: Target) => Sender): void {
-  const { port, counters } = workerData as Link;
+  const { port, counters } = workerData as ThreadData;
   const tell = (message: FromThread) => port.postMessage(message);
   const deliveries = new Deliveries(senderFor, (warning) => tell({ warning }));
 
