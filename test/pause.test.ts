@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import OpenAI from "openai";
-import { beforeEach, expect, test, vi } from "vitest";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { meteredTool, register, withRun } from "../packages/instrumentation/index.ts";
 import { processRunledger } from "../packages/instrumentation/register.ts";
 import { grant, openRunsIn } from "../packages/pool/index.ts";
 import { tenantLimit } from "./support/agents.ts";
 import { testProvider } from "./support/provider.ts";
+import { tempFolder } from "./support/temp-folder.ts";
 
 beforeEach(() => register({}));
 
@@ -146,6 +147,25 @@ test("a job that gave up is still listed, and its next attempt uses the grant", 
   const second = withRun({ id: "job" }, () => loop());
   await ended.grant(1);
   expect([(await second).status, provider.requests.length]).toEqual(["ok", 12]);
+});
+
+test.each([
+  ["in memory", () => ({ pool: "memory" })],
+  ["in a file", () => void vi.stubEnv("RUNLEDGER_DATA", tempFolder({}))],
+])("a later attempt has what is left of an earlier grant %s, and no more", async (_, pool) => {
+  onTestFinished(() => vi.unstubAllEnvs());
+  register({ ...pool(), control: true, defaults: { ceilings: { usd: 0.1 } } });
+  const attempt = (id, usd, answer) => {
+    const onCeiling = vi.fn(() => answer);
+    return withRun({ id, onCeiling }, () => spend(usd)).then(({ status }) => [
+      status,
+      onCeiling.mock.calls.length,
+    ]);
+  };
+  expect(await attempt("granted", 0.2, { usd: 1 })).toEqual(["ok", 1]);
+  expect(await attempt("granted", 0.5)).toEqual(["ok", 0]);
+  expect(await attempt("granted", 0.5)).toEqual(["exhausted", 1]);
+  expect(await attempt("another", 0.5)).toEqual(["exhausted", 1]);
 });
 
 test("the attempts at a conversation's first call join one pause", async () => {

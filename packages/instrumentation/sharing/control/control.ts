@@ -7,6 +7,7 @@ import {
   toNanos,
   toUsd,
   USD,
+  type Wait,
 } from "../../../core/index.ts";
 import { type Order, type Pool, place, type Target, targetInWords } from "../../../pool/index.ts";
 import { ExtraFunding } from "../../run/funding.ts";
@@ -56,15 +57,11 @@ export class Control {
     if (ledger.asks) this.asksWith(run, () => this.#announce(watched, run));
     this.#obey(watched, run, false);
     if (parent?.ledger.enforced && parent.policy.usesPool) return;
-    // Asked before each step, since a run may learn its tenant late, or go on working after it has ended.
-    const cover = () => {
+    // Again and again, since a run may learn its tenant late, or go on working after it has ended.
+    beforeEachStep(run, () => {
       this.#obey(watched, run, false);
       return watched.refresh()?.cover();
-    };
-    const { sources } = run.root.feature(ExtraFunding);
-    const source = { cover };
-    sources.add(source);
-    if (parent) run.onEnd(() => sources.delete(source));
+    });
   }
 
   /** Makes a run wait at its ceiling, and has `listener` called when it does. */
@@ -74,6 +71,7 @@ export class Control {
     if (run.budgetId !== undefined) {
       const shared = this.#pools.idBudgets(run.policy).open(jobOf(run));
       pause.alsoRaised = () => shared.accounts().filter(({ limited }) => limited.includes(USD));
+      beforeEachStep(run, () => raiseByGrants(run, shared.granted()));
     }
     pause.listeners.push(listener);
   }
@@ -170,6 +168,20 @@ const jobOf = ({ policy, ledger, labels, budgetId }: Run): Job => ({
   labels,
   budgetId,
 });
+
+/** Calls `check` before each step under the run's outermost one. The step waits for what it gives, if anything. */
+function beforeEachStep(run: Run, check: () => Wait | undefined): void {
+  const { sources } = run.root.feature(ExtraFunding);
+  const source = { cover: check };
+  sources.add(source);
+  if (run.parent) run.onEnd(() => sources.delete(source));
+}
+
+/** A job's own ceiling includes what its earlier attempts were granted, so that it does not ask for that again. */
+function raiseByGrants({ ledger }: Run, granted: Nanos): undefined {
+  const missing = ledger.policy.ceilings.usd + granted - ledger.account.limit[USD];
+  if (missing > 0) ledger.raise(missing);
+}
 
 const isSameJob = (one: Run, other: Run): boolean =>
   one.budgetId === other.budgetId && one.labels.taskClass === other.labels.taskClass;

@@ -83,6 +83,11 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
     return Math.max(drawn, this.inFlight[dimension]) + this.part.free;
   }
 
+  /** The top-ups and grants that the counter has had, by the pool's latest answer. */
+  get added(): number {
+    return this.#latest?.added ?? 0;
+  }
+
   override get refills(): boolean {
     return this.#state === "roomy" || this.#state === "low";
   }

@@ -25,9 +25,14 @@ const FORGOTTEN_AT_ONCE = 1000;
 /** A run that has an `id`. */
 export type Job = Pick<RunInit, "policy" | "classPolicy" | "labels" | "budgetId">;
 
+interface IdBudget extends SharedBudget {
+  /** What has been granted to runs with this id, as far as this process has heard. */
+  granted(): Nanos;
+}
+
 export interface IdBudgets {
   /** One account for each of the job's ceilings. Its amount is that of the run which asked last. */
-  open(job: Job): SharedBudget;
+  open(job: Job): IdBudget;
   /** Adds to the job's `usd` ceiling. A grant counts once, however many processes carry it out. */
   grant(job: Job, grantId: string, usd: Nanos): Promise<void>;
 }
@@ -44,10 +49,14 @@ export class PooledBudgets implements IdBudgets {
     this.#accounts = accounts;
   }
 
-  open(job: Job): SharedBudget {
+  open(job: Job): IdBudget {
     const limit = limitOf(job.classPolicy.ceilings);
     const accounts = () => limitedIn(limit).map((dimension) => this.#account(job, dimension, limit));
-    return { accounts, release: () => Promise.all(accounts().map((account) => account.giveBack())) };
+    return {
+      accounts,
+      granted: () => (limit[USD] === Infinity ? 0 : this.#account(job, USD, limit).added),
+      release: () => Promise.all(accounts().map((account) => account.giveBack())),
+    };
   }
 
   async grant(job: Job, grantId: string, usd: Nanos): Promise<void> {
@@ -82,7 +91,7 @@ export class LocalBudgets implements IdBudgets {
   /** In the order of their latest use. */
   readonly #byName = new Map<string, LocalBudget>();
 
-  open(job: Job): SharedBudget {
+  open(job: Job): IdBudget {
     const budget = this.#use(job);
     const limit = limitOf(job.classPolicy.ceilings);
     const dimensions = limitedIn(limit);
@@ -94,6 +103,7 @@ export class LocalBudgets implements IdBudgets {
     };
     return {
       accounts: () => dimensions.map(accountFor),
+      granted: () => budget.granted,
       release: async () => this.#remember(nameOf(job), budget),
     };
   }
