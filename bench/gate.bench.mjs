@@ -153,14 +153,14 @@ async function streams() {
 
 async function runs() {
   const server = await startOurs(4322);
-  for (let made = 50_000; made <= 200_000; made += 50_000) {
-    await load(server, { kilobytes: 1, perRun: 1, calls: 50_000 });
-    printRow({
-      work: `Memory after ${made.toLocaleString("en-US")} runs`,
-      ours: await megabytes(server),
-      unit: "MB",
-    });
-  }
+  const memoryAfter = async (calls) => {
+    await load(server, { kilobytes: 1, perRun: 1, calls });
+    return megabytes(server);
+  };
+  // By then the gate has as many idle runs, and remembers as many ids, as it ever will.
+  const beside = await memoryAfter(50_000);
+  const ours = await memoryAfter(150_000);
+  printRow({ work: "Memory after 200,000 runs, beside 50,000", ours, beside, unit: "MB", atMost: 1.2 });
 }
 
 const parts = { speed, streams, runs };
