@@ -13,13 +13,13 @@ export const keepAnswerTools =
   (runtime: Runtime): Interceptor =>
   (next) =>
   async (call) => {
-    const requiresTool = call.request.tools.length > 0 && REQUIRES_TOOL.test(call.body);
-    const admitted = await next({ ...call, insists: call.insists || requiresTool });
+    if (call.request.tools.length === 0 || !REQUIRES_TOOL.test(call.body)) return next(call);
+    const admitted = await next({ ...call, insists: true });
     if (admitted.type === "answer" || !admitted.edits.toolsOff) return admitted;
     const { hooked, runTools = [] } = runtime.scope;
     const { tools } = call.request;
     const dropTools = hooked ? tools.filter((name) => runTools.includes(name)) : [];
-    if (dropTools.length > 0 && dropTools.length < tools.length && requiresTool)
+    if (dropTools.length > 0 && dropTools.length < tools.length)
       Object.assign(admitted.edits, { final: false, toolsOff: false, dropTools, keepCache: false });
     return admitted;
   };

@@ -14,9 +14,12 @@ const toIds = (context: SpanContext): Ids => {
   return { traceId, spanId, traceFlags, isRemote, traceState: traceState?.serialize() };
 };
 
-const fromIds = (ids: Ids): SpanContext => ({
-  ...ids,
-  traceState: ids.traceState ? createTraceState(ids.traceState) : undefined,
+const fromIds = ({ traceId, spanId, traceFlags, isRemote, traceState }: Ids): SpanContext => ({
+  traceId,
+  spanId,
+  traceFlags,
+  isRemote,
+  traceState: traceState ? createTraceState(traceState) : undefined,
 });
 
 /** An ended span without its methods, so that it can cross to another thread. */
@@ -44,12 +47,12 @@ export type SpanData = ReturnType<typeof toSpanData>;
 export function fromSpanData(data: SpanData, resource: Resource): ReadableSpan {
   const context = fromIds(data.ids);
   return {
-    ...data,
     spanContext: () => context,
     parentSpanContext: data.parent && fromIds(data.parent),
-    links: data.links.map((link): Link => ({ ...link, context: fromIds(link.context) })),
     ended: true,
     resource,
     instrumentationScope,
+    ...data,
+    links: data.links.map((link): Link => ({ ...link, context: fromIds(link.context) })),
   };
 }
