@@ -14,6 +14,7 @@ export async function withPage(location, measure, otherCpuMs = () => 0) {
     store: { openRuns: () => ({ count: 0, dearest: [] }), openRunsOf: () => [] },
     intake: () => ({}),
     catchUp() {},
+    control() {},
   });
   const server = createServer(page.serve).listen(0, "127.0.0.1");
   await once(server, "listening");
@@ -41,23 +42,29 @@ export async function withPage(location, measure, otherCpuMs = () => 0) {
 }
 
 export async function timeUsualViews(timeView, { size, run: { traceId, spanId } }) {
+  const timeClass = (work, query) =>
+    timeView(work, `class?${query}`, `versions?${query}`, `filters?${query}`, "live");
+  const timeRuns = (work, query) => timeView(work, `runs?${query}`, `filters?classes=1&${query}`);
+  const timeSpend = (work, by, query = "") =>
+    timeView(work, `spend?by=${by}&${query}`, `filters?${query}`, "live");
+
   const filters = "since=7d&tenant=tenant-1&entryPoint=/route/1&serviceVersion=1.9";
   await timeView(`The page with ${size} runs: task classes`, "classes", "filters", "live");
   await timeView("  the same over 30 days", "classes?since=30d", "filters?since=30d", "live");
-  await timeView("  the same under four filters", `classes?${filters}`, "filters?since=7d", "live");
-  await timeView("  a class with half the runs", "class?class=research", "filters?class=research", "live");
-  await timeView(
-    "  the same over 7 days",
-    "class?class=research&since=7d",
-    "filters?class=research&since=7d",
-    "live",
-  );
-  await timeView("  a class with a fortieth", "class?class=class-3", "filters?class=class-3", "live");
+  await timeView("  the same under four filters", `classes?${filters}`, `filters?${filters}`, "live");
+  await timeClass("  a class with half the runs", "class=research");
+  await timeClass("  the same over 7 days", "class=research&since=7d");
+  await timeClass("  a class with a fortieth", "class=class-3");
   await timeView("  one run", `run?trace=${traceId}&span=${spanId}`, "live");
-  for (const by of ["tenant", "user", "model", "provider", "tenant,day"]) {
-    await timeView(`  spend by ${by}`, `spend?by=${by}`, "filters");
-  }
-  await timeView("  spend by user over 30 days", "spend?by=user&since=30d", "filters?since=30d");
-  await timeView("  one tenant's spend by user", "spend?by=user&tenant=tenant-1", "filters");
+  await timeView("  finding it by the start of its id", `runs?id=${spanId.slice(0, 8)}`);
+  await timeView("  finding a job by its id", "runs?id=job-987652");
+  await timeRuns("  all runs, dearest first", "");
+  await timeRuns("  the same with the most steps first", "sort=steps");
+  await timeRuns("  those that failed", "status=error");
+  for (const by of ["tenant", "user", "model", "provider", "tenant,day", "tenant,user"])
+    await timeSpend(`  spend by ${by}`, by);
+  await timeSpend("  spend by user over 30 days", "user", "since=30d");
+  await timeSpend("  spend by user in the class with half the runs", "user", "class=research");
+  await timeSpend("  one tenant's spend by user", "user", "tenant=tenant-1");
   await timeView("  the CSV of spend by tenant,model", "spend.csv?by=tenant,model");
 }

@@ -1,7 +1,8 @@
 // Times the page and `report` on ten million runs in Postgres, and a replica that publishes to it.
 // Usage: RUNLEDGER_STORE=postgres://... node bench/postgres.bench.mjs [queries] [replica]
 // The server must be on this machine, under Linux, since its CPU time is counted too. Filling an empty database takes
-// a quarter of an hour or more, and 16 GB. `replica` needs an empty database in RUNLEDGER_SCRATCH_STORE.
+// a quarter of an hour or more, and 20 GB; set RUNS for fewer runs.
+// `replica` needs an empty database in RUNLEDGER_SCRATCH_STORE.
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
@@ -14,7 +15,7 @@ import { httpPoster, serveHttp } from "./processor/http.mjs";
 import { startProcessor } from "./processor/servers.mjs";
 import { fill } from "./stored-runs-postgres.mjs";
 
-const RUNS = 10_000_000;
+const RUNS = Number(process.env.RUNS ?? 10_000_000);
 const BATCHES = 1000;
 const MS_PER_TICK = 10;
 const { RUNLEDGER_STORE, RUNLEDGER_SCRATCH_STORE } = process.env;

@@ -56,21 +56,24 @@ const trajectories = Array.from({ length: 2000 }, (_, n) => {
   return { steps, cost: total((step) => step.cost), input: total((step) => step.tokens.input) };
 });
 
-/** A month of runs of 16 steps on average. */
+/** A month of runs of 16 steps on average. Shadow mode would have stopped the one in fifty that is long. */
 export function runAt(index, { runs, classOf }) {
   const { steps, cost, input } = trajectories[below(trajectories.length)];
+  const user = below(50_000);
   return {
     traceId: hex(4),
     spanId: hex(2),
     taskClass: classOf(index),
-    tenant: `tenant-${below(200)}`,
-    user: `user-${below(50_000)}`,
+    tenant: `tenant-${user % 200}`,
+    user: `user-${user}`,
     entryPoint: `/route/${below(8)}`,
     service: "agent",
     serviceVersion: `1.${Math.floor((index / runs) * 10)}`,
     startedAt: END - 29 * DAY_MS * (1 - index / runs),
     durationMs: steps.length * 700 + random(),
-    status: "ok",
+    jobId: index % 4 === 0 ? `job-${index}` : undefined,
+    status: { 1: "error", 2: "degraded" }[index % 50] ?? "ok",
+    shadow: steps.length === 160 ? { outcome: "stopped", cause: "usd", atStake: 1e6 } : undefined,
     exceeded: "",
     success: 1,
     ceilings: { usd: 2e9 },
