@@ -10,6 +10,8 @@ import {
   snapshotOf,
   withPrices,
 } from "../packages/processor/store/index.ts";
+import { rowOf } from "../packages/processor/store/postgres/rows.ts";
+import { MIGRATIONS } from "../packages/processor/store/postgres/schema/index.ts";
 import { query, testPostgres } from "./support/postgres.ts";
 import { modelStep, toolStep } from "./support/recorded-run.ts";
 import { seeded } from "./support/spans.ts";
@@ -59,6 +61,8 @@ describe("beyond it", () => {
         },
         ...{ taskClass: random() < 0.8 ? "busy" : pick("c", 3), tenant: pick("t", 4), user: pick("u", 30) },
         ...{ entryPoint: pick("/e", 2), refusals: Number(random() < 0.1), costUnknown: random() < 0.01 },
+        status: random() < 0.1 ? "error" : "ok",
+        shadow: random() < 0.1 ? { outcome: "stopped", cause: pick("limits.", 2), atStake: 1000 } : undefined,
         pathologies: random() < 0.1 ? [{ kind: "cycle", subject: "", steps: [], cost: 0, message: "" }] : [],
       });
     const runs = times(34_000, make);
@@ -88,6 +92,9 @@ describe("beyond it", () => {
       "provider",
       "tenant,model,provider",
       "user,model",
+      "tenant,user",
+      "status",
+      "tenant,shadowFinding",
     ];
     let inexact = 0;
     for (const filter of periods) {
@@ -153,6 +160,49 @@ describe("beyond it", () => {
     const replicas = await Promise.all(times(6, (n) => replica(url, [runCosting(n)])));
     await Promise.all(replicas.map(({ publish }) => publish()));
     expect(await costsIn(replicas[0].store)).toEqual([5, 4, 3, 2, 1, 0]);
+  });
+
+  it("converts a store of format 1, whose runs are then found and summed like new ones", async () => {
+    const url = await postgres.database();
+    const shadow = { outcome: "stopped", cause: "limits.tenant", atStake: 5e8 };
+    const pathologies = [
+      { kind: "cycle", subject: "\0", steps: [], cost: 0, message: '"shadow":{"outcome":"x"' },
+    ];
+    const earlier = [
+      runCosting(1, { user: "ada", jobId: "Été-17", status: "error" }),
+      runCosting(2, { user: "bo", shadow, pathologies }),
+    ];
+    const rows = earlier.map((run, number) => ({
+      ...rowOf({ run: { ...run, priceVersion: "" }, storedAt: NOW, replica: 9, number, repriced: false }),
+      shadowed: run.shadow !== undefined,
+    }));
+    await query(
+      url,
+      `CREATE SCHEMA runledger_data; SET search_path = runledger_data; SET timezone = 'UTC';
+       CREATE TABLE state (key text PRIMARY KEY, value text NOT NULL); INSERT INTO state VALUES ('format', '1');
+       ${MIGRATIONS[0]}
+       CREATE TABLE runs_2026_01_01 PARTITION OF runs FOR VALUES FROM ('2026-01-01') TO ('2026-02-01');
+       INSERT INTO runs SELECT * FROM json_populate_recordset(NULL::runs, $json$${JSON.stringify(rows)}$json$);
+       INSERT INTO unrolled SELECT 1, * FROM runs`,
+    );
+    const { own, store, publish } = await replica(url, [runCosting(4, { user: "ada", shadow })]);
+    await expect(costsIn(store)).rejects.toThrow(/older format/);
+    await publish();
+    own.clock.now += 40 * DAY;
+    own.add([runCosting(8, { user: "bo" })]);
+    await publish();
+
+    const totals = (filter, by) =>
+      store.read(async (all) =>
+        Array.from((await all.totals(filter, { by: [by] })).groups, (group) =>
+          [group.key[by], group.spend / 1e9, group.atStake / 1e9].join(" "),
+        ),
+      );
+    expect(await totals({}, "status")).toEqual(["ok 14 1", "error 1 0"]);
+    expect(await totals({ shadowed: true }, "shadowFinding")).toEqual(["stopped limits.tenant 6 1"]);
+    expect(await totals({ taskClass: "research" }, "user")).toEqual(["bo 10 0.5", "ada 5 0.5"]);
+    expect(await totals({ idPrefix: "été-1" }, "user")).toEqual(["ada 1 0"]);
+    expect(await query(url, "SELECT sum(cost_usd)::int FROM runledger.daily_spend")).toEqual([{ sum: 15 }]);
   });
 
   it("refuses a newer format, an empty database and one that cannot hold every name", async () => {

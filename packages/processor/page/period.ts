@@ -1,5 +1,4 @@
-import { monthStart } from "../report/index.ts";
-import { DAY_MS, type Filter } from "../store/index.ts";
+import { DAY_MS, dayStart, type Filter, monthStart } from "../store/index.ts";
 
 const MINUTE_MS = 60_000;
 
@@ -28,7 +27,7 @@ export function periodBefore({ since, until }: Filter, now: number): Period | un
 export function periodName({ since, until }: Filter, now: number): string {
   const spell = (at: number) =>
     new Date(at).toISOString().slice(0, 16).replace("T00:00", "").replace(":", "");
-  const end = until ?? now - (now % DAY_MS) + DAY_MS;
+  const end = until ?? dayStart(now) + DAY_MS;
   return `${since === undefined ? "start" : spell(since)}_to_${spell(end % DAY_MS === 0 ? end - DAY_MS : end)}`;
 }
 

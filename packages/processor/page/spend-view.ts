@@ -1,5 +1,5 @@
 import { asCsv, missingBefore, orderFor, overviewOf, readDimensions, reportOf } from "../report/index.ts";
-import { DAY_MS, type Dimension, type Filter, type GroupKey, type Runs } from "../store/index.ts";
+import { type Dimension, dayStart, type Filter, type GroupKey, type Runs } from "../store/index.ts";
 import type { Answer } from "./answer.ts";
 import { spendOf } from "./group-spend.ts";
 import { periodBefore, periodName } from "./period.ts";
@@ -39,8 +39,8 @@ export async function spendView(runs: Runs, filter: Filter, query: URLSearchPara
     ...(await overviewOf(runs, filter)),
     ...(await daysOf(runs, filter, now)),
     before: earlier && {
-      firstDay: dayOf(earlier.since),
-      lastDay: dayOf(earlier.until - 1),
+      firstDay: dayStart(earlier.since),
+      lastDay: dayStart(earlier.until - 1),
       cost: (await spendBy(runs, earlier, []))({}) ?? 0,
     },
     by,
@@ -63,13 +63,11 @@ async function spendBy(runs: Runs, filter: Filter, by: Dimension[]) {
   return (key: GroupKey) => spends.get(JSON.stringify(key)) ?? (count > LOOKED_UP ? undefined : 0);
 }
 
-const dayOf = (at: number) => Math.floor(at / DAY_MS) * DAY_MS;
-
 /** The days with runs, and the period's own first and last day, as far as they are kept and have come. */
 async function daysOf(runs: Runs, filter: Filter, now: number) {
   const { groups } = await runs.totals(filter, { by: ["day"], order: "day" });
   const days = Array.from(groups, ({ firstAt, runs, spend, estimatedCost }) => ({
-    at: dayOf(firstAt),
+    at: dayStart(firstAt),
     runs,
     cost: spend,
     estimatedCost,
@@ -78,8 +76,8 @@ async function daysOf(runs: Runs, filter: Filter, now: number) {
   const end = Math.min(now, (filter.until ?? Infinity) - 1);
   return {
     days,
-    firstDay: dayOf(Math.min(start, days[0]?.at ?? start)),
-    lastDay: dayOf(Math.max(end, days.at(-1)?.at ?? end)),
+    firstDay: dayStart(Math.min(start, days[0]?.at ?? start)),
+    lastDay: dayStart(Math.max(end, days.at(-1)?.at ?? end)),
   };
 }
 

@@ -1,5 +1,5 @@
 import { readLongDuration } from "../../core/index.ts";
-import { DAY_MS } from "../store/index.ts";
+import { DAY_MS, dayStart, monthStart } from "../store/index.ts";
 
 const DATE_TIME =
   /^(\d{4}-\d\d)(-\d\d)?(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))? ?(?:z|utc|([+-]\d\d):?(\d\d)?)?$/;
@@ -23,12 +23,6 @@ export const readTime = (written: string, now = Date.now()): number => readStret
 /** As `readTime`, but a day or a named period is included whole. `2027-02` stays the moment at which January ends. */
 export const readEnd = (written: string, now = Date.now()): number => readStretch(written, now).end;
 
-/** The first moment of the month that is so many after the one in which `at` lies. */
-export function monthStart(at: number, ahead = 0): number {
-  const date = new Date(at);
-  return Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + ahead);
-}
-
 function readStretch(written: string, now: number): Stretch {
   const text = written.trim().toLowerCase().replace(/\s+/g, " ");
   const known = namedPeriod(text, now) ?? wordedDate(text) ?? isoDate(text);
@@ -46,7 +40,7 @@ function readStretch(written: string, now: number): Stretch {
 function namedPeriod(text: string, now: number): Stretch | undefined {
   if (text === "now") return { start: now, end: now };
   const date = new Date(now);
-  const midnight = now - (now % DAY_MS);
+  const midnight = dayStart(now);
   const monday = midnight - ((date.getUTCDay() + 6) % 7) * DAY_MS;
   const starts = {
     day: (ahead: number) => midnight + ahead * DAY_MS,

@@ -1,12 +1,11 @@
 import type { Nanos, ShadowFinding } from "../../core/index.ts";
 import {
   type Dimension,
-  dateOf,
   dividesRuns,
   type Filter,
   type GroupKey,
   type Runs,
-  type ShareDimension,
+  readShadowLabel,
 } from "../store/index.ts";
 
 /** What shadow mode found in one group of runs. */
@@ -28,34 +27,27 @@ export interface ShadowGroups {
 
 const dearestFirst = (a: { atStake: Nanos }, b: { atStake: Nanos }) => b.atStake - a.atStake;
 
-const keepsRunsWhole = (by: Dimension[]): by is Exclude<Dimension, ShareDimension>[] => !by.some(dividesRuns);
-
-/** Reads only the runs that have a finding. That belongs to a whole run, so groups of models or providers have none. */
+/** A finding belongs to a whole run, so groups of models or providers have none. */
 export async function shadowGroups(runs: Runs, filter: Filter, by: Dimension[]): Promise<ShadowGroups> {
+  if (by.some(dividesRuns)) return { all: [], of: () => undefined };
+  const found = await runs.totals({ ...filter, shadowed: true }, { by: [...by, "shadowFinding"] });
   const groups = new Map<string, ShadowTotals>();
   const idOf = (key: GroupKey) => JSON.stringify(by.map((dimension) => key[dimension]));
-  if (keepsRunsWhole(by)) {
-    for await (const page of runs.summaries({ ...filter, shadowed: true })) {
-      for (const run of page) {
-        const key = Object.fromEntries(
-          by.map((name) => [name, name === "day" ? dateOf(run.startedAt) : run[name]]),
-        );
-        const id = idOf(key);
-        const totals = groups.get(id) ?? { key, degraded: 0, stopped: 0, atStake: 0, causes: [] };
-        groups.set(id, totals);
-        count(totals, run.shadow as ShadowFinding);
-      }
-    }
+  for (const group of found.groups) {
+    const { shadowFinding = "", ...key } = group.key;
+    const cause = { ...readShadowLabel(shadowFinding), atStake: group.atStake, runs: group.runs };
+    const totals: ShadowTotals = groups.get(idOf(key)) ?? {
+      key,
+      degraded: 0,
+      stopped: 0,
+      atStake: 0,
+      causes: [],
+    };
+    totals[cause.outcome] += cause.runs;
+    totals.atStake += cause.atStake;
+    totals.causes.push(cause);
+    groups.set(idOf(key), totals);
   }
   for (const { causes } of groups.values()) causes.sort(dearestFirst);
   return { all: [...groups.values()].sort(dearestFirst), of: (key) => groups.get(idOf(key)) };
-}
-
-function count(totals: ShadowTotals, { outcome, cause, atStake }: ShadowFinding): void {
-  totals[outcome]++;
-  totals.atStake += atStake;
-  const alike = totals.causes.find((each) => each.outcome === outcome && each.cause === cause);
-  if (!alike) return void totals.causes.push({ outcome, cause, atStake, runs: 1 });
-  alike.runs++;
-  alike.atStake += atStake;
 }

@@ -53,7 +53,16 @@ export function plain(group) {
     "unpricedCalls",
     "unpricedTokens",
   ];
-  const more = ["looseCalls", "firstAt", "lastAt", "cost", "ceiling", "refusedRuns", "pathologies"];
+  const more = [
+    "looseCalls",
+    "atStake",
+    "firstAt",
+    "lastAt",
+    "cost",
+    "ceiling",
+    "refusedRuns",
+    "pathologies",
+  ];
   return {
     ...Object.fromEntries([...fields, ...more].map((field) => [field, group[field]])),
     middle: group.band(0.4, 0.6),

@@ -9,6 +9,7 @@ export function findingCases(storeWith): void {
         ids("abcdef012345", "77"),
         ids("abcdef012399", "00000000"),
         { ...ids("00000000", "abc0"), jobId: "Invoice_17" },
+        { ...ids("99", "99"), jobId: "L'Été \\ (a|b):* 2027" },
       ];
       const { store, costs, openRuns, publish } = await storeWith(runs.map((id, n) => runCosting(n + 1, id)));
       openRuns.push(runCosting(9, { status: "open", ...ids("abcd", "55") }));
@@ -23,6 +24,8 @@ export function findingCases(storeWith): void {
         ["invoice_1", [3]],
         ["voice", []],
         ["%", []],
+        ["l'ÉTÉ \\ (a|b):", [4]],
+        ["l'été & !", []],
       ])
         expect(await costs({ idPrefix }), idPrefix).toEqual(found);
       expect((await store.openRuns({ idPrefix: "552" }, 9)).count).toBe(1);

@@ -71,6 +71,9 @@ export class ColumnGroup implements GroupSummary {
   get looseCalls() {
     return this.#total("looseCalls");
   }
+  get atStake() {
+    return this.#total("atStake");
+  }
   get refusedRuns() {
     return this.#total("refused");
   }

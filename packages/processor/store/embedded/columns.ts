@@ -1,5 +1,5 @@
 import { allInput, allTokens, type RunRecord } from "../../../core/index.ts";
-import { CLOCKS } from "../questions/index.ts";
+import { CLOCKS, shadowLabel } from "../questions/index.ts";
 import { endOf, hashId, pathologyBits, type Spend, shadowCode, wasRefused } from "../records/index.ts";
 
 /** A run's texts, in the order of `LABELS`. */
@@ -14,6 +14,7 @@ export const labelsOf = (run: RunRecord, priceVersion: string): string[] => [
   run.exceeded,
   priceVersion,
   run.jobId ?? "",
+  shadowLabel(run),
 ];
 
 /** The numbers that are kept for each run, and for each model of a run. */

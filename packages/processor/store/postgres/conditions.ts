@@ -31,23 +31,24 @@ export function onLabels(filter: Filter, values: Values): string[] {
   });
   if (filter.classLike)
     conditions.push(`strpos(lower(task_class), lower(${values.add(asText(filter.classLike))})) > 0`);
+  if (filter.shadowed) conditions.push("shadow_finding <> ''");
   return conditions;
 }
 
-/** For `runs` and `open_runs` alike. */
+/** For `runs` and `open_runs` alike. A run's ids are indexed as the words of a text, where `:*` matches a word's start. */
 export function onIdPrefix({ idPrefix }: Filter, values: Values): string[] {
   if (!idPrefix) return [];
-  const start = `lower(${values.add(asText(idPrefix))})`;
+  const quoted = asText(idPrefix.toLowerCase()).replace(/['\\]/g, "\\$&");
   return [
-    `(${["trace_id", "span_id", "lower(job_id)"].map((id) => `starts_with(${id}, ${start})`).join(" OR ")})`,
+    `array_to_tsvector(ARRAY[trace_id, span_id] || other_ids) @@ ${values.add(`'${quoted}':*`)}::tsquery`,
   ];
 }
 
+/** Whether a filter tests something that no roll-up keeps. */
 export const needsRuns = (filter: Filter): boolean =>
   (filter.clock ?? "startedAt") !== "startedAt" ||
   [
     filter.refused,
-    filter.shadowed,
     filter.pathology,
     filter.cost,
     filter.stepsKept,
@@ -68,7 +69,6 @@ export function runsWhere(filter: Filter, values: Values, { stepsKeptFrom }: Sta
   if (clock === "endedAt") conditions.push(...during("stored_at", since));
   if (filter.stepsKept) conditions.push("has_steps", ...during("stored_at", stepsKeptFrom));
   if (filter.refused !== undefined) conditions.push(`refused = ${filter.refused}`);
-  if (filter.shadowed) conditions.push("shadowed");
   if (pathology)
     conditions.push(`pathologies <> 0 AND pathologies & ${1 << PATHOLOGY_KINDS.indexOf(pathology)} > 0`);
   if (cost)
@@ -79,5 +79,8 @@ export function runsWhere(filter: Filter, values: Values, { stepsKeptFrom }: Sta
   if (spanId !== undefined) conditions.push(`span_id = ${values.add(asText(spanId))}`);
   const latest = (count: number) =>
     `(SELECT * FROM ${table} WHERE ${allOf(period)} ORDER BY started_at DESC LIMIT ${values.add(count)}) AS latest`;
-  return `(SELECT * FROM ${filter.latest === undefined ? table : latest(filter.latest)} WHERE ${allOf(conditions)})`;
+  const source = filter.latest === undefined ? table : latest(filter.latest);
+  // Postgres expects many runs to match an id, and would look for them along the index of the order that is wanted.
+  const matchFirst = filter.idPrefix ? "OFFSET 0" : "";
+  return `(SELECT * FROM ${source} WHERE ${allOf(conditions)} ${matchFirst})`;
 }

@@ -1,8 +1,12 @@
 import pg from "pg";
 import { StoreUnavailable } from "../questions/index.ts";
 
-/** Runs one statement, and gives its rows. */
-export type Sql = <Row = never>(text: string, values?: unknown[]) => Promise<Row[]>;
+/** Runs one statement, and gives its rows. A `timeoutMs` of 0 waits for as long as it takes. */
+export type Sql = <Row = never>(
+  text: string,
+  values?: unknown[],
+  options?: { timeoutMs: number },
+) => Promise<Row[]>;
 
 const CONNECT_MS = 5000;
 /** A write that takes this long has lost its server without a word. */
@@ -44,9 +48,11 @@ export class Database {
 
   async transaction<Result>(mode: keyof typeof BEGIN, work: (sql: Sql) => Promise<Result>): Promise<Result> {
     const client = await this.#pool.connect().catch((error) => this.#fail(error));
-    const timeout = mode === "write" ? { query_timeout: WRITE_MS } : {};
-    const sql: Sql = async (text, values = []) =>
-      (await client.query({ text, values, ...timeout }).catch((error) => this.#fail(error))).rows;
+    const usual = { timeoutMs: mode === "write" ? WRITE_MS : 0 };
+    const sql: Sql = async (text, values = [], { timeoutMs } = usual) => {
+      const statement = { text, values, query_timeout: timeoutMs };
+      return (await client.query(statement).catch((error) => this.#fail(error))).rows;
+    };
     this.#busy.add(client);
     let committed = false;
     try {

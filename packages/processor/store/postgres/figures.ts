@@ -27,6 +27,7 @@ const FIGURES = {
   unpriced_calls: amount("unpriced_calls"),
   unpriced_tokens: amount("unpriced_tokens"),
   loose_calls: amount("loose_calls"),
+  at_stake: sum(() => "r.at_stake"),
   refused_runs: sum(() => "r.refused::int::float8"),
   input: amount("input"),
   cache_read: amount("cache_read"),

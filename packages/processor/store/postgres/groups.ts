@@ -42,6 +42,7 @@ export function totalsOf(
     unpricedCalls: row.unpriced_calls,
     unpricedTokens: row.unpriced_tokens,
     looseCalls: row.loose_calls,
+    atStake: row.at_stake,
     firstAt: row.first_at,
     lastAt: row.last_at,
   };

@@ -1,5 +1,5 @@
 import type { Sql } from "./database.ts";
-import { startOf } from "./roll-ups.ts";
+import { startOf } from "./grains.ts";
 import { timestamp } from "./rows.ts";
 
 /** The tables that are divided by when their runs were stored, and how finely. */

@@ -8,7 +8,8 @@ import {
 } from "../questions/index.ts";
 import { allOf, during, needsRuns, onLabels, runsWhere, type Values } from "./conditions.ts";
 import { type FigureName, ofRun } from "./figures.ts";
-import { GRAIN_MS, type Grain, ROLL_UPS, type RollUp, startOf } from "./roll-ups.ts";
+import { GRAIN_MS, type Grain, startOf } from "./grains.ts";
+import { ROLL_UPS, type RollUp } from "./roll-ups.ts";
 import { COLUMNS, SERVES } from "./rows.ts";
 import type { State } from "./state.ts";
 
@@ -21,6 +22,7 @@ export function rollUpFor(filter: Filter, { by, periodMs = DAY_MS }: Grouping): 
     (each) => each !== "day",
   );
   if (filter.classLike) needed.push("taskClass");
+  if (filter.shadowed) needed.push("shadowFinding");
   const found = ROLL_UPS.find(
     ({ labels }) =>
       labels.some(dividesRuns) === by.some(dividesRuns) && needed.every((label) => labels.includes(label)),

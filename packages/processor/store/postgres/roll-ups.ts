@@ -1,9 +1,9 @@
-import { DAY_MS, dividesRuns, type Label, type ShareDimension } from "../questions/index.ts";
+import { dividesRuns, type Label, type ShareDimension } from "../questions/index.ts";
 import type { Sql } from "./database.ts";
 import { ALL_FIGURES, compact, merged, ofRun, updated } from "./figures.ts";
+import type { Grain } from "./grains.ts";
+import { partitionsOf } from "./partitions.ts";
 import { COLUMNS } from "./rows.ts";
-
-export type Grain = "month" | "day" | "hour";
 
 /** Figures for each combination of some labels, in a table for each length of period: `NAME_by_GRAIN`. */
 export interface RollUp {
@@ -23,13 +23,17 @@ const rollUp = (
   grains,
 });
 
+/** How runs ended, or would have. These would multiply the rows of the roll-ups by user, which are the largest. */
+const OUTCOMES = ["status", "shadowFinding"] as const;
+
 /** A question goes to the first that has its labels, so the smallest come first. The schema lists them too. */
 export const ROLL_UPS = [
-  rollUp("classes", ["taskClass"], ["month", "day", "hour"]),
-  rollUp("releases", ["taskClass", "entryPoint", "service", "serviceVersion"]),
+  rollUp("classes", ["taskClass", ...OUTCOMES], ["month", "day", "hour"]),
+  rollUp("releases", ["taskClass", "entryPoint", "service", "serviceVersion", ...OUTCOMES]),
   rollUp("tenants", ["tenant"]),
-  rollUp("tenant_classes", ["tenant", "taskClass"]),
-  rollUp("users", ["user"]),
+  rollUp("tenant_classes", ["tenant", "taskClass", ...OUTCOMES]),
+  rollUp("users", ["user", "tenant"]),
+  rollUp("user_classes", ["user", "taskClass"]),
   rollUp("models", ["model", "provider", "taskClass"]),
   rollUp("tenant_models", ["model", "provider", "tenant"]),
 ];
@@ -37,15 +41,6 @@ export const ROLL_UPS = [
 export const ROLL_UP_TABLES = ROLL_UPS.flatMap(({ name, grains }) =>
   grains.map((grain) => `${name}_by_${grain}`),
 );
-
-export const GRAIN_MS = { day: DAY_MS, hour: DAY_MS / 24 };
-
-/** The start of the period that holds a time, or of one so many later. */
-export function startOf(grain: Grain, time: number, later = 0): number {
-  if (grain !== "month") return (Math.floor(time / GRAIN_MS[grain]) + later) * GRAIN_MS[grain];
-  const date = new Date(time);
-  return Date.UTC(date.getUTCFullYear(), date.getUTCMonth() + later);
-}
 
 /** Every question reads the runs that wait, and every roll-up of them rewrites rows: this many suits both. */
 const MOST_UNROLLED = 10_000;
@@ -55,17 +50,16 @@ export async function rollUpWhenDue(sql: Sql): Promise<void> {
   if (due.length > 0) await rollUpAll(sql);
 }
 
+/** Works out every roll-up afresh from the runs, a partition at a time. */
+export async function rebuildRollUps(sql: Sql): Promise<void> {
+  await sql(`TRUNCATE unrolled, ${ROLL_UP_TABLES}`);
+  for (const { name } of await partitionsOf(sql, "runs"))
+    await addToRollUps(sql, `(SELECT 1 AS sign, * FROM ${name})`);
+}
+
 /** Moves what waits in `unrolled` into the roll-ups. */
 export async function rollUpAll(sql: Sql): Promise<void> {
-  const labels = "task_class, tenant, user_id, entry_point, service, service_version, price_version";
-  const cells = (of: string) =>
-    `SELECT started_at AS start, date_trunc('month', stored_at) AS stored_month, ${labels},
-       ${ALL_FIGURES.map((name) => ofRun(name, { of, signed: true, exact: false }))}`;
-  await sql(`WITH
-    of_runs AS MATERIALIZED (${cells("r")} FROM unrolled r),
-    of_shares AS MATERIALIZED (${cells("s")}, serves, model, provider FROM unrolled r, unnest(r.shares) s),
-    ${ROLL_UPS.flatMap(additionsTo)}
-    SELECT`);
+  await addToRollUps(sql, "unrolled");
   // A row with no runs left would keep its tenant's or user's name past retention.
   const gone = await sql("SELECT FROM unrolled WHERE sign < 0 LIMIT 1");
   for (const { name, grains } of gone.length > 0 ? ROLL_UPS : []) {
@@ -77,6 +71,20 @@ export async function rollUpAll(sql: Sql): Promise<void> {
     }
   }
   await sql("DELETE FROM unrolled");
+}
+
+/** `runs` has the columns of `unrolled`. */
+async function addToRollUps(sql: Sql, runs: string): Promise<void> {
+  const labels = new Set(ROLL_UPS.flatMap((rollUp) => rollUp.labels).filter((label) => !dividesRuns(label)));
+  const cells = (of: string) =>
+    `SELECT started_at AS start, date_trunc('month', stored_at) AS stored_month,
+       ${[...labels].map((label) => COLUMNS[label])},
+       ${ALL_FIGURES.map((name) => ofRun(name, { of, signed: true, exact: false }))}`;
+  await sql(`WITH
+    of_runs AS MATERIALIZED (${cells("r")} FROM ${runs} r),
+    of_shares AS MATERIALIZED (${cells("s")}, serves, model, provider FROM ${runs} r, unnest(r.shares) s),
+    ${ROLL_UPS.flatMap(additionsTo)}
+    SELECT`);
 }
 
 /** Each grain is added up from the one below it. */

@@ -1,5 +1,5 @@
 import { addTokens, type RunSummary, type Tokens } from "../../../core/index.ts";
-import type { Label, ShareDimension } from "../questions/index.ts";
+import { type Label, type ShareDimension, shadowLabel } from "../questions/index.ts";
 import {
   endOf,
   hashId,
@@ -22,6 +22,7 @@ export const COLUMNS = {
   exceeded: "exceeded",
   priceVersion: "price_version",
   jobId: "job_id",
+  shadowFinding: "shadow_finding",
   model: "model",
   provider: "provider",
 } as const satisfies Record<Label | ShareDimension, string>;
@@ -66,6 +67,7 @@ export const labelsOf = (run: RunSummary) => ({
   service: asText(run.service),
   service_version: asText(run.serviceVersion),
   job_id: asText(run.jobId ?? ""),
+  other_ids: run.jobId ? [asText(run.jobId.toLowerCase())] : [],
 });
 
 const amountsOf = (part: ModelShare | RunSummary) => ({
@@ -96,7 +98,8 @@ export function rowOf({ run, storedAt, replica, number, repriced }: Entry) {
     exceeded: asText(run.exceeded),
     cost_unknown: run.costUnknown === true,
     refused: wasRefused(run),
-    shadowed: run.shadow !== undefined,
+    shadow_finding: asText(shadowLabel(run)),
+    at_stake: amount(run.shadow?.atStake ?? 0),
     has_steps: run.shares === undefined,
     repriced,
     pathologies: pathologyBits(run),

@@ -56,24 +56,24 @@ export function snapshotOf(sql: Sql, state: State): Runs {
     }
   }
 
+  const list: Runs["list"] = async (filter, { order, ascending, offset, limit }) => {
+    const by = [ORDERS[order], "trace_hash", "span_id"]
+      .map((key) => `${key} ${ascending ? "ASC" : "DESC"}`)
+      .join();
+    const page = (runs: string) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY ${by} OFFSET ${offset}`;
+    return (await firstBy<RunRow>(by, { filter, limit: offset + limit }, page)).map(summaryOf);
+  };
+
   return {
     keptFrom: state.keptFrom,
     countOpen: async () =>
       (await sql<{ count: number }>("SELECT count(*)::int FROM live_runs"))[0]?.count ?? 0,
     ...summariesIn(sql, state),
-    dearest: async (filter, limit) =>
-      (
-        await firstBy<RunRow>(
-          "cost DESC",
-          { filter, limit },
-          (runs) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY cost DESC`,
-        )
-      ).map(summaryOf),
-    async list(filter, { order, ascending, offset, limit }) {
-      const by = `${ORDERS[order]} ${ascending ? "ASC" : "DESC"}, trace_hash, span_id`;
-      const page = (runs: string) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY ${by} OFFSET ${offset}`;
-      return (await firstBy<RunRow>(by, { filter, limit: offset + limit }, page)).map(summaryOf);
+    dearest: async (filter, limit) => {
+      const dearestFirst = (runs: string) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY cost DESC`;
+      return (await firstBy<RunRow>("cost DESC", { filter, limit }, dearestFirst)).map(summaryOf);
     },
+    list,
     sample: async (filter, limit) =>
       (await firstBy<RecordRow>("trace_hash", { filter, limit }, withSteps)).map(recordOf),
     records: (filter) => pages(filter, withSteps, recordOf),

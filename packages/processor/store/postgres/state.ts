@@ -1,6 +1,8 @@
+import { log } from "../../log.ts";
 import { fromSaved, type Retention, type SavedRetention, USUAL_RETENTION } from "../questions/index.ts";
 import type { Database, Sql } from "./database.ts";
-import { MIGRATIONS } from "./schema.ts";
+import { rebuildRollUps } from "./roll-ups.ts";
+import { MIGRATIONS } from "./schema/index.ts";
 
 /** The few values that are kept about the store as a whole. */
 export interface State {
@@ -75,6 +77,10 @@ async function migrate(db: Database, sql: Sql, from: number): Promise<void> {
       "CREATE SCHEMA IF NOT EXISTS runledger_data; CREATE TABLE state (key text PRIMARY KEY, value text NOT NULL)",
     );
   }
-  for (const migration of MIGRATIONS.slice(from)) await sql(migration);
+  // A large store takes minutes, which is longer than any other write may.
+  const patiently: Sql = (text, values) => sql(text, values, { timeoutMs: 0 });
+  if (from > 0) log.info("converting the store", { store: db.name, from, to: MIGRATIONS.length });
+  for (const migration of MIGRATIONS.slice(from)) await patiently(migration);
+  await rebuildRollUps(patiently);
   await setState(sql, "format", MIGRATIONS.length);
 }

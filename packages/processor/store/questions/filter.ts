@@ -12,6 +12,8 @@ export const LABELS = [
   "exceeded",
   "priceVersion",
   "jobId",
+  // What shadow mode would have done, as `shadowLabel` writes it.
+  "shadowFinding",
 ] as const;
 export type Label = (typeof LABELS)[number];
 

@@ -3,8 +3,6 @@ import type { Label } from "./filter.ts";
 import type { LogHistogram } from "./log-histogram.ts";
 import type { Spread } from "./percentile.ts";
 
-export const DAY_MS = 86_400_000;
-
 /** These divide a run: it counts in each of their groups with what it spent there. */
 export type ShareDimension = "model" | "provider";
 
@@ -15,8 +13,6 @@ export const dividesRuns = (dimension: Dimension): dimension is ShareDimension =
   dimension === "model" || dimension === "provider";
 
 export type GroupKey = Partial<Record<Dimension, string>>;
-
-export const dateOf = (time: number): string => new Date(time).toISOString().slice(0, 10);
 
 /** Which groups are wanted. With no dimension there is one group, or none if there are no runs. */
 export interface Question {
@@ -57,6 +53,8 @@ export interface Totals {
   readonly unpricedTokens: number;
   /** Calls priced as a model whose name is only similar. They count as measured. */
   readonly looseCalls: number;
+  /** What its runs spent from the first step that shadow mode would have changed or refused. */
+  readonly atStake: Nanos;
   /** When its first and last runs started. */
   readonly firstAt: number;
   readonly lastAt: number;

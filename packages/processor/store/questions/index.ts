@@ -1,3 +1,4 @@
+export * from "./calendar.ts";
 export * from "./filter.ts";
 export * from "./groups.ts";
 export * from "./log-histogram.ts";
@@ -5,3 +6,4 @@ export * from "./percentile.ts";
 export type * from "./replica.ts";
 export * from "./retention.ts";
 export * from "./run-store.ts";
+export * from "./shadow-label.ts";

@@ -1,6 +1,6 @@
 import { formatDuration, type RetentionSetting } from "../../../core/index.ts";
 import { log } from "../../log.ts";
-import { DAY_MS } from "./groups.ts";
+import { DAY_MS } from "./calendar.ts";
 
 /** How long after a run was stored its totals and its steps are kept. `Infinity` is for ever. */
 export interface Retention {

@@ -135,5 +135,4 @@ CREATE VIEW runledger.open_runs AS SELECT
   ${usd("cost")} AS cost_usd
 FROM live_runs;`;
 
-/** Entry N takes a database from format N to format N + 1. Add to the end; never edit a released entry. */
-export const MIGRATIONS = [TABLES + VIEWS];
+export const FORMAT_1 = TABLES + VIEWS;
