@@ -1,3 +1,4 @@
+import { writeEnd, writeTime } from "../report/index.ts";
 import { DAY_MS, dayStart, type Filter, monthStart } from "../store/index.ts";
 
 const MINUTE_MS = 60_000;
@@ -25,10 +26,9 @@ export function periodBefore({ since, until }: Filter, now: number): Period | un
 
 /** `2026-12-01_to_2026-12-31`, with the time of day where an end is not at midnight. */
 export function periodName({ since, until }: Filter, now: number): string {
-  const spell = (at: number) =>
-    new Date(at).toISOString().slice(0, 16).replace("T00:00", "").replace(":", "");
-  const end = until ?? dayStart(now) + DAY_MS;
-  return `${since === undefined ? "start" : spell(since)}_to_${spell(end % DAY_MS === 0 ? end - DAY_MS : end)}`;
+  const plain = (time: string) => time.slice(0, 16).replace(":", "");
+  const start = since === undefined ? "start" : plain(writeTime(since));
+  return `${start}_to_${plain(writeEnd(until ?? dayStart(now) + DAY_MS))}`;
 }
 
 /** The ends that a chart must reach, quiet or not. To the minute, so that a refresh seldom redraws it. */

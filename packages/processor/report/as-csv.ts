@@ -1,7 +1,8 @@
 import { toUsd } from "../../core/index.ts";
-import type { GroupSummary } from "../store/index.ts";
+import type { Dimension, Filter, GroupSummary } from "../store/index.ts";
 import { csvLine } from "./csv.ts";
 import { titleOf } from "./dimensions.ts";
+import { writeEnd, writeTime } from "./read-time.ts";
 import { hasKnownCost, type Report } from "./report.ts";
 
 const percentile = (name: "p50" | "p95" | "p99" | "max") => (group: GroupSummary) =>
@@ -28,15 +29,29 @@ const FIGURES: Record<string, (group: GroupSummary) => number | null> = {
   reasoning_tokens: (group) => group.tokensByClass().reasoning,
 };
 
+const FILTERED = ["taskClass", "tenant", "user", "entryPoint", "serviceVersion"] as const;
+
+const headingOf = (dimension: Dimension) => titleOf(dimension).replace("-", "_");
+
+/**
+ * The period and the filters, by the headings of their columns. Every row repeats them, since a line above the headings
+ * would trip up a script or a pivot table, and rows pasted from several files stay apart.
+ */
+function scopeOf(filter: Filter): [heading: string, value: string][] {
+  const clock = filter.clock === "endedAt" ? "ended_" : "";
+  const scope: [string, string][] = [];
+  if (filter.since !== undefined) scope.push([`${clock}since`, writeTime(filter.since)]);
+  if (filter.until !== undefined) scope.push([`${clock}until`, writeEnd(filter.until)]);
+  for (const label of FILTERED) {
+    const name = filter[label];
+    if (name !== undefined) scope.push([`filter_${headingOf(label)}`, name]);
+  }
+  return scope;
+}
+
 /** The columns after `price_version` are there only when they have something to say. */
-export function* asCsv({
-  by,
-  groups,
-  priceVersions,
-  unknownCostRuns,
-  keptFrom,
-  shadow,
-}: Report): Iterable<string> {
+export function* asCsv(report: Report): Iterable<string> {
+  const { by, filter, groups, priceVersions, unknownCostRuns, keptFrom, shadow } = report;
   const columns: Record<string, (group: GroupSummary) => string | number | null> = {
     ...FIGURES,
     price_version: () => priceVersions.join(" | "),
@@ -52,7 +67,8 @@ export function* asCsv({
         .map(({ outcome, cause, runs }) => `${outcome} by ${cause}: ${runs}`)
         .join(" | ");
   }
-  yield csvLine([...by.map((dimension) => titleOf(dimension).replace("-", "_")), ...Object.keys(columns)]);
+  for (const [heading, value] of scopeOf(filter)) columns[heading] = () => value;
+  yield csvLine([...by.map(headingOf), ...Object.keys(columns)]);
   const cells = Object.values(columns);
   for (const group of groups)
     yield csvLine([...Object.values(group.key), ...cells.map((cell) => cell(group))]);

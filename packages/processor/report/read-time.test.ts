@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readEnd, readTime } from "./read-time.ts";
+import { readEnd, readTime, writeEnd, writeTime } from "./read-time.ts";
 
 describe("readTime", () => {
   const now = Date.parse("2027-03-10T15:30:00Z");
@@ -42,6 +42,14 @@ describe("readTime", () => {
     ["last week", "2027-03-08T00:00"],
     ["24h", "2027-03-09T15:30"],
   ])("ends %s", (text, utc) => expect(readEnd(text, now)).toBe(Date.parse(`${utc}Z`)));
+
+  it("reads back the ends of a period as it writes them, at midnight or not", () => {
+    const hours = fc.integer({ min: 24, max: 1e6 }).map((count) => count * 3_600_000);
+    fc.assert(
+      fc.property(hours, (at) => readTime(writeTime(at)) === at && readEnd(writeEnd(at)) === at),
+      { seed: 4, numRuns: 500 },
+    );
+  });
 
   it("reads back any time that it is given in ISO form", () => {
     const dates = fc.date({ min: new Date(0), max: new Date("2200-01-01"), noInvalidDate: true });

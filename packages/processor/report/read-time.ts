@@ -1,5 +1,5 @@
 import { readLongDuration } from "../../core/index.ts";
-import { DAY_MS, dayStart, monthStart } from "../store/index.ts";
+import { DAY_MS, dateOf, dayStart, monthStart } from "../store/index.ts";
 
 const DATE_TIME =
   /^(\d{4}-\d\d)(-\d\d)?(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?))? ?(?:z|utc|([+-]\d\d):?(\d\d)?)?$/;
@@ -20,8 +20,18 @@ interface Stretch {
 /** Epoch milliseconds. A date or time with no zone is in UTC, as the days of `--by day` are. */
 export const readTime = (written: string, now = Date.now()): number => readStretch(written, now).start;
 
-/** As `readTime`, but a day or a named period is included whole. `2027-02` stays the moment at which January ends. */
+/**
+ * The first moment that an `until` leaves out. A day or a named period is included whole. A month in figures is a
+ * moment, so that January is from `2027-01` until `2027-02`.
+ */
 export const readEnd = (written: string, now = Date.now()): number => readStretch(written, now).end;
+
+/** What `readTime` reads back as this time: a date, if it is at midnight. */
+export const writeTime = (time: number): string =>
+  time === dayStart(time) ? dateOf(time) : new Date(time).toISOString();
+
+/** What `readEnd` reads back as this end: the last day, if it is at midnight. */
+export const writeEnd = (end: number): string => writeTime(end === dayStart(end) ? end - DAY_MS : end);
 
 function readStretch(written: string, now: number): Stretch {
   const text = written.trim().toLowerCase().replace(/\s+/g, " ");
