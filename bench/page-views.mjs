@@ -46,7 +46,7 @@ export async function timeUsualViews(timeView, { size, run: { traceId, spanId } 
     timeView(work, `class?${query}`, `versions?${query}`, `filters?${query}`, "live");
   const timeRuns = (work, query) => timeView(work, `runs?${query}`, `filters?classes=1&${query}`);
   const timeSpend = (work, by, query = "") =>
-    timeView(work, `spend?by=${by}&${query}`, `filters?${query}`, "live");
+    timeView(work, `spend?by=${by}&${query}`, `runs?${query}`, `filters?${query}`, "live");
 
   const filters = "since=7d&tenant=tenant-1&entryPoint=/route/1&serviceVersion=1.9";
   await timeView(`The page with ${size} runs: task classes`, "classes", "filters", "live");

@@ -64,6 +64,7 @@ test("a class shows its runs by status, and two versions side by side", async ()
   for (const [i, { spans }] of runs.entries()) {
     for (const span of spans)
       span.resource = { "service.name": "agent", "service.version": i < 20 ? "1.0" : "1.1" };
+    spans.at(-1).attributes["runledger.task_id"] = `task-${i % 20}`;
     if (i >= 30) spans.at(-1).attributes["runledger.run.status"] = "degraded";
   }
   const page = await tabWith(runs, "?class=research");
@@ -72,6 +73,7 @@ test("a class shows its runs by status, and two versions side by side", async ()
     region(page, "Two versions"),
     /Improvement[\s\S]*A: 1\.0\s+B: 1\.1[\s\S]*Degraded\s+0%\s+50%\s+\+50%\s+Mean cost\s+better/,
   );
+  await says(region(page, "Two versions"), /Cost of the same task, over 20 paired tasks\s+better\s+−\d+%/);
   await page.getByLabel("Side A").selectOption("1.1");
   await says(region(page, "Two versions"), "Regression");
   await rowsOf(page, "Runs by status").filter({ hasText: "degraded" }).click();
@@ -162,7 +164,7 @@ test("a period includes its last day, Custom keeps it, and dates are read as peo
   await eventually(() => expect(parameter(page, "until")).toBe("2099-02-28"));
 });
 
-test("the CSV opens in Excel, and its name has the period and the filters", async () => {
+test("the CSV opens in Excel, and has the period and the filters in its name and its rows", async () => {
   const run = runOf({ start: noon(1), attributes: whose("Café/Nord", "Zoë") });
   const page = await tabWith([run], `?view=spend&by=user&tenant=Café/Nord&since=${date(2)}&until=${date(1)}`);
   const [download] = await Promise.all([
@@ -170,7 +172,9 @@ test("the CSV opens in Excel, and its name has the period and the filters", asyn
     page.getByText("Download CSV").click(),
   ]);
   expect(download.suggestedFilename()).toBe(`spend-by-user_${date(2)}_to_${date(1)}_tenant-Café-Nord.csv`);
-  expect(readFileSync(await download.path(), "utf8")).toMatch(/^\ufeffuser,.*\nZoë,1,/);
+  const csv = readFileSync(await download.path(), "utf8");
+  expect(csv).toMatch(/^\ufeffuser,.*,price_version,since,until,filter_tenant\nZoë,1,/);
+  expect(csv).toContain(`,${date(2)},${date(1)},Café/Nord\n`);
 });
 
 test("a typed name is trimmed, and long names that begin alike stay apart", async () => {

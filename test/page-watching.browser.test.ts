@@ -209,6 +209,8 @@ test("a run in shadow mode that threw is marked as shadow, and an enforced one i
     const env = { ...provider.env, RUNLEDGER_ENDPOINT: processor.http, RUNLEDGER_MODE: mode };
     await runNode(gated(source), { env });
     const page = await openTab(browser, `${processor.web}/?class=${mode}`);
+    await rowsOf(page, "Dearest runs").waitFor();
+    expect(await rowsOf(page, "Dearest runs").getByText("shadow: would be").count()).toBe(marks);
     await rowsOf(page, "Dearest runs").getByRole("link").first().click();
     await says(page.locator(".facts"), marks ? /Status\s+error\s+shadow/ : "Status");
     expect(await page.getByText("This run was in shadow mode").count()).toBe(marks);

@@ -48,6 +48,7 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
   const status = (run: RunRow) => (
     <span class="badges">
       <Status {...run} />
+      {run.shadow && <Badge tone="info">shadow: would be {run.shadow.outcome}</Badge>}
       {run.unpricedCalls > 0 && <Badge tone="warn">unpriced</Badge>}
       <span class="narrow">{pathologies(run)}</span>
     </span>

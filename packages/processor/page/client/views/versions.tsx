@@ -3,7 +3,7 @@ import { METRIC_TITLES } from "../../../tune/compare/titles.ts";
 import type { Interval, Judgement, Metric } from "../../../tune/index.ts";
 import type { VersionsView } from "../../versions-view.ts";
 import { useApi } from "../api.ts";
-import { formatCount, formatMoney, formatPercent, inWords, orNone } from "../format.ts";
+import { counted, formatCount, formatMoney, formatPercent, inWords, orNone } from "../format.ts";
 import { go, here, Link, pick, type Target, type ViewProps } from "../location.tsx";
 import { Badge, Card, Sentence } from "../parts/layout.tsx";
 import { Problem } from "../parts/loaded.tsx";
@@ -45,7 +45,7 @@ export function Versions({ query, among }: ViewProps & { among: Target }) {
     >
       <div class="versions">
         <Table<Row>
-          rows={[...statusRows(data), ...(comparison?.overall ? figureRows(comparison.overall) : [])]}
+          rows={[...statusRows(data), ...(comparison?.overall ? judgedRows(comparison.overall) : [])]}
           columns={[
             { title: "", cell: (row) => row.name },
             figure(`A: ${orNone(a.name)}`, (row) => row.a),
@@ -82,17 +82,29 @@ function statusRows({ a, b }: Sides): Row[] {
   return [{ name: "Runs", a: formatCount(a.runs), b: formatCount(b.runs) }, ...rows];
 }
 
-const figureRows = ({ figures }: Judgement): Row[] =>
-  Object.entries(figures).map(([metric, { a, b, change, verdict }]) => {
+function judgedRows({ figures, paired }: Judgement): Row[] {
+  const rows: Row[] = Object.entries(figures).map(([metric, { a, b, change, verdict }]) => {
     const plain = metric === "successRate" ? formatPercent : (cost: number) => formatMoney(Math.round(cost));
-    const tone = verdict && (verdict === "better" ? "good" : "bad");
     return {
-      name: [METRIC_TITLES[metric as Metric], " ", verdict && <Badge tone={tone}>{verdict}</Badge>],
+      name: withVerdict(METRIC_TITLES[metric as Metric], verdict),
       a: <Estimate {...a} format={plain} />,
       b: <Estimate {...b} format={plain} />,
       change: <Estimate {...change} format={signed(plain)} />,
     };
   });
+  if (!paired) return rows;
+  const name = withVerdict(
+    `Cost of the same task, over ${counted(paired.tasks, "paired task")}`,
+    paired.verdict,
+  );
+  return [...rows, { name, change: <Estimate {...paired.change} format={signed(formatPercent)} /> }];
+}
+
+const withVerdict = (title: string, verdict: "better" | "worse" | undefined) => (
+  <>
+    {title} {verdict && <Badge tone={verdict === "better" ? "good" : "bad"}>{verdict}</Badge>}
+  </>
+);
 
 const Estimate = ({ value, low, high, format }: Interval & { format(value: number): string }) => (
   <>
