@@ -16,7 +16,13 @@ export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): R
   let labels = lead.labels;
   let last = NO_LABELS;
   for (const member of ours && anchor ? [] : members) {
-    if (member.labels !== last) labels = mergeLabels(labels, member.labels);
+    // While a supervisor's span has not come, the class of a sub-agent that has ended says nothing of its own.
+    const ofSubAgent = !ours && !anchor && member.owner !== undefined;
+    if (member.labels !== last)
+      labels = mergeLabels(
+        labels,
+        ofSubAgent ? { ...member.labels, taskClass: "", route: "" } : member.labels,
+      );
     last = member.labels;
   }
   const { taskClass, rootClass, taskId, tenant, user, entryPoint, route, method } = mergeLabels(

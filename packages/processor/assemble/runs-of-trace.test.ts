@@ -134,6 +134,18 @@ describe("what makes a run", () => {
     expect(runs).toMatchObject([{ status: "incomplete", modelCalls: 2, workers: [{ name: "a" }] }]);
   });
 
+  test("a supervisor that has not ended takes its class from its own steps, and never from a sub-agent", () => {
+    const worker = [
+      span("boss/a", [6, 9], agent("a", { "runledger.task_class": "reading", "runledger.tenant": "acme" })),
+      span("a/y", [7, 8], chat(2)),
+    ];
+    const first = span("boss/x", [0, 5], chat(1), { resource: { "service.name": "planner" } });
+    const later = span("boss/z", [10, 11], { ...chat(1), "runledger.task_class": "survey" });
+    expect(runsOf([first, ...worker])).toMatchObject([{ taskClass: "planner", tenant: "acme" }]);
+    expect(runsOf([first, ...worker, later])).toMatchObject([{ taskClass: "survey" }]);
+    expect(runsOf(worker)).toMatchObject([{ taskClass: "reading" }]);
+  });
+
   test("a trace without agent work has none", () => {
     expect(
       runsOf([span("http", [0, 9], {}, SERVER), span("http/db", [1, 2]), span("http/a", [3, 4], agent("a"))]),
