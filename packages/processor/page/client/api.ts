@@ -9,8 +9,9 @@ export interface Fetched<View> {
 }
 
 const REFRESH_MS = 3000;
-/** A view waits this many times as long as it took, so an open tab is a small load on a store of any size. */
+/** A slow view waits this many times as long as it takes, so an open tab is a small load on a store of any size. */
 const REST_FACTOR = 30;
+const LONGEST_REST_MS = 60_000;
 const REMEMBERED = 12;
 
 /** With recent answers at hand, going back draws at once and the browser can restore its scroll position. */
@@ -53,6 +54,7 @@ export function useApi<View>(view: string, target: Target): Fetched<View> {
     const abort = new AbortController();
     let timer: number | undefined;
     let frame = 0;
+    let tookBefore = 0;
     async function refresh() {
       const started = performance.now();
       const outcome = await load(url, abort.signal).then(
@@ -65,7 +67,10 @@ export function useApi<View>(view: string, target: Target): Fetched<View> {
       const whenVisible = () => {
         frame = requestAnimationFrame(refresh);
       };
-      const rest = Math.min(60_000, REST_FACTOR * (performance.now() - started));
+      // One slow answer, as while the processor starts its reader or the machine is busy, says nothing of the next.
+      const took = performance.now() - started;
+      const rest = Math.min(LONGEST_REST_MS, REST_FACTOR * Math.min(took, tookBefore));
+      tookBefore = took;
       clearTimeout(timer);
       timer = window.setTimeout(whenVisible, Math.max(REFRESH_MS, rest));
     }
