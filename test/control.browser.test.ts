@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { tenantLimit, testAgents } from "./support/agents.ts";
-import { launchChromium, openTab } from "./support/browser.ts";
+import { cutOff, launchChromium, openTab, region, rowsOf, says } from "./support/browser.ts";
 import { eventually, startProcessor } from "./support/processor.ts";
 
 let browser;
@@ -24,12 +24,13 @@ async function act(within, label, fields) {
   await within.getByRole("button", { name: `Confirm ${label.toLowerCase()}` }).click();
 }
 
-const region = (page, name) => page.getByRole("region", { name, exact: true });
-
 test("an alert leads to a live runaway, and Stop ends it in another process", async () => {
   const { start, page, processor } = await pageOver({ control: true, alerts: { openRunSpend: 0.05 } });
   const agent = start("console.log((await acme(forever(() => cent().then(() => sleep(200))))).exceeded)");
-  await region(page, "Open alerts").locator(".examples a").first().click({ timeout: 90_000 });
+  const example = region(page, "Open alerts").locator(".examples a").first();
+  await example.waitFor({ timeout: 90_000 });
+  await says(rowsOf(page, "Open runs"), /\sopen\s/);
+  await example.click();
   const control = region(page, "Control");
   await act(control, "Stop", { "Admin token": "wrong" });
   await eventually(async () => expect(await control.innerText()).toContain("not the admin token"));
@@ -50,6 +51,8 @@ test("a paused run is granted $2 and finishes, and a limit is topped up", async 
   });
   const agent = start(`const work = async () => { for (let n = 0; n < 10; n++) await cent(); };
     console.log((await withRun({ tenant: "<b>acme" }, work)).status)`);
+  await says(rowsOf(page, "Open runs"), "paused");
+  await page.setViewportSize({ width: 390, height: 800 });
   await page.getByRole("link", { name: "Limits" }).click();
   const runs = region(page, "Live runs");
   await eventually(async () => expect(await runs.innerText()).toMatch(/<b>acme.*Paused/s));
@@ -59,5 +62,6 @@ test("a paused run is granted $2 and finishes, and a limit is topped up", async 
   await eventually(async () =>
     expect(await region(page, "Limits").innerText()).toMatch(/\$70\.00\s+\$0\.10/),
   );
+  expect(await cutOff(page)).toEqual([]);
   expect(await region(page, "Latest actions").innerText()).toMatch(/Top-up.*\$50\.00.*Grant.*\$2\.00/s);
 });

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { launchChromium, openTab } from "./support/browser.ts";
+import { cutOff, launchChromium, openTab, region, rowsOf, says, shows } from "./support/browser.ts";
 import { processorWith, runOf, runsOf } from "./support/page-runs.ts";
 import { eventually } from "./support/processor.ts";
 
@@ -16,12 +16,7 @@ const midnight = Date.now() - (Date.now() % DAY);
 const date = (ago) => new Date(midnight - ago * DAY).toISOString().slice(0, 10);
 const noon = (ago) => midnight - ago * DAY + DAY / 2;
 
-const region = (page, name) => page.getByRole("region", { name, exact: true });
-const rowsOf = (page, name) => region(page, name).locator("tbody tr");
-const says = (locator, text) => eventually(async () => expect(await locator.innerText()).toMatch(text));
 const counts = (locator, count) => eventually(async () => expect(await locator.count()).toBe(count));
-const shows = (locator, expected) =>
-  eventually(async () => expect(await locator.allInnerTexts()).toEqual(expected));
 const parameter = (page, name) => new URL(page.url()).searchParams.get(name);
 const whose = (tenant, user = "ada") => ({ "runledger.tenant": tenant, "runledger.user": user });
 const stillOpen = (run) => ({ ...run, spans: run.spans.slice(0, -1) });
@@ -57,6 +52,15 @@ test("one box finds a run by any of its ids, or the start of one, whatever the f
   await counts(rowsOf(page, "Finished runs"), 2);
   await enter(box, "no-such-id");
   await says(page.locator("main"), "No run has an id that begins like this");
+});
+
+test("a search lists the open runs that match beside the finished ones", async () => {
+  const runs = [runOf(), stillOpen(runOf()), stillOpen(runOf())];
+  for (const { spans } of runs.slice(0, 2))
+    for (const span of spans) span.traceId = `c0ffee${span.traceId.slice(6)}`;
+  const page = await tabWith(runs, "?view=runs&id=c0ffee");
+  await counts(rowsOf(page, "Open runs"), 1);
+  await counts(rowsOf(page, "Finished runs"), 1);
 });
 
 test("a class shows its runs by status, and two versions side by side", async () => {
@@ -117,9 +121,10 @@ test("spend has its trend, subtotals and open runs, and every open run can be re
     costing(1, 1, whose("acme", "bo")),
     costing(2, 1, whose("globex")),
   ];
-  const open = runsOf(55, () => ({})).map(stillOpen);
+  const open = runsOf(55, () => ({ start: noon(1) })).map(stillOpen);
+  const afterThePeriod = stillOpen(runOf({ start: Date.now() }));
   const page = await tabWith(
-    [...finished, ...open],
+    [...finished, ...open, afterThePeriod],
     `?view=spend&thenBy=user&since=${date(2)}&until=${date(1)}`,
   );
   await says(page.locator(".tiles"), `+100%\nFrom $4.00 in ${date(4)} to ${date(3)}`);
@@ -195,13 +200,13 @@ test("a typed name is trimmed, and long names that begin alike stay apart", asyn
   }
 });
 
-test("a 390 px window shows whole names and costs", async () => {
+test.each([390, 700, 1280])("a %i px window shows whole names and costs", async (width) => {
   const taskClass = "customer-support-escalation-triage";
   const attributes = whose("Northwind Traders International GmbH", "first.last@northwind-traders.example");
   const page = await tabWith(
     runsOf(3, () => ({ taskClass, attributes, looping: true, steps: 21 })),
     "",
-    { viewport: { width: 390, height: 800 } },
+    { viewport: { width, height: 800 } },
   );
   for (const [search, last] of [
     ["?", "Cost of a run"],
@@ -211,13 +216,7 @@ test("a 390 px window shows whole names and costs", async () => {
   ]) {
     await page.goto(new URL(search, page.url()).href);
     await region(page, last).waitFor();
-    // The two widths are rounded apart, so they may differ by one.
-    const cut = await page
-      .locator("html, h1, .name, .scroll, .value")
-      .evaluateAll((all) =>
-        all.filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.textContent),
-      );
-    expect(cut, search).toEqual([]);
+    expect(await cutOff(page), search).toEqual([]);
   }
 });
 

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startProvider } from "../examples/scripted-provider/index.mjs";
-import { launchChromium, openTab } from "./support/browser.ts";
+import { launchChromium, openTab, region, rowsOf, says } from "./support/browser.ts";
 import { processorWith, runOf, runsOf } from "./support/page-runs.ts";
 import { eventually, startProcessor } from "./support/processor.ts";
 import { runNode, safeEnv, startProcess } from "./support/run-node.ts";
@@ -14,9 +14,6 @@ beforeAll(async () => {
 });
 afterAll(() => browser.close());
 
-const region = (page, name) => page.getByRole("region", { name, exact: true });
-const rowsOf = (page, name) => region(page, name).locator("tbody tr");
-const says = (locator, text) => eventually(async () => expect(await locator.innerText()).toMatch(text));
 const recent = (spans) =>
   spans.map((each) => {
     const shift = Date.now() - 60_000 - T0;

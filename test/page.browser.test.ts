@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startProvider } from "../examples/scripted-provider/index.mjs";
-import { launchChromium, openTab } from "./support/browser.ts";
+import { launchChromium, openTab, region, rowsOf, says, shows } from "./support/browser.ts";
 import { processorWith, runOf, runsOf } from "./support/page-runs.ts";
 import { eventually, startProcessor } from "./support/processor.ts";
 import { runNode } from "./support/run-node.ts";
@@ -11,12 +11,6 @@ beforeAll(async () => {
   browser = await launchChromium();
 });
 afterAll(() => browser.close());
-
-const region = (page, name) => page.getByRole("region", { name, exact: true });
-const rowsOf = (page, name) => region(page, name).locator("tbody tr");
-const shows = (locator, expected) =>
-  eventually(async () => expect(await locator.allInnerTexts()).toEqual(expected));
-const says = (locator, text) => eventually(async () => expect(await locator.innerText()).toMatch(text));
 
 const AGENT = `
 import OpenAI from "openai";
@@ -183,6 +177,23 @@ test("long, open, unsampled and unpriced runs, among hundreds of classes", async
   await says(main, "Only this run's totals are known");
   await page.goto(`${processor.web}/?class=local`);
   await says(main, "leave out 2 calls with no known price");
+});
+
+test("one slow answer does not hold up the next refresh, and two do", async () => {
+  const { web } = await processorWith([runOf()]);
+  const page = await openTab(browser, `${web}/icon.svg`);
+  await page.clock.install();
+  let asked = 0;
+  await page.route("**/api/classes*", async (route) => {
+    asked++;
+    await page.clock.fastForward(2000);
+    await route.continue();
+  });
+  const answer = () => page.waitForResponse("**/api/classes*");
+  await Promise.all([answer(), page.goto(web)]);
+  await (await answer()).finished();
+  await page.clock.runFor(10_000);
+  expect(asked).toBe(2);
 });
 
 test("errors are told, and what was loaded stays", async () => {

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
 import { expect, onTestFinished } from "vitest";
+import { eventually } from "./processor.ts";
 
 const QUIET = [
   "--disable-gpu",
@@ -40,3 +41,20 @@ export async function openTab(browser: Browser, url: string, options: BrowserCon
   await page.goto(url);
   return page;
 }
+
+export const region = (page, name) => page.getByRole("region", { name, exact: true });
+
+export const rowsOf = (page, name) => region(page, name).locator("tbody tr");
+
+export const says = (locator, text) =>
+  eventually(async () => expect(await locator.innerText()).toMatch(text));
+
+export const shows = (locator, expected) =>
+  eventually(async () => expect(await locator.allInnerTexts()).toEqual(expected));
+
+/** The text of whatever is cut off, or can be read only by scrolling sideways. */
+export const cutOff = (page) =>
+  page.locator("html, h1, .name, .badge, .scroll, .value, td").evaluateAll((all) =>
+    // The two widths are rounded apart, so they may differ by one.
+    all.filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.textContent),
+  );

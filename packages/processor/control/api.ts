@@ -4,7 +4,7 @@ import { log } from "../log.ts";
 import { tokenCheck } from "../receive/index.ts";
 import { ACTIONS, BadAction } from "./actions.ts";
 import type { SharedPool } from "./shared-pool.ts";
-import { controlView, runControlView } from "./views.ts";
+import { controlView, pausedView, runControlView } from "./views.ts";
 
 const PATH = "/api/control";
 /** A browser adds no header of this kind by itself, and lets no other site add it without asking us first. */
@@ -15,6 +15,7 @@ interface Outcome {
   value: unknown;
 }
 
+const answered = (value: unknown): Outcome => ({ status: 200, value });
 const refused = (status: number, error: string): Outcome => ({ status, value: { error } });
 
 /** The part of the page's API that reads the pool and, given the admin token, acts on it. Undefined for other paths. */
@@ -24,13 +25,9 @@ export function createControlApi(shared: SharedPool, adminToken: string | undefi
 
   async function answer(request: IncomingMessage, name: string, query: URLSearchParams): Promise<Outcome> {
     const { method, headers, socket } = request;
-    if (name === "" || name === "run") {
-      const pool = shared.get();
-      const view = name
-        ? runControlView(pool, query.get("run") ?? "", canAct)
-        : controlView(shared, pool, query.get("find") ?? "", canAct);
-      return { status: 200, value: await view };
-    }
+    if (name === "") return answered(await controlView(shared, query.get("find") ?? "", canAct));
+    if (name === "run") return answered(await runControlView(shared.get(), query.get("run") ?? "", canAct));
+    if (name === "paused") return answered(await pausedView(shared.get()));
     const act = ACTIONS.get(name);
     if (!act)
       return refused(404, `There is no such action. The actions are ${[...ACTIONS.keys()].join(", ")}.`);
@@ -47,7 +44,7 @@ export function createControlApi(shared: SharedPool, adminToken: string | undefi
     const origin = `page from ${socket.remoteAddress}`;
     await act({ shared, pool, query, origin });
     log.info("an operator acted", { action: name, query: query.toString(), origin });
-    return { status: 200, value: {} };
+    return answered({});
   }
 
   return (request: IncomingMessage, path: string, search: string): Promise<Outcome> | undefined => {

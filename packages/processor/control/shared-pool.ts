@@ -13,7 +13,7 @@ import { log } from "../log.ts";
 
 /** Reading a file pool blocks, so spans get their turn after this many counters. */
 const COUNTERS_AT_ONCE = 200;
-/** The limits' use is kept for this many times as long as it took to read. */
+/** The limits' use is cached for this many times as long as it took to read, so a large pool is read seldom. */
 const REST_FACTOR = 30;
 
 /** The pool that the agents share, as the current policy locates it. */

@@ -10,9 +10,11 @@ export type RunControlView = Awaited<ReturnType<typeof runControlView>>;
 const firstOf = <Row>(rows: Row[]) => ({ count: rows.length, rows: rows.slice(0, ROWS) });
 
 /** What is in the pool now. `find` narrows the limits and the runs by name. */
-export async function controlView(shared: SharedPool, pool: Pool | undefined, find: string, canAct: boolean) {
+export async function controlView(shared: SharedPool, find: string, canAct: boolean) {
+  const pool = shared.get();
   if (!pool) return { pool: undefined };
-  const has = (...names: string[]) => names.some((name) => name.toLowerCase().includes(find.toLowerCase()));
+  const part = find.trim().toLowerCase();
+  const has = (...names: string[]) => names.some((name) => name.toLowerCase().includes(part));
   const [uses, runs, stops, actions] = await Promise.all([
     shared.uses(pool),
     openRunsIn(pool),
@@ -32,4 +34,10 @@ export async function controlView(shared: SharedPool, pool: Pool | undefined, fi
 /** One run, if some process is working on it. */
 export async function runControlView(pool: Pool | undefined, runId: string, canAct: boolean) {
   return { canAct, run: pool && (await openRunsIn(pool)).find((run) => run.runId === runId) };
+}
+
+/** The ids of the runs that wait for a grant, and of those that they work for. Spans say nothing of a pause. */
+export async function pausedView(pool: Pool | undefined): Promise<string[]> {
+  const paused = pool ? (await openRunsIn(pool)).filter(({ state }) => state === "paused") : [];
+  return paused.flatMap(({ runId, parentRunId }) => (parentRunId ? [runId, parentRunId] : runId));
 }

@@ -40,9 +40,11 @@ const HEADERS = {
 export function createPage(sources: PageSources) {
   const reader = new StoreReader(sources.location);
 
+  /** An open run, or else a stored one. With no `span`, the trace's dearest. */
   async function runAt(query: URLSearchParams, wanted: () => boolean): Promise<Answer> {
     const runs = await sources.store.openRunsOf(query.get("trace")?.toLowerCase() ?? "");
-    const open = runs.find(({ spanId }) => spanId === (query.get("span")?.toLowerCase() ?? spanId));
+    const span = query.get("span")?.toLowerCase();
+    const open = runs.sort((a, b) => b.cost - a.cost).find(({ spanId }) => !span || spanId === span);
     return open ? asJson(open) : reader.ask({ view: "run", search: `?${query}` }, wanted);
   }
 
@@ -60,11 +62,10 @@ export function createPage(sources: PageSources) {
       return { status: 200, type: asset.type, body };
     }
     await sources.catchUp();
-    if (path === "/api/live") return asJson(await liveView(sources, new URLSearchParams(search)));
-    if (path === "/api/open-runs")
-      return asJson(await openRunList(sources.store, new URLSearchParams(search)));
+    const query = new URLSearchParams(search);
+    if (path === "/api/live") return asJson(await liveView(sources, query));
+    if (path === "/api/open-runs") return asJson(await openRunList(sources.store, query));
     if (path === "/api/run") {
-      const query = new URLSearchParams(search);
       const found = await runAt(query, wanted);
       const moved = found.status === 404 && (await movedRun(sources, query));
       return moved ? runAt(moved, wanted) : found;

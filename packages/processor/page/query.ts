@@ -1,6 +1,6 @@
 import { toName } from "../read/index.ts";
 import { readEnd, readTime } from "../report/index.ts";
-import type { Filter } from "../store/index.ts";
+import type { Filter, OpenFilter } from "../store/index.ts";
 
 /** A parameter that cannot be read. The message is for the person who typed the URL. */
 export class BadQuery extends Error {}
@@ -30,6 +30,15 @@ export function timeFilter(query: URLSearchParams) {
     throw new BadQuery(`The start (${query.get("since")}) must be before the end (${query.get("until")}).`);
   }
   return { since, until, ...(query.get("clock") === "end" && { clock: "endedAt" as const }) };
+}
+
+/**
+ * An open run belongs to any period that ends after its start, however long ago that was. A period that goes by when
+ * runs ended, as an alert's does, leaves none out.
+ */
+export function openFilter(query: URLSearchParams): OpenFilter {
+  const startedBefore = query.get("clock") === "end" ? undefined : parameter(query, "until", readEnd);
+  return { ...labelFilter(query), startedBefore };
 }
 
 export const rowLimit = (query: URLSearchParams): number =>

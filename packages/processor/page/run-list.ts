@@ -1,11 +1,11 @@
 import type { RunSummary } from "../../core/index.ts";
 import { toName } from "../read/index.ts";
 import { type Filter, RUN_ORDERS, type RunPage, type RunStore, type Runs } from "../store/index.ts";
-import { labelFilter, parameter } from "./query.ts";
+import { openFilter, parameter } from "./query.ts";
 import { rowOf } from "./run-row.ts";
 
 const PAGE_RUNS = 50;
-/** A whole trace id, alone or in a `traceparent`, whose span may be any of the trace's. */
+/** These pick the trace id out of a whole `traceparent`, or its start. Its span may be any of the trace's. */
 const TRACEPARENT = /(?:^|[\s"'=:])[0-9a-f]{2}-([0-9a-f]{32})(?:-|$)/i;
 const TRACEPARENT_START = /^00-([0-9a-f]{8,})$/i;
 
@@ -57,22 +57,28 @@ export async function storedRunList(runs: Runs, filter: Filter, query: URLSearch
   const among = { ...filter, ...idFilter(query) };
   const status = query.get("status") || undefined;
   const statuses = await statusesOf(runs, among);
-  const count = statuses.reduce(
-    (sum, each) => sum + (each.status === (status ?? each.status) ? each.runs : 0),
-    0,
-  );
+  const chosen = statuses.filter((each) => !status || each.status === status);
+  const count = chosen.reduce((sum, each) => sum + each.runs, 0);
   const page = pageOf(query);
-  const found = count > 0 ? await runs.list(status ? { ...among, status } : among, page) : [];
+  const found = count > 0 ? await runs.list({ ...among, status }, page) : [];
   return { ...listOf(found, count, page), statuses };
 }
 
-/** One page of the runs that are still going. Time does not narrow them. */
+const OPEN_ORDERS: Record<RunPage["order"], (run: RunSummary) => number> = {
+  cost: (run) => run.cost,
+  startedAt: (run) => run.startedAt,
+  // The earlier an open run started, the longer it has gone on.
+  durationMs: (run) => -run.startedAt,
+  steps: (run) => run.modelCalls + run.toolCalls,
+};
+
+/** One page of the runs that are still going. */
 export async function openRunList(store: Pick<RunStore, "openRuns">, query: URLSearchParams) {
   const page = pageOf(query);
   const { order, ascending, offset, limit } = page;
   const needed = order === "cost" && !ascending ? offset + limit : Number.MAX_SAFE_INTEGER;
-  const { count, dearest } = await store.openRuns({ ...labelFilter(query), ...idFilter(query) }, needed);
-  const figure = (run: RunSummary) => (order === "steps" ? run.modelCalls + run.toolCalls : run[order]);
+  const { count, dearest } = await store.openRuns({ ...openFilter(query), ...idFilter(query) }, needed);
+  const figure = OPEN_ORDERS[order];
   const sorted = dearest.toSorted((a, b) => (figure(a) - figure(b)) * (ascending ? 1 : -1));
   return listOf(sorted.slice(offset, offset + limit), count, page);
 }

@@ -75,6 +75,9 @@ export function writingCases(storeWith): void {
       await publish();
       expect(await store.openRuns({ tenant: "a" }, 1)).toMatchObject({ count: 2, dearest: [{ cost: 3e9 }] });
       expect((await store.openRuns({ leastCost: 3e9 }, 9)).count).toBe(1);
+      const { startedAt } = openRuns[0];
+      expect((await store.openRuns({ startedBefore: startedAt }, 9)).count).toBe(0);
+      expect((await store.openRuns({ startedBefore: startedAt + 1 }, 9)).count).toBe(3);
       expect(await store.openRunsOf(openRuns[1].traceId)).toMatchObject([
         { status: "open", steps: [{ cost: 3e9 }] },
       ]);

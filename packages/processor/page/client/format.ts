@@ -1,10 +1,12 @@
 // Not through the packages' indexes, which would bring all of their code into the bundle.
+import type { RunSummary } from "../../../core/index.ts";
 import { formatUsd, type Nanos } from "../../../core/money.ts";
 import { formatCount } from "../../analyse/figures.ts";
 
-export { counted, formatCount, formatPercent, formatRatio } from "../../analyse/figures.ts";
+import { DAY_MS } from "../../store/questions/calendar.ts";
 
-export const DAY_MS = 86_400_000;
+export { counted, formatCount, formatPercent, formatRatio } from "../../analyse/figures.ts";
+export { DAY_MS, dateOf as formatDate } from "../../store/questions/calendar.ts";
 
 export const formatMoney = (cost: Nanos): string => formatUsd(cost).replace(/\B(?=(\d{3})+\.)/g, ",");
 
@@ -18,6 +20,14 @@ export function formatSpan(ms: number): string {
   return ms < 2 * DAY_MS ? `${formatCount(ms / 3_600_000)} h` : `${formatCount(ms / DAY_MS)} days`;
 }
 
+/** An open run's time goes on while it waits, though no span shows that. */
+export const formatRunTime = ({
+  status,
+  startedAt,
+  durationMs,
+}: Pick<RunSummary, "status" | "startedAt" | "durationMs">) =>
+  formatSpan(status === "open" ? Math.max(durationMs, Date.now() - startedAt) : durationMs);
+
 /** Time since a run began, exact enough to tell its steps apart: `750 ms`, `12.5 s`, `2:05`, `1:02:05`. */
 export function formatElapsed(ms: number): string {
   if (ms < 1000) return `${formatCount(ms)} ms`;
@@ -30,8 +40,6 @@ export function formatElapsed(ms: number): string {
 /** In UTC, as the days of the spend view and of `report` are. */
 export const formatTime = (at: number): string => new Date(at).toISOString().slice(0, 19).replace("T", " ");
 
-export const formatDate = (at: number): string => formatTime(at).slice(0, 10);
-
 /** `retry_storm` becomes `Retry storm`. */
 export const inWords = (name: string): string =>
   name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
@@ -42,7 +50,8 @@ export const shorten = (name: string, length = 60): string =>
 
 export const orNone = (name: string | undefined): string => name || "(none)";
 
-export const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;
+/** A share as a length in CSS or SVG. */
+export const cssPercent = (share: number): string => `${(100 * share).toFixed(2)}%`;
 
 export const formatCost = (run: { cost: number; costUnknown?: boolean | undefined }): string =>
   run.costUnknown ? "unknown" : formatMoney(run.cost);

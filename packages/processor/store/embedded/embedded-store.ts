@@ -46,13 +46,12 @@ export function embeddedStore(store: Store): RunStore {
   };
 }
 
-function passes({ leastCost = 0, idPrefix, ...labels }: OpenFilter): (run: RunSummary) => boolean {
-  const wanted = Object.entries(labels).filter(([, value]) => value !== undefined) as [
-    keyof RunSummary,
-    string,
-  ][];
+function passes(filter: OpenFilter): (run: RunSummary) => boolean {
+  const { leastCost = 0, startedBefore = Infinity, idPrefix, ...labels } = filter;
+  const wanted = Object.entries(labels).filter(([, value]) => value !== undefined);
   return (run) =>
     run.cost >= leastCost &&
+    run.startedAt < startedBefore &&
     (!idPrefix || hasIdPrefix(run, idPrefix)) &&
-    wanted.every(([label, value]) => run[label] === value);
+    wanted.every(([label, value]) => run[label as keyof RunSummary] === value);
 }

@@ -1,6 +1,6 @@
 import type { RunRecord, RunSummary } from "../../../core/index.ts";
 import type { OpenFilter, Replica } from "../questions/index.ts";
-import { allOf, onIdPrefix, onLabels, Values } from "./conditions.ts";
+import { allOf, during, onIdPrefix, onLabels, Values } from "./conditions.ts";
 import type { Sql } from "./database.ts";
 import { asText, labelsOf } from "./rows.ts";
 
@@ -53,11 +53,13 @@ export async function publishOpenRuns(
   ]);
 }
 
-export async function openRuns(sql: Sql, { leastCost = 0, ...labels }: OpenFilter, limit: number) {
+export async function openRuns(sql: Sql, filter: OpenFilter, limit: number) {
+  const { leastCost = 0, startedBefore, ...labels } = filter;
   const values = new Values();
   const where = allOf([
     ...onLabels(labels, values),
     ...onIdPrefix(labels, values),
+    ...during("started_at", undefined, startedBefore),
     `cost >= ${values.add(leastCost)}`,
   ]);
   const rows = await sql<{ summary: string; count: number }>(

@@ -40,6 +40,7 @@ export interface RunReader {
 
 export interface OpenFilter extends LabelFilter, Pick<Filter, "idPrefix"> {
   leastCost?: Nanos;
+  startedBefore?: number | undefined;
 }
 
 /** The state of the alerts, which one replica at a time may change. */

@@ -1,6 +1,6 @@
 import type { Nanos } from "../../../../core/index.ts";
 import type { ClassesView } from "../../views.ts";
-import { counted, formatMoney, formatMoneyTick, percent } from "../format.ts";
+import { counted, cssPercent, formatMoney, formatMoneyTick } from "../format.ts";
 import { Key } from "./chart.tsx";
 
 type Costs = Pick<ClassesView["classes"][number], "histogram" | "cost" | "ceiling">;
@@ -32,7 +32,9 @@ export function Histogram({ of, scale }: { of: Costs; scale: LogScale }) {
   const tallest = Math.max(...histogram.bins.map(({ runs }) => runs));
   if (histogram.bins.length === 0) return <span class="muted">No run has a cost</span>;
   const line = (at: Nanos | null, tone: string) =>
-    at ? <line class={tone} x1={percent(scale.place(at))} x2={percent(scale.place(at))} y2="100%" /> : null;
+    at ? (
+      <line class={tone} x1={cssPercent(scale.place(at))} x2={cssPercent(scale.place(at))} y2="100%" />
+    ) : null;
   const label = `Median ${formatMoney(cost.p50)}, p99 ${formatMoney(cost.p99)}, dearest ${formatMoney(cost.max)}`;
   return (
     <svg class="histogram" role="img" aria-label={label}>
@@ -43,10 +45,10 @@ export function Histogram({ of, scale }: { of: Costs; scale: LogScale }) {
         return runs === 0 ? null : (
           <rect
             class={to > cost.p99 && cost.p99 > 2 * cost.p50 ? "tail" : undefined}
-            x={percent(scale.place(from))}
-            width={percent(0.86 * (scale.place(to) - scale.place(from)))}
-            y={percent(1 - height)}
-            height={percent(height)}
+            x={cssPercent(scale.place(from))}
+            width={cssPercent(0.86 * (scale.place(to) - scale.place(from)))}
+            y={cssPercent(1 - height)}
+            height={cssPercent(height)}
           >
             <title>{`${counted(runs, "run")} from ${formatMoney(from)} to ${formatMoney(to)}`}</title>
           </rect>
@@ -60,7 +62,7 @@ export function Histogram({ of, scale }: { of: Costs; scale: LogScale }) {
 export const HistogramAxis = ({ scale }: { scale: LogScale }) => (
   <span class="ticks">
     {scale.ticks.map((tick) => (
-      <span style={{ left: percent(scale.place(tick)) }}>{formatMoneyTick(tick)}</span>
+      <span style={{ left: cssPercent(scale.place(tick)) }}>{formatMoneyTick(tick)}</span>
     ))}
   </span>
 );

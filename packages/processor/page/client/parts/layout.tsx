@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { percent, shorten } from "../format.ts";
+import { cssPercent, shorten } from "../format.ts";
 import { here, Link } from "../location.tsx";
 
 interface Parent {
@@ -18,7 +18,7 @@ export function Title({ text, above, children }: Parent & { text: string; above?
     <div class="title">
       <div>
         {above && <nav aria-label="Breadcrumb">{above}</nav>}
-        <h1 ref={heading} tabIndex={-1} title={text}>
+        <h1 ref={heading} tabIndex={-1}>
           {text}
         </h1>
       </div>
@@ -59,19 +59,15 @@ export const Tile = ({ label, value, children }: Parent & { label: string; value
 
 /** A share above zero is never too thin to see. */
 export const Bar = ({ share, tone = "" }: { share: number; tone?: string }) => (
-  <span class="bar">{share > 0 && <i class={tone} style={{ width: percent(Math.min(1, share)) }} />}</span>
+  <span class="bar">{share > 0 && <i class={tone} style={{ width: cssPercent(Math.min(1, share)) }} />}</span>
 );
 
 export const Badge = ({ tone = "", children }: Parent & { tone?: string | undefined }) => (
   <span class={`badge ${tone}`}>{children}</span>
 );
 
-/** A user's text, cut to one line where the screen is wide enough to hover over it. */
-export const Name = ({ text }: { text: string }) => (
-  <span class="name" title={text}>
-    {text}
-  </span>
-);
+/** A user's text, of any length. It wraps and is never cut, since names often differ only at their ends. */
+export const Name = ({ text }: { text: string }) => <span class="name">{text}</span>;
 
 /** The processor's sentences put names between backticks. */
 export const Sentence = ({ text }: { text: string }) => (

@@ -1,6 +1,7 @@
+import { toNanos } from "../../../../core/money.ts";
 import type { RunControlView } from "../../../control/index.ts";
 import { useApi } from "../api.ts";
-import { formatTime } from "../format.ts";
+import { formatMoney, formatTime } from "../format.ts";
 import { ActionsAreOff, RunActions } from "./actions.tsx";
 
 /** What can be done to a run, while some process is working on it. */
@@ -9,9 +10,12 @@ export function RunControl({ runId }: { runId: string }) {
   if (!run) return null;
   return (
     <section class="card action" aria-label="Control">
-      {run.pausedUntil
-        ? `It waits for a grant until ${formatTime(Date.parse(run.pausedUntil))} UTC.`
-        : "It is running now."}
+      <p>
+        {run.pausedUntil
+          ? `This run is paused, and waits for a grant until ${formatTime(Date.parse(run.pausedUntil))} UTC.`
+          : "This run is at work now."}
+        {run.ceilingUsd !== undefined && ` Its ceiling is ${formatMoney(toNanos(run.ceilingUsd))}.`}
+      </p>
       {canAct ? <RunActions {...run} /> : <ActionsAreOff />}
     </section>
   );

@@ -1,7 +1,8 @@
 import type { RunSummary } from "../../../../core/index.ts";
 import type { LiveView } from "../../live.ts";
 import type { RunRow } from "../../run-row.ts";
-import { counted, formatCost, formatCount, formatSpan, formatTime, inWords } from "../format.ts";
+import { useApi } from "../api.ts";
+import { counted, formatCost, formatCount, formatRunTime, formatTime, inWords } from "../format.ts";
 import { filtersOf, Link, pick, type ViewProps } from "../location.tsx";
 import { Badge, Card, Name } from "./layout.tsx";
 import { figure, Table } from "./table.tsx";
@@ -39,7 +40,13 @@ export const UnknownCost = ({ runs }: { runs: number }) =>
     </p>
   );
 
-export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
+interface RunTableProps extends ViewProps {
+  runs: RunRow[];
+  /** The ids of the runs that wait for a grant. */
+  paused?: string[] | undefined;
+}
+
+export function RunTable({ runs, query, paused }: RunTableProps) {
   const link = (run: RunRow) => (
     <Link class="row-link" to={{ trace: run.traceId, span: run.spanId, ...filtersOf(query) }}>
       {formatCost(run)}
@@ -47,14 +54,9 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
   );
   const status = (run: RunRow) => (
     <span class="badges">
-      <Status {...run} />
+      {paused?.includes(run.spanId) ? <Badge tone="warn">paused</Badge> : <Status {...run} />}
       {run.shadow && <Badge tone="info">shadow: would be {run.shadow.outcome}</Badge>}
       {run.unpricedCalls > 0 && <Badge tone="warn">unpriced</Badge>}
-      <span class="narrow">{pathologies(run)}</span>
-    </span>
-  );
-  const pathologies = (run: RunRow) => (
-    <span class="badges">
       {run.pathologies.map((kind) => (
         <Badge tone="warn">{inWords(kind)}</Badge>
       ))}
@@ -70,6 +72,7 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
   );
   return (
     <Table<RunRow>
+      class="runs"
       rows={runs}
       columns={[
         figure("Cost", link),
@@ -84,19 +87,26 @@ export function RunTable({ runs, query }: ViewProps & { runs: RunRow[] }) {
           class: "names",
         },
         { title: "Status", cell: status },
-        { title: "Pathologies", cell: pathologies, class: "extra" },
         runs.some((run) => run.tenant || run.user) && {
           title: "Tenant and user",
           cell: whose,
           class: "names extra",
         },
         figure("Steps", (run) => formatCount(run.modelCalls + run.toolCalls), "extra"),
-        figure("Time", (run) => formatSpan(run.durationMs), "extra"),
-        figure("Started (UTC)", (run) => formatTime(run.startedAt), "extra"),
+        figure("Time", formatRunTime, "extra"),
+        figure(
+          "Started (UTC)",
+          (run) => formatTime(run.startedAt),
+          query.has("class") ? "muted" : "muted extra",
+        ),
       ]}
     />
   );
 }
+
+export const OpenRunTable = (props: ViewProps & { runs: RunRow[] }) => (
+  <RunTable {...props} paused={useApi<string[]>("control/paused", {}).data} />
+);
 
 /** Leads to the list of the runs that the present view is about. */
 export const AllRuns = ({ query, status }: ViewProps & { status?: "open" }) => (
@@ -111,11 +121,12 @@ export function OpenRuns({ live, query }: ViewProps & { live: LiveView | undefin
   const which = live.openCount > live.dearestOpen.length ? " These have spent the most." : "";
   return (
     <Card
+      id="open-runs"
       title="Open runs"
       note={`${count} still going, and in no other figure yet.${which}`}
       actions={<AllRuns query={query} status="open" />}
     >
-      <RunTable runs={live.dearestOpen} query={query} />
+      <OpenRunTable runs={live.dearestOpen} query={query} />
     </Card>
   );
 }

@@ -3,11 +3,15 @@ import type { ComponentChildren } from "preact";
 export interface Column<Row> {
   title: ComponentChildren;
   cell(row: Row): ComponentChildren;
-  /** `figure` aligns right, `wide` takes the spare room, and `extra` is left out on a narrow screen. */
+  /**
+   * `figure` aligns right, and `wide` takes the spare room. On a narrow screen `extra` is left out, and `own-line` has a
+   * line to itself.
+   */
   class?: string;
 }
 
 interface TableProps<Row> {
+  class?: string;
   rows: Row[];
   /** A column that is `false` is left out. */
   columns: (Column<Row> | false)[];
@@ -16,11 +20,11 @@ interface TableProps<Row> {
   rowClass?(row: Row): string | undefined;
 }
 
-export function Table<Row>({ rows, columns, rowKey, rowClass }: TableProps<Row>) {
+export function Table<Row>({ rows, columns, rowKey, rowClass, class: tableClass }: TableProps<Row>) {
   const shown = columns.filter((column) => column !== false);
   return (
     <div class="scroll">
-      <table>
+      <table class={tableClass}>
         <thead>
           <tr>
             {shown.map((column) => (

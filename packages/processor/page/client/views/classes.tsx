@@ -11,9 +11,10 @@ import {
   formatRatio,
   formatSpend,
 } from "../format.ts";
-import { filtersOf, go, here, Link, pick, type ViewProps } from "../location.tsx";
+import { filtersOf, here, Link, pick, type ViewProps } from "../location.tsx";
 import { Alerts } from "../parts/alerts.tsx";
 import { Filters } from "../parts/filters.tsx";
+import { FindByName } from "../parts/find-by-name.tsx";
 import { Badge, Card, Choice, Name, Title } from "../parts/layout.tsx";
 import { isFiltered, Loaded, MoreRows, NoRuns } from "../parts/loaded.tsx";
 import { OpenRuns, UnknownCost } from "../parts/runs.tsx";
@@ -32,7 +33,6 @@ export function ClassesPage({ query }: ViewProps) {
   if (view.data?.runs === 0 && !view.stale && !view.error && live?.openCount === 0 && !isFiltered(query)) {
     return <FirstSpan intake={live.intake} />;
   }
-  const alerting = new Set(live?.alerts.map(({ taskClass }) => taskClass));
   return (
     <>
       <Title text="Task classes">
@@ -42,7 +42,7 @@ export function ClassesPage({ query }: ViewProps) {
       <UnknownCost runs={view.data?.unknownCostRuns ?? 0} />
       <Loaded from={view}>
         {(data) =>
-          data.runs === 0 ? <NoRuns query={query} /> : <Ranking {...data} query={query} alerting={alerting} />
+          data.runs === 0 ? <NoRuns query={query} /> : <Ranking {...data} query={query} live={live} />
         }
       </Loaded>
       <OpenRuns live={live} query={query} />
@@ -50,14 +50,9 @@ export function ClassesPage({ query }: ViewProps) {
   );
 }
 
-function Ranking({
-  classes,
-  count,
-  runs,
-  cost,
-  query,
-  alerting,
-}: ClassesView & ViewProps & { alerting: Set<string> }) {
+function Ranking(props: ClassesView & ViewProps & { live: LiveView | undefined }) {
+  const { classes, count, runs, cost, query, live } = props;
+  const alerting = new Set(live?.alerts.map(({ taskClass }) => taskClass));
   const scale = logScale(classes, 7);
   const name = ({ key: { taskClass = "" } }: Row) => (
     <span class="inline">
@@ -78,37 +73,37 @@ function Ranking({
   );
   const actions = (
     <>
-      <input
-        type="search"
-        aria-label="Find a task class"
-        placeholder="Find a task class"
-        value={query.get("find") ?? ""}
-        onInput={(event) => go(here({ find: event.currentTarget.value || undefined }), { replace: true })}
-      />
+      <FindByName label="Find a task class" query={query} />
       <Choice label="Rank by" name="order" options={{ ratio: "Ratio", spend: "Spend" }} />
     </>
   );
+  const note = (
+    <>
+      {counted(runs, "run")} cost {formatMoney(cost)}. The ratio is the tail (p99) over the median.{" "}
+      {live && live.openCount > 0 && (
+        <Link to={here({})} reveal="open-runs">
+          {counted(live.openCount, "run is", "runs are")} still open.
+        </Link>
+      )}
+    </>
+  );
   return (
-    <Card
-      title="Cost of a run"
-      note={`${counted(runs, "run")} cost ${formatMoney(cost)}. The ratio is the tail (p99) over the median.`}
-      actions={actions}
-    >
+    <Card title="Cost of a run" note={note} actions={actions}>
       {count === 0 ? (
         <p class="nothing">No task class has that in its name.</p>
       ) : (
         <Table<Row>
           rows={classes}
           columns={[
-            { title: "Task class", cell: name, class: "lead" },
+            { title: "Task class", cell: name, class: "lead own-line" },
             figure("Ratio", ratio),
             {
               title: <HistogramAxis scale={scale} />,
               cell: (row) => <Histogram of={row} scale={scale} />,
-              class: "wide plot",
+              class: "wide plot own-line",
             },
-            figure("Median", (row) => formatPercentile(row, row.cost.p50), "extra"),
-            figure("Tail", (row) => formatPercentile(row, row.cost.p99), "extra"),
+            figure("Median", (row) => formatPercentile(row, row.cost.p50)),
+            figure("Tail", (row) => formatPercentile(row, row.cost.p99)),
             figure("Runs", (row) => formatCount(row.runs), "extra"),
             figure("Refused", (row) => (row.refusalRate ? formatPercent(row.refusalRate) : "–"), "extra"),
             figure("Spend", spend),

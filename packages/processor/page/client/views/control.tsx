@@ -3,13 +3,16 @@ import type { LimitUse, OpenRun } from "../../../../pool/index.ts";
 import type { ControlView } from "../../../control/index.ts";
 import { useApi } from "../api.ts";
 import { formatCount, formatMoney, formatTime, inWords } from "../format.ts";
-import { go, here, Link, pick, type ViewProps } from "../location.tsx";
+import { Link, pick, type ViewProps } from "../location.tsx";
 import { Action, ActionsAreOff, RunActions } from "../parts/actions.tsx";
+import { FindByName } from "../parts/find-by-name.tsx";
 import { Badge, Bar, Card, Name, Title } from "../parts/layout.tsx";
 import { Loaded } from "../parts/loaded.tsx";
 import { figure, Table } from "../parts/table.tsx";
 
 type InPool = Extract<ControlView, { pool: string }>;
+
+const NEARLY_FULL = 0.8;
 
 /** JSON has null for an amount without end. */
 const money = (usd: number | null | undefined) =>
@@ -18,18 +21,10 @@ const time = (iso: string) => formatTime(Date.parse(iso));
 
 export function ControlPage({ query }: ViewProps) {
   const view = useApi<ControlView>("control", pick(query, ["find"]));
-  const find = (event: Event) =>
-    go(here({ find: (event.target as HTMLInputElement).value || undefined }), { replace: true });
   return (
     <>
       <Title text="Limits and live runs">
-        <input
-          type="search"
-          aria-label="Find"
-          placeholder="Find by name"
-          value={query.get("find") ?? ""}
-          onInput={find}
-        />
+        <FindByName label="Find by name" query={query} />
       </Title>
       <Loaded from={view}>
         {(data) =>
@@ -43,7 +38,7 @@ export function ControlPage({ query }: ViewProps) {
               <Runs {...data} />
               {data.stops.length > 0 && <Stops {...data} />}
               <Limits {...data} />
-              {data.actions.length > 0 && <Record {...data} />}
+              {data.actions.length > 0 && <LatestActions {...data} />}
               <p class="foot">
                 The pool is {data.pool}. Times are in UTC. {!data.canAct && <ActionsAreOff />}
               </p>
@@ -70,22 +65,27 @@ const Runs = ({ runs, canAct }: InPool) => (
         rowKey={({ runId }) => runId}
         columns={[
           {
+            title: "Task class",
+            class: "names own-line",
+            cell: ({ taskClass }) => <Name text={taskClass} />,
+          },
+          {
             title: "Run",
             cell: ({ runId, traceId }) => (
               <Link to={{ trace: traceId, span: runId }}>{runId.slice(0, 8)}</Link>
             ),
           },
-          { title: "Task class", class: "wide", cell: ({ taskClass }) => <Name text={taskClass} /> },
-          { title: "Tenant", cell: ({ tenant }) => <Name text={tenant} />, class: "extra" },
+          { title: "Tenant", cell: ({ tenant }) => <Name text={tenant} />, class: "names extra" },
           { title: "Started", cell: ({ startedAt }) => time(startedAt), class: "extra" },
           figure("Spent", ({ usd }) => money(usd)),
           figure("Ceiling", ({ ceilingUsd }) => money(ceilingUsd)),
           {
             title: "State",
+            class: "own-line",
             cell: ({ pausedUntil }) =>
               pausedUntil ? <Badge tone="warn">Paused until {time(pausedUntil).slice(11)}</Badge> : "Open",
           },
-          canAct && { title: "Act", cell: (run) => <RunActions {...run} /> },
+          canAct && { title: "Act", cell: (run) => <RunActions {...run} />, class: "own-line" },
         ]}
       />
     )}
@@ -99,10 +99,11 @@ const Stops = ({ stops, canAct }: InPool) => (
       rows={stops}
       rowKey={({ id }) => id}
       columns={[
-        { title: "Stopped", cell: ({ target }) => <Name text={target} />, class: "wide" },
+        { title: "Stopped", cell: ({ target }) => <Name text={target} />, class: "wide own-line" },
         { title: "Since", cell: ({ at }) => time(at) },
         canAct && {
           title: "Act",
+          class: "own-line",
           cell: ({ id }) => <Action label="Resume" action="resume" target={{ stop: id }} />,
         },
       ]}
@@ -114,7 +115,11 @@ const limitOf = ({ per, name, window, taskClass }: LimitUse) => ({ per, name, wi
 
 function Use({ usd, spentUsd }: LimitUse) {
   const share = usd ? spentUsd / usd : 0;
-  return <Bar share={share} tone={share >= 0.8 ? "tail" : ""} />;
+  return (
+    <span class="meter">
+      <Bar share={share} tone={share >= NEARLY_FULL ? "tail" : ""} />
+    </span>
+  );
 }
 
 const Limits = ({ limits, canAct }: InPool) => (
@@ -127,24 +132,27 @@ const Limits = ({ limits, canAct }: InPool) => (
         rows={limits.rows}
         rowKey={(use) => JSON.stringify(limitOf(use))}
         columns={[
-          { title: "Name", cell: ({ name }) => <Name text={name} /> },
+          { title: "Name", cell: ({ name }) => <Name text={name} />, class: "own-line" },
           {
             title: "Limit",
+            class: "own-line muted",
             cell: ({ per, window, taskClass }) => (
               <Name text={`${per}, ${window}${taskClass ? `, in ${taskClass}` : ""}`} />
             ),
           },
           { title: "Use", cell: Use, class: "wide extra" },
           figure("Amount", ({ usd }) => money(usd)),
-          figure(
-            "Spent",
-            ({ spentUsd, estimatedUsd }) =>
-              `${money(spentUsd)}${estimatedUsd > 0 ? ` (${money(estimatedUsd)} estimated)` : ""}`,
-          ),
+          figure("Spent", ({ spentUsd, estimatedUsd }) => (
+            <>
+              {money(spentUsd)}
+              {estimatedUsd > 0 && <small class="muted">{money(estimatedUsd)} estimated</small>}
+            </>
+          )),
           figure("Left", ({ remainingUsd }) => money(remainingUsd)),
           { title: "Resets", cell: ({ resetsAt }) => time(resetsAt).slice(0, 16), class: "extra" },
           canAct && {
             title: "Act",
+            class: "own-line",
             cell: (use) => <Action label="Top up" action="top-up" target={limitOf(use)} withUsd />,
           },
         ]}
@@ -154,14 +162,14 @@ const Limits = ({ limits, canAct }: InPool) => (
   </Card>
 );
 
-const Record = ({ actions }: InPool) => (
+const LatestActions = ({ actions }: InPool) => (
   <Card title="Latest actions">
     <Table<InPool["actions"][number]>
       rows={actions}
       columns={[
-        { title: "Time", cell: ({ at }) => time(at) },
+        { title: "Time", cell: ({ at }) => time(at), class: "own-line muted" },
         { title: "Action", cell: ({ action }) => inWords(action) },
-        { title: "Of", cell: ({ target }) => <Name text={target} />, class: "wide" },
+        { title: "Of", cell: ({ target }) => <Name text={target} />, class: "wide own-line" },
         figure("Amount", ({ usd }) => (usd === undefined ? "" : money(usd))),
         { title: "Origin", cell: ({ origin }) => <Name text={origin} />, class: "extra" },
       ]}

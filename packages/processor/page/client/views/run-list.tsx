@@ -7,7 +7,7 @@ import { Filters } from "../parts/filters.tsx";
 import { Card, Choice, Title } from "../parts/layout.tsx";
 import { Loaded } from "../parts/loaded.tsx";
 import { Pages } from "../parts/pages.tsx";
-import { RunTable } from "../parts/runs.tsx";
+import { OpenRunTable, RunTable } from "../parts/runs.tsx";
 
 const SORTS = { cost: "Cost", startedAt: "Start", durationMs: "Time", steps: "Steps" };
 
@@ -21,11 +21,10 @@ export function RunListPage({ query }: ViewProps) {
   const id = query.get("id");
   const status = query.get("status") ?? "";
 
-  const found = stored.data &&
-    open.data &&
-    !stored.stale &&
-    !open.stale && [...open.data.runs, ...stored.data.runs];
-  const only = id && !status && !query.has("page") && found && found.length === 1 ? found[0] : undefined;
+  // A search with one match goes straight to it.
+  const searched = id && !status && !query.has("page") && !stored.stale && !open.stale;
+  const found = searched && stored.data && open.data ? [...open.data.runs, ...stored.data.runs] : [];
+  const only = found.length === 1 ? found[0] : undefined;
   useEffect(() => only && go({ trace: only.traceId, span: only.spanId }, { replace: true }), [only]);
 
   const statuses = (list: StoredRunList) => {
@@ -47,22 +46,33 @@ export function RunListPage({ query }: ViewProps) {
       </Title>
       <Loaded from={stored}>
         {(list) => {
-          const onlyOpen = status === "open" || (id && !status && list.count === 0 && open.data?.count);
+          const openMatches = (id && !status && open.data?.runs) || [];
+          const onlyOpen = status === "open" || (openMatches.length > 0 && list.count === 0);
           const shown = onlyOpen ? open.data : list;
+          const Rows = onlyOpen ? OpenRunTable : RunTable;
           return (
-            <Card
-              id="runs"
-              title={onlyOpen ? "Open runs" : "Finished runs"}
-              note={shown && counted(shown.count, "run")}
-            >
-              <div class="actions choices">
-                <Choice label="Status" name="status" options={statuses(list)} />
-                <Sorting ascending={query.has("ascending")} />
-              </div>
-              {shown && shown.runs.length > 0 && <RunTable runs={shown.runs} query={query} />}
-              {shown?.count === 0 && <p class="nothing">{id ? NO_SUCH_ID : "No runs pass these filters."}</p>}
-              {shown && Math.max(shown.page, shown.pages) > 1 && <Pages of="runs" {...shown} />}
-            </Card>
+            <>
+              {!onlyOpen && openMatches.length > 0 && (
+                <Card title="Open runs">
+                  <OpenRunTable runs={openMatches} query={query} />
+                </Card>
+              )}
+              <Card
+                id="runs"
+                title={onlyOpen ? "Open runs" : "Finished runs"}
+                note={shown && counted(shown.count, "run")}
+              >
+                <div class="actions choices">
+                  <Choice label="Status" name="status" options={statuses(list)} />
+                  <Sorting ascending={query.has("ascending")} />
+                </div>
+                {shown && shown.runs.length > 0 && <Rows runs={shown.runs} query={query} />}
+                {shown?.count === 0 && (
+                  <p class="nothing">{id ? NO_SUCH_ID : "No runs pass these filters."}</p>
+                )}
+                {shown && Math.max(shown.page, shown.pages) > 1 && <Pages of="runs" {...shown} />}
+              </Card>
+            </>
           );
         }}
       </Loaded>

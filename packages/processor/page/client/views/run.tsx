@@ -1,34 +1,22 @@
-import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Finding, RunRecord } from "../../../../core/index.ts";
-import { SHADOW_EVENT } from "../../../../core/trajectory.ts";
-import { allTokens } from "../../../../core/usage.ts";
 import type { LiveView } from "../../live.ts";
 import { useApi } from "../api.ts";
 import { CostCurve } from "../charts/cost-curve.tsx";
-import {
-  counted,
-  formatCost,
-  formatCount,
-  formatMoney,
-  formatPercent,
-  formatSpan,
-  formatTime,
-  inWords,
-  shorten,
-} from "../format.ts";
+import { counted, formatMoney, inWords, shorten } from "../format.ts";
 import { filtersOf, here, Link, pick, type ViewProps } from "../location.tsx";
-import { Badge, Bar, Card, Choice, Name, Tile, Tiles, Title } from "../parts/layout.tsx";
+import { Badge, Card, Choice, Name, Title } from "../parts/layout.tsx";
 import { Loaded } from "../parts/loaded.tsx";
 import { RunControl } from "../parts/run-control.tsx";
-import { Status, UnknownCost, Unpriced } from "../parts/runs.tsx";
+import { UnknownCost, Unpriced } from "../parts/runs.tsx";
 import { kindShares, numberSteps } from "../trajectory.ts";
 import { workerNames, workerRows } from "../worker-rows.ts";
+import { ceilingName, Facts, ShadowNotice, Totals } from "./run-facts.tsx";
 import { ALL_STEPS, Steps } from "./steps.tsx";
 import { Workers } from "./workers.tsx";
 
 const CAVEATS: Partial<Record<RunRecord["status"], string>> = {
-  open: "This run is still going. Its ceilings and ladder rungs are known when it ends.",
+  open: "This run is still going. Its ceilings, and what the policy did, are known when it ends.",
   incomplete: "The run's own span never came, so its process may have crashed. These are the steps that did.",
 };
 
@@ -85,12 +73,7 @@ function Run({ run, query }: ViewProps & { run: RunRecord }) {
     <>
       <Facts {...run} />
       {CAVEATS[run.status] && <p class="notice info">{CAVEATS[run.status]}</p>}
-      {inShadow(run) && (
-        <p class="notice info">
-          This run was in shadow mode. Its ceilings were recorded and not enforced, so none of them stopped
-          it.
-        </p>
-      )}
+      <ShadowNotice {...run} />
       <Unpriced calls={run.unpricedCalls} />
       <UnknownCost runs={run.costUnknown ? 1 : 0} />
       <Totals {...run} />
@@ -111,85 +94,6 @@ function Run({ run, query }: ViewProps & { run: RunRecord }) {
         </p>
       )}
     </>
-  );
-}
-
-/** A run stored by 0.2.0 has no mark, but an enforced one that meets a rung or a refusal is no longer `ok`. */
-const inShadow = ({ status, events }: RunRecord) =>
-  events.some(
-    ({ name }) => name === SHADOW_EVENT || (status === "ok" && name !== "overrun" && name !== "ungated"),
-  );
-
-const ceilingName = (run: RunRecord) => (inShadow(run) ? "Shadow ceiling" : "Ceiling");
-
-function Facts(run: RunRecord) {
-  const name = (text: string) => text && <Name text={text} />;
-  const facts: Record<string, ComponentChildren> = {
-    Status: (
-      <span class="inline">
-        <Status {...run} />
-        {inShadow(run) && <Badge tone="info">shadow</Badge>}
-      </span>
-    ),
-    Started: `${formatTime(run.startedAt)} UTC`,
-    Tenant: name(run.tenant),
-    User: name(run.user),
-    "Entry point": name(run.entryPoint),
-    Service: name(`${run.service} ${run.serviceVersion}`.trim()),
-    Success: run.success === undefined ? "" : formatPercent(run.success),
-    Trace: <code>{run.traceId}</code>,
-    [inShadow(run) ? "Policy events (shadow mode, not enforced)" : "Policy events"]: run.events
-      .filter(({ name }) => name !== SHADOW_EVENT)
-      .map(({ name }) => inWords(name))
-      .join(" → "),
-  };
-  return (
-    <dl class="facts">
-      {Object.entries(facts).map(
-        ([name, value]) =>
-          value && (
-            <div>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ),
-      )}
-    </dl>
-  );
-}
-
-function Totals(run: RunRecord) {
-  const against = (used: number, ceiling: number | undefined, format: (value: number) => string) =>
-    ceiling !== undefined && (
-      <span class="meter">
-        <Bar share={used / ceiling} tone={used >= 0.9 * ceiling ? "ceiling" : ""} />
-        {ceilingName(run)} {format(ceiling)}
-      </span>
-    );
-  const { ceilings, tokens } = run;
-  return (
-    <Tiles>
-      <Tile label="Cost" value={formatCost(run)}>
-        {against(run.cost, ceilings.usd, formatMoney)}
-        {run.estimatedCost > 0 && <span>{formatMoney(run.estimatedCost)} of it estimated</span>}
-      </Tile>
-      <Tile label="Tokens" value={formatCount(allTokens(tokens))}>
-        {against(allTokens(tokens), ceilings.tokens, formatCount)}
-        {formatCount(tokens.cacheRead)} cached, {formatCount(tokens.output + tokens.reasoning)} out
-      </Tile>
-      <Tile label="Model calls" value={formatCount(run.modelCalls)}>
-        {counted(run.reflections, "reflection pass", "reflection passes")}
-      </Tile>
-      <Tile label="Tool calls" value={formatCount(run.toolCalls)}>
-        {against(run.toolCalls, ceilings.toolCalls, formatCount)}
-      </Tile>
-      <Tile label="Retries" value={formatCount(run.retries)}>
-        {counted(run.refusals, "step")} refused
-      </Tile>
-      <Tile label="Time" value={formatSpan(run.durationMs)}>
-        {against(run.durationMs, ceilings.wallClockMs, formatSpan)}
-      </Tile>
-    </Tiles>
   );
 }
 

@@ -46,7 +46,7 @@ export function Groups(view: SpendView & { csv: string }) {
   const rows = withSubtotals(view);
   const names: Column<Group> = {
     title: by.map((dimension) => TITLES[dimension] ?? dimension).join(" / "),
-    class: "lead",
+    class: "lead own-line",
     cell({ key }) {
       const path = by.filter((dimension) => dimension in key);
       const targets = path.map((dimension) => inside(dimension, key[dimension] ?? ""));

@@ -43,17 +43,16 @@ export function Versions({ query, among }: ViewProps & { among: Target }) {
       note={`Under each figure is its ${formatPercent(confidence)} confidence interval. A ? is an end that takes more runs to know.`}
       actions={[verdict && <Badge tone={TONES[verdict]}>{inWords(verdict)}</Badge>, choice("a"), choice("b")]}
     >
-      <div class="versions">
-        <Table<Row>
-          rows={[...statusRows(data), ...(comparison?.overall ? judgedRows(comparison.overall) : [])]}
-          columns={[
-            { title: "", cell: (row) => row.name },
-            figure(`A: ${orNone(a.name)}`, (row) => row.a),
-            figure(`B: ${orNone(b.name)}`, (row) => row.b),
-            figure("B minus A", (row) => row.change),
-          ]}
-        />
-      </div>
+      <Table<Row>
+        class="versions"
+        rows={[...statusRows(data), ...(comparison?.overall ? judgedRows(comparison.overall) : [])]}
+        columns={[
+          { title: "", cell: (row) => row.name, class: "own-line" },
+          figure(`A: ${orNone(a.name)}`, (row) => row.a),
+          figure(`B: ${orNone(b.name)}`, (row) => row.b),
+          figure("B minus A", (row) => row.change),
+        ]}
+      />
       {!comparison && (
         <p class="foot">
           <Link to={here(chosen)}>Compare their costs</Link>, which reads every one of these runs.

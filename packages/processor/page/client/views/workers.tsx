@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { counted, formatCount, formatMoney, formatPercent, formatSpan, percent } from "../format.ts";
+import { counted, cssPercent, formatCount, formatMoney, formatPercent, formatSpan } from "../format.ts";
 import { here, Link } from "../location.tsx";
 import { Badge, Card, Name } from "../parts/layout.tsx";
 import { figure, Table } from "../parts/table.tsx";
@@ -16,7 +16,7 @@ export function Workers({ rows }: { rows: WorkerRow[] }) {
   const when = ({ time }: WorkerRow) =>
     time && (
       <span class="bar">
-        <i style={{ marginLeft: percent(time.startMs / end), width: percent(time.durationMs / end) }} />
+        <i style={{ marginLeft: cssPercent(time.startMs / end), width: cssPercent(time.durationMs / end) }} />
       </span>
     );
   const shown = dearest(rows, limit);
