@@ -52,10 +52,11 @@ test("a paused run is granted $2 and finishes, and a limit is topped up", async 
   const agent = start(`const work = async () => { for (let n = 0; n < 10; n++) await cent(); };
     console.log((await withRun({ tenant: "<b>acme" }, work)).status)`);
   await says(rowsOf(page, "Open runs"), "paused");
-  await page.setViewportSize({ width: 390, height: 800 });
   await page.getByRole("link", { name: "Limits" }).click();
   const runs = region(page, "Live runs");
   await eventually(async () => expect(await runs.innerText()).toMatch(/<b>acme.*Paused/s));
+  await page.setViewportSize({ width: 390, height: 800 });
+  expect(await cutOff(page)).toEqual([]);
   await act(runs, "Grant", { "US dollars": "2", "Admin token": "sesame" });
   expect((await agent.exited).stdout).toBe("ok\n");
   await act(region(page, "Limits"), "Top up", { "US dollars": "$50" });

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { startProvider } from "../examples/scripted-provider/index.mjs";
-import { launchChromium, openTab, region, rowsOf, says } from "./support/browser.ts";
+import { launchChromium, openTab, region, rowsOf, says, shows } from "./support/browser.ts";
 import { processorWith, runOf, runsOf } from "./support/page-runs.ts";
 import { eventually, startProcessor } from "./support/processor.ts";
 import { runNode, safeEnv, startProcess } from "./support/run-node.ts";
@@ -206,12 +206,24 @@ test("a run in shadow mode that threw is marked as shadow, and an enforced one i
     const env = { ...provider.env, RUNLEDGER_ENDPOINT: processor.http, RUNLEDGER_MODE: mode };
     await runNode(gated(source), { env });
     const page = await openTab(browser, `${processor.web}/?class=${mode}`);
-    await rowsOf(page, "Dearest runs").waitFor();
-    expect(await rowsOf(page, "Dearest runs").getByText("shadow: would be").count()).toBe(marks);
     await rowsOf(page, "Dearest runs").getByRole("link").first().click();
     await says(page.locator(".facts"), marks ? /Status\s+error\s+shadow/ : "Status");
     expect(await page.getByText("This run was in shadow mode").count()).toBe(marks);
   }
+});
+
+test("lists and the run's own view say what shadow mode would have done", async () => {
+  const [cut, usual] = [runOf({ steps: 9 }), runOf()];
+  Object.assign(cut.spans.at(-1).attributes, {
+    "runledger.run.mode": "shadow",
+    "runledger.run.shadow": "exhausted",
+    "runledger.run.shadow_exceeded": "usd",
+    "runledger.run.shadow_usd": 0.25,
+  });
+  const page = await openTab(browser, `${(await processorWith([cut, usual])).web}/?view=runs`);
+  await shows(rowsOf(page, "Finished runs").locator(".badges"), ["ok\nshadow: would be stopped", "ok"]);
+  await rowsOf(page, "Finished runs").first().click();
+  await says(page.locator("main"), "it would have been stopped by usd, with $0.25 at stake");
 });
 
 test("the zoom outlasts new steps and a reload", async () => {

@@ -1,4 +1,4 @@
-// Not through the packages' indexes, which would bring all of their code into the bundle.
+// These are not imported through the packages' indexes, which would bring all of their code into the bundle.
 import type { RunSummary } from "../../../core/index.ts";
 import { formatUsd, type Nanos } from "../../../core/money.ts";
 import { formatCount } from "../../analyse/figures.ts";

@@ -37,6 +37,9 @@ export function go(target: Target, { replace = false } = {}): void {
   dispatchEvent(new PopStateEvent("popstate"));
 }
 
+/** Changes a filter. The list that it gives starts at its first page. */
+export const narrow = (changes: Target): void => go(here({ ...changes, page: undefined }));
+
 export function useQuery(): URLSearchParams {
   const [query, setQuery] = useState(() => new URLSearchParams(location.search));
   useLayoutEffect(() => {

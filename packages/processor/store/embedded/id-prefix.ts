@@ -7,7 +7,7 @@ export const hasIdPrefix = ({ traceId, spanId, jobId = "" }: RunSummary, prefix:
 
 const begins = (id: string, prefix: string) => id.toLowerCase().startsWith(prefix.toLowerCase());
 
-/** The rows whose runs pass `hasIdPrefix`. Only those that the heads of their ids leave in doubt are read. */
+/** The rows whose runs pass `hasIdPrefix`. Columns hold each id's first digits, so only the runs that those fit are read. */
 export function withIdPrefix({ block, rows, origin }: Part, prefix: string): Uint32Array {
   const jobs = block.column("jobId");
   const jobFits = block.names("jobId").map((id) => begins(id, prefix));

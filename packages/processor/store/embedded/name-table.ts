@@ -1,4 +1,4 @@
-/** Nobody can choose names that collide. */
+/** Random, so that a sender cannot choose names whose hashes collide. */
 const SEED = Math.floor(Math.random() * 2 ** 32) | 0;
 
 /**

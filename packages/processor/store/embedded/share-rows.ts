@@ -32,7 +32,10 @@ export function shareRows(selection: Selection, by: readonly ShareDimension[]): 
   };
 }
 
-/** A run's two models from one provider are one row by provider: the second `repeats` the first, at its position. */
+/**
+ * One row for each group of each run, in `firsts`. When runs are grouped by provider, a run's second model from one
+ * provider is added to its first. `repeats` lists those in pairs: the row, and the position that it is added to.
+ */
 function sharesOf(part: Part, by: readonly ShareDimension[]) {
   const { block } = part;
   const selected = new Uint8Array(block.size);

@@ -11,6 +11,7 @@ import { ColumnGroup, columnsOf, knownCosts } from "./column-group.ts";
 import { type Groups, groupBy } from "./group-by.ts";
 import type { Selection } from "./selection.ts";
 
+/** Groups that hold under this share of the runs are read on their own. */
 const FEW = 0.05;
 
 /** The groups that a question asks for. Their figures are worked out when they are first read. */
@@ -32,7 +33,7 @@ export function summarise(selection: Selection, question: SummaryQuestion): Rank
     );
   }
 
-  // A table's few rows, out of a million groups, are no reason to read every run's other columns.
+  // When a table shows a few of a million groups, the other columns are read for their runs alone.
   const shown = ranked.reduce((runs, group) => runs + grouping.sizeOf(group), 0);
   const few = !question.by.some(dividesRuns) && shown < FEW * selection.size && grouping.only(ranked);
   const columns = few ? columnsOf(selection.pick(few.rows), few.grouping) : all;
@@ -64,6 +65,7 @@ function scoresOf(
         : (spreadOf(knownCosts(columns, group)).ratio ?? 0);
     return { scores: each(ratioOf) };
   }
+  // The day is the whole part of a score and spend its fraction, so a limit keeps the latest days.
   const startedAt = columns.column("startedAt");
   const days = each((group) => Math.floor((startedAt[grouping.firstRowOf(group)] as number) / periodMs));
   const dearest = spend.reduce((most, total) => Math.max(most, total), 0);

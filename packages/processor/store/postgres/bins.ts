@@ -12,7 +12,7 @@ import {
 const PER_DECADE = 240;
 /** Bin 0 holds zeros, and bin 1 starts at a thousandth. */
 const BIN_OF_ONE = 3 * PER_DECADE + 1;
-/** Bins are kept as text: numbers with spaces between them, each a count times this, plus a bin. */
+/** Bins are kept as numbers with spaces between them. Each is `count * BINS + bin`, and a count may be negative. */
 export const BINS = 65_536;
 
 export const binOf = (value: string): string =>

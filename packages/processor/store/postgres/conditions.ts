@@ -1,7 +1,8 @@
 import { PATHOLOGY_KINDS } from "../../../core/index.ts";
 import { type Filter, LABELS } from "../questions/index.ts";
 import { hashId } from "../records/index.ts";
-import { asText, COLUMNS, timestamp } from "./rows.ts";
+import { asText, timestamp } from "./column-values.ts";
+import { COLUMNS } from "./rows.ts";
 import type { State } from "./state.ts";
 
 /** The values of one statement. Users' text reaches Postgres only this way. */

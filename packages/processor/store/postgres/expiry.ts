@@ -1,10 +1,10 @@
 import type { RetentionSetting } from "../../../core/index.ts";
 import { logDeletion, settleRetention } from "../questions/index.ts";
+import { timestamp } from "./column-values.ts";
 import { allOf, during } from "./conditions.ts";
 import type { Database, Sql } from "./database.ts";
 import { type Partitioned, partitionsOf } from "./partitions.ts";
 import { ROLL_UP_TABLES, rollUpAll } from "./roll-ups.ts";
-import { timestamp } from "./rows.ts";
 import { deleteRuns } from "./run-table.ts";
 import { retentionOf, setState, writing } from "./state.ts";
 

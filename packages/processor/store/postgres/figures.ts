@@ -54,7 +54,7 @@ export type FigureName = keyof typeof FIGURES;
 
 export const ALL_FIGURES = Object.keys(FIGURES) as FigureName[];
 
-/** What a ranking, totals and a summary without spreads need. */
+/** `FIGURES` is in order of need: a ranking reads the first few, totals more, and a summary all but the spreads. */
 const before = (name: FigureName) => ALL_FIGURES.slice(0, ALL_FIGURES.indexOf(name));
 export const RANKING = before("last_at");
 export const TOTALS = before("refused_runs");

@@ -9,7 +9,7 @@ import {
 } from "../questions/index.ts";
 import { binnedDistribution, exactDistribution, readBins } from "./bins.ts";
 import type { FigureName } from "./figures.ts";
-import { tokensIn } from "./rows.ts";
+import { tokensIn } from "./read-rows.ts";
 
 type Bins = Extract<FigureName, `${string}_bins`>;
 

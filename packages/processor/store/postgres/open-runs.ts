@@ -1,8 +1,9 @@
 import type { RunRecord, RunSummary } from "../../../core/index.ts";
 import type { OpenFilter, Replica } from "../questions/index.ts";
+import { asText } from "./column-values.ts";
 import { allOf, during, onIdPrefix, onLabels, Values } from "./conditions.ts";
 import type { Sql } from "./database.ts";
-import { asText, labelsOf } from "./rows.ts";
+import { labelsOf } from "./rows.ts";
 
 const PAGE_RUNS = 5000;
 /** Reading an open run's steps means assembling it, so of those that changed only the dearest go with them. */

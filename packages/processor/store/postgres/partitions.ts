@@ -1,6 +1,6 @@
+import { timestamp } from "./column-values.ts";
 import type { Sql } from "./database.ts";
 import { startOf } from "./grains.ts";
-import { timestamp } from "./rows.ts";
 
 /** The tables that are divided by when their runs were stored, and how finely. */
 const GRAINS = { runs: "month", steps: "day" } as const;

@@ -10,7 +10,8 @@ import { allOf, during, needsRuns, onLabels, runsWhere, type Values } from "./co
 import { type FigureName, ofRun } from "./figures.ts";
 import { GRAIN_MS, type Grain, startOf } from "./grains.ts";
 import { ROLL_UPS, type RollUp } from "./roll-ups.ts";
-import { COLUMNS, SERVES } from "./rows.ts";
+import { COLUMNS } from "./rows.ts";
+import { SERVES } from "./share-rows.ts";
 import type { State } from "./state.ts";
 
 type Grouping = Pick<Question, "by" | "periodMs">;
@@ -54,26 +55,19 @@ function cover(since: number, until: number, [grain, ...shorter]: readonly Grain
 export const keyOf = (dimension: Dimension, periodMs = DAY_MS): string =>
   dimension === "day" ? `floor(first_at / ${periodMs})` : COLUMNS[dimension];
 
+interface Cells {
+  by: readonly Dimension[];
+  figures: FigureName[];
+  rollUp: RollUp | undefined;
+  values: Values;
+  state: State;
+}
+
 /**
  * A subquery whose rows add up to a filter's runs: rows of a roll-up for the whole periods, what has not been rolled
  * up yet, and runs for the ends. With no roll-up they are all runs, with exact values in place of bins.
  */
-export function cellsOf(
-  filter: Filter,
-  {
-    by,
-    figures,
-    rollUp,
-    values,
-    state,
-  }: {
-    by: readonly Dimension[];
-    figures: FigureName[];
-    rollUp: RollUp | undefined;
-    values: Values;
-    state: State;
-  },
-): string {
+export function cellsOf(filter: Filter, { by, figures, rollUp, values, state }: Cells): string {
   const labels = by.flatMap((dimension) => (dimension === "day" ? [] : COLUMNS[dimension]));
   const [first, second] = new Set(by.filter(dividesRuns));
   const serving = first ? [`serves & ${SERVES[second ? "both" : first]} > 0`] : [];

@@ -49,7 +49,7 @@ export async function publishRuns(
     let run = priced ?? recorded;
     let before = byId.get(idOf(run));
     if (before?.replica === replica && storedAt - before.storedAt > stepsMs) {
-      // The replica no longer had the earlier spans, so this goes on from that run and does not replace it.
+      // The replica had deleted the earlier spans, so this holds only the later part of the run. It is kept beside it.
       run = { ...run, spanId: `${run.spanId}-${number}` };
       before = byId.get(idOf(run));
     }

@@ -5,7 +5,7 @@ import { openChanges, publishOpenRuns } from "./open-runs.ts";
 import { publishRuns } from "./publish-runs.ts";
 import { retentionOf, type State, setState, writing } from "./state.ts";
 
-/** An idle replica shows this often that it is alive, and so learns if the database has gone back to a backup. */
+/** How often an idle replica says that it is alive. That is also how it notices a database restored from a backup. */
 const HEARTBEAT_MS = 10_000;
 
 /** What Postgres is known to hold of a replica. */
@@ -70,6 +70,7 @@ export class Publisher {
   }
 }
 
+/** Registers a data folder, or finds how far it was published. Its open runs are sent afresh. */
 async function enrol(sql: Sql, state: State, journal: Journal): Promise<Published> {
   await sql(
     "INSERT INTO replicas (folder) SELECT $1 WHERE NOT EXISTS (SELECT FROM replicas WHERE folder = $1)",

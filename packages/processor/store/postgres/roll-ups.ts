@@ -42,7 +42,7 @@ export const ROLL_UP_TABLES = ROLL_UPS.flatMap(({ name, grains }) =>
   grains.map((grain) => `${name}_by_${grain}`),
 );
 
-/** Every question reads the runs that wait, and every roll-up of them rewrites rows: this many suits both. */
+/** Runs wait in `unrolled` and are rolled up together. More of them would slow every question, and fewer the writes. */
 const MOST_UNROLLED = 10_000;
 
 export async function rollUpWhenDue(sql: Sql): Promise<void> {

@@ -1,7 +1,8 @@
 import { ChunkReader, ChunkWriter, hashId, type StoredRun } from "../records/index.ts";
 import type { Sql } from "./database.ts";
 import { makePartitions } from "./partitions.ts";
-import { type Entry, type RunRow, rowOf, SUMMARY, summaryOf } from "./rows.ts";
+import { SUMMARY_COLUMNS, summaryOf } from "./read-rows.ts";
+import { type Entry, type RunRow, rowOf } from "./rows.ts";
 
 export interface RecordRow extends RunRow {
   stored_ms: number;
@@ -13,7 +14,7 @@ export interface RecordRow extends RunRow {
 
 /** Selects `RecordRow`s from a subquery of runs. */
 export const withSteps = (runs: string): string => `
-  SELECT ${SUMMARY}, replica, number, repriced, (extract(epoch FROM stored_at) * 1000)::float8 AS stored_ms, kept.*
+  SELECT ${SUMMARY_COLUMNS}, replica, number, repriced, (extract(epoch FROM stored_at) * 1000)::float8 AS stored_ms, kept.*
   FROM ${runs} r LEFT JOIN LATERAL (
     SELECT format, names, run AS packed FROM steps
     WHERE (steps.stored_at, steps.trace_hash, steps.span_id) = (r.stored_at, r.trace_hash, r.span_id) LIMIT 1

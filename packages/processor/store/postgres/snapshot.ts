@@ -2,7 +2,8 @@ import type { Filter, Runs } from "../questions/index.ts";
 import { runsWhere, Values } from "./conditions.ts";
 import type { Sql } from "./database.ts";
 import { partitionsOf } from "./partitions.ts";
-import { type RunRow, SUMMARY, summaryOf } from "./rows.ts";
+import { SUMMARY_COLUMNS, summaryOf } from "./read-rows.ts";
+import type { RunRow } from "./rows.ts";
 import { type RecordRow, recordOf, withSteps } from "./run-table.ts";
 import type { State } from "./state.ts";
 import { summariesIn } from "./summarise.ts";
@@ -60,7 +61,7 @@ export function snapshotOf(sql: Sql, state: State): Runs {
     const by = [ORDERS[order], "trace_hash", "span_id"]
       .map((key) => `${key} ${ascending ? "ASC" : "DESC"}`)
       .join();
-    const page = (runs: string) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY ${by} OFFSET ${offset}`;
+    const page = (runs: string) => `SELECT ${SUMMARY_COLUMNS} FROM ${runs} r ORDER BY ${by} OFFSET ${offset}`;
     return (await firstBy<RunRow>(by, { filter, limit: offset + limit }, page)).map(summaryOf);
   };
 
@@ -70,13 +71,13 @@ export function snapshotOf(sql: Sql, state: State): Runs {
       (await sql<{ count: number }>("SELECT count(*)::int FROM live_runs"))[0]?.count ?? 0,
     ...summariesIn(sql, state),
     dearest: async (filter, limit) => {
-      const dearestFirst = (runs: string) => `SELECT ${SUMMARY} FROM ${runs} r ORDER BY cost DESC`;
+      const dearestFirst = (runs: string) => `SELECT ${SUMMARY_COLUMNS} FROM ${runs} r ORDER BY cost DESC`;
       return (await firstBy<RunRow>("cost DESC", { filter, limit }, dearestFirst)).map(summaryOf);
     },
     list,
     sample: async (filter, limit) =>
       (await firstBy<RecordRow>("trace_hash", { filter, limit }, withSteps)).map(recordOf),
     records: (filter) => pages(filter, withSteps, recordOf),
-    summaries: (filter) => pages(filter, (runs) => `SELECT ${SUMMARY} FROM ${runs} r`, summaryOf),
+    summaries: (filter) => pages(filter, (runs) => `SELECT ${SUMMARY_COLUMNS} FROM ${runs} r`, summaryOf),
   };
 }

@@ -4,8 +4,10 @@ import { SHADOW_EVENT } from "../../../../core/trajectory.ts";
 import { formatCount, formatElapsed, formatMoney, inWords, shorten } from "../format.ts";
 import { go, here, Link, type ViewProps } from "../location.tsx";
 import { type KindShare, type NumberedStep, toneOf } from "../trajectory.ts";
-import { axis, Chart, colour, Key, moneyAxis, type Plot } from "./chart.tsx";
+import { axis, colour, moneyAxis } from "./axes.ts";
+import { Chart, type Plot } from "./chart.tsx";
 import { drawMarks, LANE_HEIGHT, type Marks } from "./curve-marks.ts";
+import { Key } from "./key.tsx";
 
 /** A ceiling further off than this many times the run's own figure would flatten the curve, and is not drawn. */
 const CEILING_REACH = 4;

@@ -1,5 +1,5 @@
 import uPlot from "uplot";
-import { colour, FONT } from "./chart.tsx";
+import { colour, FONT } from "./axes.ts";
 
 /** Positions are values on the chart's scales. */
 export interface Marks {
@@ -80,7 +80,7 @@ export function drawMarks(chart: uPlot, { ceiling, lines, stretches }: Marks): v
     const x = xOf(line.at);
     if (x < 0 || x > width + 1) continue;
     dashed(line.tone, [x + 0.5, 0], [x + 0.5, height]);
-    // From the bottom up, since the curve's edge is at the top by the time that rungs are reached.
+    // Labels stack from the bottom. The policy acts late in a run, where a label at the top would hide the curve.
     const label = labelAt(line.label, line.tone, x, height - LABEL_HEIGHT - 6);
     while (labels.some((other) => overlap(other, label))) label.y -= LANE_HEIGHT;
     labels.push(label);

@@ -2,7 +2,9 @@ import uPlot from "uplot";
 import type { SpendView } from "../../spend-view.ts";
 import { counted, DAY_MS, formatDate, formatMoney } from "../format.ts";
 import { go, here } from "../location.tsx";
-import { Chart, colour, Key, moneyAxis, type Plot, timeAxis } from "./chart.tsx";
+import { colour, moneyAxis, timeAxis } from "./axes.ts";
+import { Chart, type Plot } from "./chart.tsx";
+import { Key } from "./key.tsx";
 
 /** Every day of the period has its place, a quiet one too, and no other day has. */
 export function DailySpend({ days: busy, firstDay, lastDay }: SpendView) {

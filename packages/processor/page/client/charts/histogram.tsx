@@ -1,7 +1,7 @@
 import type { Nanos } from "../../../../core/index.ts";
-import type { ClassesView } from "../../views.ts";
+import type { ClassesView } from "../../class-views.ts";
 import { counted, cssPercent, formatMoney, formatMoneyTick } from "../format.ts";
-import { Key } from "./chart.tsx";
+import { Key } from "./key.tsx";
 
 type Costs = Pick<ClassesView["classes"][number], "histogram" | "cost" | "ceiling">;
 

@@ -1,7 +1,9 @@
 import type { Timeline } from "../../../analyse/index.ts";
 import { counted, formatMoney, formatRatio, formatTime } from "../format.ts";
 import { go, here } from "../location.tsx";
-import { Chart, colour, Key, moneyAxis, type Plot, timeAxis } from "./chart.tsx";
+import { colour, moneyAxis, timeAxis } from "./axes.ts";
+import { Chart, type Plot } from "./chart.tsx";
+import { Key } from "./key.tsx";
 
 const HEADROOM = 1.6;
 /** The axis has no labels finer than seconds. */

@@ -1,9 +1,9 @@
 import type { ComponentChildren } from "preact";
+import type { ClassView } from "../../class-views.ts";
 import type { LiveView } from "../../live.ts";
-import type { ClassView } from "../../views.ts";
 import { useApi } from "../api.ts";
-import { Key } from "../charts/chart.tsx";
 import { Histogram, HistogramAxis, HistogramKeys, logScale } from "../charts/histogram.tsx";
+import { Key } from "../charts/key.tsx";
 import { MedianAndTail } from "../charts/timeline.tsx";
 import {
   counted,

@@ -1,5 +1,5 @@
+import type { ClassesView } from "../../class-views.ts";
 import type { LiveView } from "../../live.ts";
-import type { ClassesView } from "../../views.ts";
 import { useApi } from "../api.ts";
 import { Histogram, HistogramAxis, HistogramKeys, logScale } from "../charts/histogram.tsx";
 import {

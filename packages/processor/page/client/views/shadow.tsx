@@ -1,4 +1,4 @@
-import type { ClassView } from "../../views.ts";
+import type { ClassView } from "../../class-views.ts";
 import { formatCount, formatMoney, formatPercent, inWords } from "../format.ts";
 import { Card, Name } from "../parts/layout.tsx";
 import { figure, Table } from "../parts/table.tsx";

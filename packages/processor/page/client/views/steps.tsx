@@ -2,7 +2,7 @@ import { useEffect } from "preact/hooks";
 import type { RunRecord } from "../../../../core/index.ts";
 import { isCall } from "../../../../core/loops/call.ts";
 import { allInput, allOutput } from "../../../../core/usage.ts";
-import { Key } from "../charts/chart.tsx";
+import { Key } from "../charts/key.tsx";
 import { counted, formatCount, formatElapsed, formatMoney, formatSpan, inWords, shorten } from "../format.ts";
 import { here, Link, type Target, type ViewProps } from "../location.tsx";
 import { Badge, Card, Choice, Name } from "../parts/layout.tsx";

@@ -1,5 +1,5 @@
-import type { ClassView } from "../../views.ts";
-import { Key } from "../charts/chart.tsx";
+import type { ClassView } from "../../class-views.ts";
+import { Key } from "../charts/key.tsx";
 import { counted, formatCount, formatPercent } from "../format.ts";
 import { Bar, Card, Name, Sentence } from "../parts/layout.tsx";
 

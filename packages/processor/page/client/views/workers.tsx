@@ -54,8 +54,8 @@ export function Workers({ rows }: { rows: WorkerRow[] }) {
 }
 
 /**
- * The dearest rows at any depth, which take in the rows above them. The supervisor and its lost leases are
- * shown however cheap they are.
+ * The dearest rows at any depth. A row costs at least as much as any under it, so none is shown without its parent.
+ * The supervisor's own steps and its lost leases are shown however cheap they are.
  */
 function dearest(rows: WorkerRow[], limit: number): Set<WorkerRow> {
   const beside = rows.filter(({ depth, kind }) => depth === 1 && kind !== "worker");
