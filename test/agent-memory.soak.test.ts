@@ -8,7 +8,7 @@ const program = (job) => `
   import { setImmediate } from "node:timers/promises";
   import { installProvider, ORIGIN, provider } from ${moduleAt("bench/agent/provider.mjs")};
   import { startSink } from ${moduleAt("bench/agent/race.mjs")};
-  import { chatReply, chatStream, prose, toolCallReply } from ${moduleAt("bench/agent/traffic.mjs")};
+  import { chatReply, chatStream, freshReply, prose, toolCallReply } from ${moduleAt("bench/agent/traffic.mjs")};
 
   await startSink();
   installProvider();
@@ -39,6 +39,8 @@ const program = (job) => `
 test.each([
   ["withRun calls", 'withRun({ tenant: "t" + n }, () => ask(n, toolCallReply).then(() => search(n)))'],
   ["conversations", "ask(n, chatReply)"],
+  // Long enough that the index of quotes is full well before the first reading.
+  ["conversations whose replies all differ", "ask(n, (body) => freshReply(body, 400))"],
   ["conversations whose tool calls are never answered", "ask(n, toolCallReply)"],
   ["streamed conversations", "ask(n, () => chunks, true)"],
 ])("an agent's memory is flat over 100,000 %s", async (name, job) => {
@@ -50,7 +52,7 @@ test.each([
   );
   expect(late).toBeLessThan(early + 5);
   // Most of it is the open conversations and what is kept to join them, which both have a limit.
-  expect(late).toBeLessThan(250);
+  expect(late).toBeLessThan(150);
   // What outlives one collection, as the values of a FinalizationRegistry do, shows only here.
-  expect(peak).toBeLessThan(1500);
+  expect(peak).toBeLessThan(1000);
 });

@@ -53,6 +53,9 @@ const completion = (body, message, finish_reason) => ({
 
 export const chatReply = (body) => completion(body, { content: ANSWER }, "stop");
 
+/** Its text is new each time, so all of it has to be remembered in case a later call quotes it. */
+export const freshReply = (body, length = 200) => completion(body, { content: prose(length) }, "stop");
+
 export function toolCallReply(body) {
   const called = { name: "search", arguments: JSON.stringify({ query: `${pick(WORDS)} ${serial}` }) };
   const tool_calls = [{ id: newId("call_"), type: "function", function: called }];

@@ -1,6 +1,6 @@
 // What an agent does in the benchmarks. Each workload gives a job, which makes `calls` model calls.
 import { provider } from "./provider.mjs";
-import { chatReply, chatStream, prose, turns } from "./traffic.mjs";
+import { chatStream, freshReply, prose, turns } from "./traffic.mjs";
 
 const model = "gpt-4.1";
 const system = { role: "system", content: prose(300) };
@@ -20,7 +20,7 @@ const repeat = (calls, call) => ({
 function chat(openai, { count = 1, bytes, cap, calls = 10 }) {
   const history = turns(count, bytes - 350);
   return repeat(calls, () => {
-    provider.reply = chatReply;
+    provider.reply = freshReply;
     return openai.chat.completions.create({ model, max_tokens: cap, messages: [system, ...fresh(history)] });
   });
 }

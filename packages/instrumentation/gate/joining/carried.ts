@@ -33,7 +33,7 @@ function latestReplies(transcript: Transcript, count: number): CarriedReply[] {
  */
 export class CarriedReplies {
   readonly #authors = new Authors();
-  readonly #longReplies = new LongReplies();
+  readonly #longReplies = new LongReplies(this.#authors);
 
   add(exchange: Exchange, transcript: Transcript, reply: ReplyContent, request: RequestText): void {
     this.#addIds(exchange, transcript, reply);

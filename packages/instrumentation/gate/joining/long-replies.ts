@@ -1,13 +1,16 @@
 import { crc32 } from "node:zlib";
 import { type Hash, hashOf } from "../../formats/index.ts";
 import { Recent } from "../../run/recent.ts";
-import { Authors, type Exchange, HASHES_KEPT, isOpen } from "./authors.ts";
+import { type Authors, type Exchange, HASHES_KEPT, isOpen } from "./authors.ts";
 import { plain, type RequestText, squeezed } from "./plain-text.ts";
 
 /** Anything shorter, such as a greeting, may well have been written for somebody else too. */
 export const LONG_REPLY = 200;
 /** This many short replies in a row may add up to a long one. */
 export const MOST_IN_A_ROW = 4;
+
+/** A long reply takes at least two of the hashes that are kept. */
+const STARTS_KEPT = HASHES_KEPT / 2;
 
 /** The first of a text's characters that `squeezed` keeps, and those between them. */
 const START = /^(?:[\s\p{P}`]*[^\s\p{P}`]){0,24}/u;
@@ -27,9 +30,13 @@ function hashIfLong(caller: Hash, texts: readonly string[]): Hash | undefined {
 
 /** Finds the run that wrote a long reply, wherever in a history it stands. Replies are given latest first. */
 export class LongReplies {
-  readonly #authors = new Authors();
+  readonly #authors: Authors;
   /** How the known replies start, so that a long history of unknown ones need not be read. */
-  readonly #starts = new Recent<number, true>(HASHES_KEPT);
+  readonly #starts = new Recent<number, true>(STARTS_KEPT);
+
+  constructor(authors: Authors) {
+    this.#authors = authors;
+  }
 
   /** @param earlier The conversation's own replies before this one. */
   add(exchange: Exchange, reply: string, earlier: readonly string[], request: RequestText): void {
