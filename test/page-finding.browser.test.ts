@@ -178,7 +178,7 @@ test("the CSV opens in Excel, and has the period and the filters in its name and
   ]);
   expect(download.suggestedFilename()).toBe(`spend-by-user_${date(2)}_to_${date(1)}_tenant-Café-Nord.csv`);
   const csv = readFileSync(await download.path(), "utf8");
-  expect(csv).toMatch(/^\ufeffuser,.*,price_version,since,until,filter_tenant\nZoë,1,/);
+  expect(csv).toMatch(/^\ufeffuser,.*,price_version,since,through,filter_tenant\nZoë,1,/);
   expect(csv).toContain(`,${date(2)},${date(1)},Café/Nord\n`);
 });
 

@@ -81,14 +81,17 @@ test("spend keeps unpriced calls apart, and its CSV is that of report", async ()
   expect(csv).toMatch(/^tenant,model,.*,price_version\n/);
 });
 
-test("a date as the end of a period includes that day, on the page and in report alike", async () => {
+test("the page's Until includes its day, report's --until ends before it, and the CSV names the last day", async () => {
   const starts = ["2025-11-30T23:59Z", "2025-12-01T00:00Z", "2025-12-31T23:59Z", "2026-01-01T00:00Z"];
   const { web, data } = await processorWith(starts.map((at) => runOf({ start: Date.parse(at) })));
+  const december = /,since,through\nresearch,2,.*,2025-12-01,2025-12-31\n$/;
   for (const until of ["2025-12-31", "2026-01", "2026-01-01T00:00"]) {
-    const csv = await (await fetch(`${web}/api/spend.csv?by=class&since=2025-12&until=${until}`)).text();
-    expect(csv).toMatch(/,since,until\nresearch,2,.*,2025-12-01,2025-12-31\n$/);
-    const period = ["--since", "2025-12", "--until", until];
-    expect((await runNode([cli, "report", "--data", data, ...period, "--csv"])).stdout).toBe(csv);
+    const csv = await fetch(`${web}/api/spend.csv?by=class&since=2025-12&until=${until}`);
+    expect(await csv.text()).toMatch(december);
+  }
+  for (const until of ["2026-01-01", "2026-01"]) {
+    const period = ["--since", "2025-12-01", "--until", until];
+    expect((await runNode([cli, "report", "--data", data, ...period, "--csv"])).stdout).toMatch(december);
   }
 });
 

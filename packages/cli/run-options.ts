@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { readShare } from "../core/index.ts";
-import { type Filter, type Location, readEnd, readStoreUrl, readTime } from "../processor/index.ts";
+import { type Filter, type Location, readStoreUrl, readTime } from "../processor/index.ts";
 import { configOption } from "./read-policy.ts";
 import { optionParser, repeated } from "./terminal/index.ts";
 
@@ -45,26 +45,23 @@ export function filterOf(options: RunSourceOptions): Filter {
   const { since, until, tenant, user, entryPoint, serviceVersion } = options;
   if (since !== undefined && until !== undefined && since >= until) {
     const [from, to] = [since, until].map((time) => new Date(time).toISOString());
-    throw new Error(`--since (${from}) must be earlier than the end that --until gives (${to}).`);
+    throw new Error(`--since (${from}) must be earlier than --until (${to}), which is not included.`);
   }
   return { since, until, taskClass: options.class, tenant, user, entryPoint, serviceVersion };
 }
 
 /** The options that say which runs a command works on, apart from its file arguments. */
 export function addRunOptions(command: Command): Command {
+  const time = optionParser(readTime);
   return command
     .addOption(dataOption())
     .addOption(storeOption())
     .option(
       "--since <time>",
       "runs that started at or after this: 24h, 7d, today, 2027-01-31, 2027-01-31T09:00Z",
-      optionParser(readTime),
+      time,
     )
-    .option(
-      "--until <time>",
-      "runs that started up to this; a date includes its whole day, in UTC",
-      optionParser(readEnd),
-    )
+    .option("--until <time>", "runs that started before this; a date means its first moment, in UTC", time)
     .option("--class <name>", "only this task class")
     .option("--tenant <name>", "only this tenant")
     .option("--user <name>", "only this user")

@@ -114,7 +114,7 @@ it("filters by time and groups as asked, in CSV and in JSON", async () => {
   const { dir } = testStore(ledger());
   const [csv, json] = await Promise.all([
     report(dir, "--since", "2026-01-15", "--by", "Day, tenant", "--csv"),
-    report(dir, "--until", "2026-01-14", "--by", "model", "--json", "--no-runs"),
+    report(dir, "--until", "2026-01-15", "--by", "model", "--json", "--no-runs"),
   ]);
   expect(
     csv.stdout

@@ -41,7 +41,7 @@ function scopeOf(filter: Filter): [heading: string, value: string][] {
   const clock = filter.clock === "endedAt" ? "ended_" : "";
   const scope: [string, string][] = [];
   if (filter.since !== undefined) scope.push([`${clock}since`, writeTime(filter.since)]);
-  if (filter.until !== undefined) scope.push([`${clock}until`, writeEnd(filter.until)]);
+  if (filter.until !== undefined) scope.push([`${clock}through`, writeEnd(filter.until)]);
   for (const label of FILTERED) {
     const name = filter[label];
     if (name !== undefined) scope.push([`filter_${headingOf(label)}`, name]);

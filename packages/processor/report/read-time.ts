@@ -21,7 +21,7 @@ interface Stretch {
 export const readTime = (written: string, now = Date.now()): number => readStretch(written, now).start;
 
 /**
- * The first moment that an `until` leaves out. A day or a named period is included whole. A month in figures is a
+ * The first moment that the page's `until` leaves out. A day or a named period is included whole. A month in figures is a
  * moment, so that January is from `2027-01` until `2027-02`.
  */
 export const readEnd = (written: string, now = Date.now()): number => readStretch(written, now).end;
