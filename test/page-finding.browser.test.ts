@@ -220,6 +220,23 @@ test.each([390, 700, 1280])("a %i px window shows whole names and costs", async 
   }
 });
 
+test.each([390, 1280])("the labels of a cost axis over many decades stay apart at %i px", async (width) => {
+  const costing = (tokens) => ({
+    taskClass: `swebench-verified/mini-swe-agent/${tokens}-tokens`,
+    dialect: "gen_ai",
+    steps: 1,
+    attributes: { "gen_ai.usage.input_tokens": tokens, "gen_ai.usage.output_tokens": 0 },
+  });
+  const runs = [10, 1_000_000].map((tokens) => runOf(costing(tokens)));
+  const page = await tabWith(runs, "", { viewport: { width, height: 800 } });
+  const labels = region(page, "Cost of a run").locator(".ticks span");
+  await labels.first().waitFor();
+  const boxes = await Promise.all((await labels.all()).map((label) => label.boundingBox()));
+  expect(boxes.length).toBeGreaterThan(2);
+  for (const [at, next] of boxes.slice(1).entries())
+    expect(boxes[at].x + boxes[at].width).toBeLessThan(next.x);
+});
+
 test("the empty page's commands run as they stand", async () => {
   await says((await tabWith([])).locator("main"), "npx runledger exec -- ");
 });

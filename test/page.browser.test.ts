@@ -166,7 +166,7 @@ test("long, open, unsampled and unpriced runs, among hundreds of classes", async
   await shows(rowsOf(page, "Cost of a run").getByRole("link"), ["route-299"]);
 
   await rowsOf(page, "Open runs").click();
-  await says(main, "This run is still going");
+  await says(main, "This run has not ended");
   await processor.send(open.spans.slice(-1));
   await says(page.locator(".facts"), /Status\s+ok/);
 

@@ -2,7 +2,6 @@
 import type { RunSummary } from "../../../core/index.ts";
 import { formatUsd, type Nanos } from "../../../core/money.ts";
 import { formatCount } from "../../analyse/figures.ts";
-
 import { DAY_MS } from "../../store/questions/calendar.ts";
 
 export { counted, formatCount, formatPercent, formatRatio } from "../../analyse/figures.ts";

@@ -5,6 +5,9 @@ import { Key } from "./key.tsx";
 
 type Costs = Pick<ClassesView["classes"][number], "histogram" | "cost" | "ceiling">;
 
+/** More labels than these would overlap in a narrow column. */
+const MOST_TICKS = 4;
+
 export interface LogScale {
   /** From 0 at the left edge to 1 at the right. */
   place(cost: Nanos): number;
@@ -12,14 +15,14 @@ export interface LogScale {
 }
 
 /** Whole decades that hold all of these histograms and their ceilings, so that they can be compared by eye. */
-export function logScale(all: Costs[], maxTicks: number): LogScale {
+export function logScale(all: Costs[]): LogScale {
   const powers = all
     .flatMap(({ histogram: { bins }, ceiling }) => [bins[0]?.from, bins.at(-1)?.to, ceiling])
     .flatMap((cost) => (cost ? [Math.log10(cost)] : []));
   if (powers.length === 0) return { place: () => 0, ticks: [] };
   const low = Math.floor(Math.min(...powers) + 1e-9);
   const decades = Math.max(1, Math.ceil(Math.max(...powers) - 1e-9) - low);
-  const every = Math.ceil((decades + 1) / maxTicks);
+  const every = Math.ceil((decades + 1) / MOST_TICKS);
   return {
     place: (cost) => (Math.log10(cost) - low) / decades,
     ticks: Array.from({ length: Math.floor(decades / every) + 1 }, (_, at) => 10 ** (low + at * every)),

@@ -32,6 +32,8 @@ export function MedianAndTail({ timeline, period }: { timeline: Timeline; period
         x: { range: [Math.min(...ends), Math.max(...ends)] },
         y: { distr: 3, range: (_, low, high) => [low / HEADROOM, high * HEADROOM] },
       },
+      // Room for half of the last label.
+      padding: [null, 32, null, null],
       axes: [
         timeAxis(),
         moneyAxis({

@@ -95,7 +95,7 @@ const Headline = (props: ClassFigures & { children: ComponentChildren }) => (
 
 function Costs(figures: ClassFigures) {
   const { histogram, timeline } = figures;
-  const scale = logScale([figures], 6);
+  const scale = logScale([figures]);
   const free = histogram.zero > 0 ? ` Not shown: ${counted(histogram.zero, "run")} with no cost.` : "";
   return (
     <div class="pair">

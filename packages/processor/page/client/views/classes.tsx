@@ -53,7 +53,7 @@ export function ClassesPage({ query }: ViewProps) {
 function Ranking(props: ClassesView & ViewProps & { live: LiveView | undefined }) {
   const { classes, count, runs, cost, query, live } = props;
   const alerting = new Set(live?.alerts.map(({ taskClass }) => taskClass));
-  const scale = logScale(classes, 7);
+  const scale = logScale(classes);
   const name = ({ key: { taskClass = "" } }: Row) => (
     <span class="inline">
       <Link class="row-link" to={{ class: taskClass, ...filtersOf(query) }}>

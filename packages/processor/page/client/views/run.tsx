@@ -16,7 +16,7 @@ import { ALL_STEPS, Steps } from "./steps.tsx";
 import { Workers } from "./workers.tsx";
 
 const CAVEATS: Partial<Record<RunRecord["status"], string>> = {
-  open: "This run is still going. Its ceilings, and what the policy did, are known when it ends.",
+  open: "This run has not ended. What the policy did to it is shown when it has.",
   incomplete: "The run's own span never came, so its process may have crashed. These are the steps that did.",
 };
 

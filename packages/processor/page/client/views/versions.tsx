@@ -68,7 +68,7 @@ export function Versions({ query, among }: ViewProps & { among: Target }) {
 }
 
 const signed = (format: (value: number) => string) => (value: number) =>
-  `${value < 0 ? "−" : "+"}${format(Math.abs(value))}`;
+  `${value < 0 ? "−" : value > 0 ? "+" : ""}${format(Math.abs(value))}`;
 
 function statusRows({ a, b }: Sides): Row[] {
   const statuses = new Set([...a.statuses, ...b.statuses].map(({ status }) => status));
