@@ -19,6 +19,8 @@ test("one destination given twice counts once, and two tenants of one backend co
 
 test.each([
   [{ url: "me:secret@tempo:4318" }, "Cannot forward to tempo:4318: expected a URL"],
+  [{ url: "https://me:sec/ret@tempo/otlp" }, "Cannot forward to https://tempo/otlp: expected a URL"],
+  [{ url: "htp://tempo/otlp?user=me@corp&key=secret" }, "Cannot forward to htp://tempo/otlp: expected a URL"],
   [{ url: "http://tempo", tls: { ca: "ca.pem" } }, "needs https://"],
   [{ url: "https://tempo", tls: { ca: "missing.pem" } }, "missing.pem"],
   [{ url: "http://tempo", headers: { key: "$".concat("{NOT_SET}") } }, "NOT_SET is not set"],

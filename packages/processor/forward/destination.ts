@@ -3,6 +3,7 @@ import { validateHeaderName, validateHeaderValue } from "node:http";
 import { type ConnectionOptions, createSecureContext } from "node:tls";
 import type { ForwardPolicy } from "../../core/index.ts";
 import { HTTP_PATH } from "../otlp/index.ts";
+import { withoutSecrets } from "../without-secrets.ts";
 
 export interface Destination {
   /** Its address without credentials or query: its name in logs, in metrics and in the spool. */
@@ -89,8 +90,7 @@ export function resolveDestinations(all: readonly ForwardPolicy[]): Destination[
     try {
       destination = resolve(settings);
     } catch (error) {
-      const shown = settings.url.replace(/[^/]*@|\?.*/g, "");
-      throw new Error(`Cannot forward to ${shown}: ${(error as Error).message}.`);
+      throw new Error(`Cannot forward to ${withoutSecrets(settings.url)}: ${(error as Error).message}.`);
     }
     const identity = JSON.stringify([destination.name, destination.url, destination.headers]);
     if (distinct.has(identity)) continue;

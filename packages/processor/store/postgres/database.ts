@@ -1,4 +1,5 @@
 import pg from "pg";
+import { withoutSecrets } from "../../without-secrets.ts";
 import { StoreUnavailable } from "../questions/index.ts";
 
 /** Runs one statement, and gives its rows. A `timeoutMs` of 0 waits for as long as it takes. */
@@ -33,7 +34,7 @@ export class Database {
   readonly #busy = new Set<pg.PoolClient>();
 
   constructor(url: string) {
-    this.name = url.replace(/\/\/.*@/, "//").replace(/\?.*/, "");
+    this.name = withoutSecrets(url);
     this.#pool = new pg.Pool({
       connectionString: url,
       fallback_application_name: "runledger",
