@@ -284,7 +284,7 @@ describe("beyond it", () => {
     );
     await publish();
     const policy = definePolicy({ alerts: { webhook: webhook.url } });
-    const [first, second] = ["a", "b"].map((id) => new Alerts({ store, policy }, store.alertDesk(id)));
+    const [first, second] = ["a", "b"].map((id) => new Alerts({ store, policy }, store.alertStore(id)));
     expect([await first.attend(), await second.attend()]).toEqual([true, false]);
 
     // The first freezes, and goes on with its check when it wakes.

@@ -158,7 +158,7 @@ async function start(options: ServeOptions, onClose: (closer: () => unknown) => 
 
   pipeline.start();
   const pageUrl = `http://${web.replace(/^(0\.0\.0\.0|\[::\])/, hostname())}`;
-  alerts = startAlerts(withPolicy({ store, pageUrl }), store.alertDesk(id));
+  alerts = startAlerts(withPolicy({ store, pageUrl }), store.alertStore(id));
 
   log.info("listening", { http, grpc, web, data: dataDir, forward: destinations.map(({ name }) => name) });
   if (token === undefined && listeners.some(({ address }) => !isLoopback(address.host))) {

@@ -21,7 +21,7 @@ async function setUp(runs, { alerts: settings = {}, classes = {}, open = [] } = 
   const start = () => {
     const store = embeddedStore(bench.store);
     store.publish({ openRuns: () => open });
-    return new Alerts({ store, policy, pageUrl: "http://127.0.0.1:4319" }, store.alertDesk("a"));
+    return new Alerts({ store, policy, pageUrl: "http://127.0.0.1:4319" }, store.alertStore("a"));
   };
   let alerts = start();
   return {

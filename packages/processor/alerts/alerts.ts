@@ -1,5 +1,5 @@
 import { log } from "../log.ts";
-import type { AlertDesk } from "../store/index.ts";
+import type { AlertStore } from "../store/index.ts";
 import type { Alert } from "./alert.ts";
 import { type AlertSources, evaluate, type OpenAlert } from "./evaluate.ts";
 import { post } from "./webhook.ts";
@@ -16,13 +16,13 @@ interface State {
 
 /**
  * The open alerts and the messages about them that a webhook has yet to take. Both outlive the process. Of replicas
- * that share a store, one at a time is the judge, which checks and sends. A message is saved before it is sent.
+ * that share a store, one at a time is the leader, which checks and sends. A message is saved before it is sent.
  */
 export class Alerts {
   readonly #sources: AlertSources;
-  readonly #desk: AlertDesk;
+  readonly #alertStore: AlertStore;
   #state: State = { open: [], unsent: [] };
-  /** The claim under which `#state` was loaded, if this replica is the judge. */
+  /** The claim under which `#state` was loaded, if this replica is the leader. */
   #term: number | undefined;
   #saved = "";
   #changing: Promise<unknown> = Promise.resolve();
@@ -30,9 +30,9 @@ export class Alerts {
   readonly #failures = new Map<string, { waitMs: number; retryAt: number }>();
   readonly #sending = new Map<string, Promise<void>>();
 
-  constructor(sources: AlertSources, desk: AlertDesk) {
+  constructor(sources: AlertSources, alertStore: AlertStore) {
     this.#sources = sources;
-    this.#desk = desk;
+    this.#alertStore = alertStore;
   }
 
   /** Oldest first. */
@@ -40,19 +40,19 @@ export class Alerts {
     return this.#state.open.map(({ alert }) => alert);
   }
 
-  /** Tries to become or stay the judge, and says whether it is. If not, it learns what the judge has found. */
+  /** Tries to become or stay the leader, and says whether it is. If not, it learns what the leader has found. */
   claim(): Promise<boolean> {
     return this.#inTurn(async () => {
-      const term = await this.#desk.claim();
+      const term = await this.#alertStore.claim();
       if (term === undefined || term !== this.#term)
-        this.#state = ((await this.#desk.load()) as State | undefined) ?? { open: [], unsent: [] };
+        this.#state = ((await this.#alertStore.load()) as State | undefined) ?? { open: [], unsent: [] };
       if (term !== this.#term) this.#saved = JSON.stringify(this.#state);
       this.#term = term;
       return term !== undefined;
     });
   }
 
-  /** For the judge alone. */
+  /** For the leader alone. */
   async check(now: number): Promise<void> {
     const term = this.#term;
     const { open, changed } = await evaluate(this.#state.open, this.#sources, now);
@@ -117,7 +117,7 @@ export class Alerts {
       if (term === undefined || term !== this.#term) return false;
       const state = change(this.#state);
       const text = JSON.stringify(state);
-      if (text !== this.#saved && !(await this.#desk.save(state, term))) return false;
+      if (text !== this.#saved && !(await this.#alertStore.save(state, term))) return false;
       this.#state = state;
       this.#saved = text;
       return true;

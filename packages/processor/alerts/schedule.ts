@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { log } from "../log.ts";
-import { type AlertDesk, StoreUnavailable } from "../store/index.ts";
+import { type AlertStore, StoreUnavailable } from "../store/index.ts";
 import type { Alert } from "./alert.ts";
 import { Alerts } from "./alerts.ts";
 import { allSettings } from "./class-windows.ts";
@@ -17,9 +17,9 @@ const CHECKS_PER_WINDOW = 10;
 /** Checks the alerts and posts their messages until it is stopped. */
 export function startAlerts(
   sources: AlertSources,
-  desk: AlertDesk,
+  alertStore: AlertStore,
 ): { open(): Alert[]; stop(): Promise<void> } {
-  const alerts = new Alerts(sources, desk);
+  const alerts = new Alerts(sources, alertStore);
   let checkedUnder = sources.policy;
   let nextCheck = 0;
   let tookBefore = 0;
@@ -42,9 +42,9 @@ export function startAlerts(
 
   /** The claim is renewed every tick, however long a check takes. */
   async function claim(): Promise<void> {
-    const isJudge = await alerts.claim().catch(report);
+    const isLeader = await alerts.claim().catch(report);
     claiming = undefined;
-    if (!isJudge) return;
+    if (!isLeader) return;
     if (performance.now() >= nextCheck || sources.policy !== checkedUnder) checking ??= check();
     void alerts.deliver(Date.now());
   }
@@ -53,7 +53,7 @@ export function startAlerts(
     await claiming;
     await checking;
     await alerts.deliver(Date.now());
-    await desk.release().catch(report);
+    await alertStore.release().catch(report);
   }
 
   const timer = setInterval(() => {

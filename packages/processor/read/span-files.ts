@@ -14,7 +14,9 @@ export class TraceFileError extends Error {
 }
 
 const STDIN = "-";
-const TRACE_FILE = /\.(json|jsonl|ndjson|otlp|pb|binpb|bin|proto|protobuf)(\.gz)?$/i;
+/** These choose among a folder's files. A file's format is told from its content. */
+const EXTENSIONS = ["json", "jsonl", "ndjson", "otlp", "pb", "binpb", "bin", "proto", "protobuf"];
+const TRACE_FILE = new RegExp(`\\.(${EXTENSIONS.join("|")})(\\.gz)?$`, "i");
 const CHUNK_BYTES = 1 << 20;
 const SNIFFED_BYTES = 512;
 
@@ -55,7 +57,7 @@ async function filesAt(path: string): Promise<{ path: string; size: number }[]> 
   }
   if (files.length > 0) return files;
   throw new TraceFileError(
-    `${path} holds no trace files (.json, .jsonl, .ndjson, .pb or .binpb, also as .gz).`,
+    `${path} holds no trace files (${EXTENSIONS.map((each) => `.${each}`).join(", ")}, also as .gz).`,
   );
 }
 

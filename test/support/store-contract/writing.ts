@@ -87,11 +87,11 @@ export function writingCases(storeWith): void {
     });
 
     it("keeps the alerts' state", async () => {
-      const desk = (await storeWith()).store.alertDesk("a");
-      const term = await desk.claim();
-      expect(await desk.load()).toBeUndefined();
-      expect(await desk.save({ open: ["a\u0000"] }, term)).toBe(true);
-      expect([await desk.claim(), await desk.load()]).toEqual([term, { open: ["a\u0000"] }]);
+      const alertStore = (await storeWith()).store.alertStore("a");
+      const term = await alertStore.claim();
+      expect(await alertStore.load()).toBeUndefined();
+      expect(await alertStore.save({ open: ["a\u0000"] }, term)).toBe(true);
+      expect([await alertStore.claim(), await alertStore.load()]).toEqual([term, { open: ["a\u0000"] }]);
     });
   });
 }

@@ -28,7 +28,7 @@ export function embeddedStore(store: Store): RunStore {
       };
     },
     openRunsOf: async (traceId) => replica?.openRunsOf(traceId) ?? [],
-    alertDesk: () => ({
+    alertStore: () => ({
       claim: async () => 0,
       load: async () => store.state(ALERTS),
       async save(state) {

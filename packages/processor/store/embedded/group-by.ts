@@ -1,6 +1,6 @@
 import { DAY_MS, dateOf, dividesRuns, type GroupKey, type Question } from "../questions/index.ts";
 import { Grouping, numberKeys } from "./grouping.ts";
-import type { Labels, Rows } from "./rows.ts";
+import type { LabelColumn, Rows } from "./rows.ts";
 import type { Selection } from "./selection.ts";
 import { shareRows } from "./share-rows.ts";
 
@@ -43,7 +43,7 @@ export function groupBy(
   return { rows, grouping, keyOf };
 }
 
-function periods(rows: Rows, periodMs: number): Labels {
+function periods(rows: Rows, periodMs: number): LabelColumn {
   const startedAt = rows.numbers("startedAt");
   const { codes, keys } = numberKeys(rows.size, (row) => Math.floor((startedAt[row] as number) / periodMs));
   return { codes, names: keys.map((period) => dateOf(period * periodMs)) };

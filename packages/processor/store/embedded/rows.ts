@@ -6,7 +6,7 @@ import { NameTable } from "./name-table.ts";
 import type { Column } from "./packed-column.ts";
 
 /** A text for each row: `names[codes[row]]`. Each name occurs in at least one row. */
-export interface Labels {
+export interface LabelColumn {
   names: string[];
   codes: Uint32Array;
 }
@@ -15,7 +15,7 @@ export interface Labels {
 export interface Rows<Name extends string = Label> {
   readonly size: number;
   numbers(name: NumberColumn): Float64Array;
-  labels(name: Name): Labels;
+  labels(name: Name): LabelColumn;
 }
 
 /** The store that a block is in. */
@@ -87,7 +87,11 @@ export function gatherNumbers(parts: readonly Part[], name: string): Float64Arra
   return values;
 }
 
-export function gatherLabels(parts: readonly Part[], label: string, rename = (name: string) => name): Labels {
+export function gatherLabels(
+  parts: readonly Part[],
+  label: string,
+  rename = (name: string) => name,
+): LabelColumn {
   const codes = new Uint32Array(sizeOf(parts));
   const table = new NameTable();
   let at = 0;

@@ -9,7 +9,7 @@ import {
   gatherNumbers,
   keep,
   keepWithin,
-  type Labels,
+  type LabelColumn,
   type Part,
   type Rows,
   sizeOf,
@@ -58,7 +58,7 @@ export class Selection implements Rows {
   }
 
   /** `rename` may merge names, which is far quicker than telling a million of them apart. */
-  labels(name: Label, rename?: (name: string) => string): Labels {
+  labels(name: Label, rename?: (name: string) => string): LabelColumn {
     return gatherLabels(this.parts, name, rename);
   }
 

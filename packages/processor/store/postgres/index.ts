@@ -1,5 +1,5 @@
 import type { RunStore } from "../questions/index.ts";
-import { alertDesk } from "./alert-desk.ts";
+import { alertStore } from "./alert-store.ts";
 import { Database } from "./database.ts";
 import { expire } from "./expiry.ts";
 import { openRuns, openRunsOf } from "./open-runs.ts";
@@ -19,7 +19,7 @@ export function postgresStore(url: string): RunStore {
     expire: (setting, now) => expire(db, setting, now),
     openRuns: (filter, limit) => reading(db, (sql) => openRuns(sql, filter, limit)),
     openRunsOf: (traceId) => reading(db, (sql) => openRunsOf(sql, traceId)),
-    alertDesk: (replicaId) => alertDesk(db, replicaId),
+    alertStore: (replicaId) => alertStore(db, replicaId),
     close: () => db.close(),
   };
 }

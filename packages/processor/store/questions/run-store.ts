@@ -44,10 +44,10 @@ export interface OpenFilter extends LabelFilter, Pick<Filter, "idPrefix"> {
 }
 
 /** The state of the alerts, which one replica at a time may change. */
-export interface AlertDesk {
+export interface AlertStore {
   /**
-   * Makes this replica the judge for the next few seconds, unless another is. The number, its term, stays the
-   * same for as long as no other replica has been the judge.
+   * Makes this replica the leader for the next few seconds, unless another is. The number, its term, stays the
+   * same for as long as no other replica has been the leader.
    */
   claim(): Promise<number | undefined>;
   load(): Promise<unknown>;
@@ -66,7 +66,7 @@ export interface RunStore extends RunReader {
   expire(setting: RetentionSetting, now: number): Promise<void>;
   openRuns(filter: OpenFilter, limit: number): Promise<{ count: number; dearest: RunSummary[] }>;
   openRunsOf(traceId: string): Promise<RunRecord[]>;
-  alertDesk(replicaId: string): AlertDesk;
+  alertStore(replicaId: string): AlertStore;
 }
 
 /** The store cannot be reached for now. The message names the cause, and holds no password. */

@@ -1,11 +1,11 @@
-import type { AlertDesk } from "../questions/index.ts";
+import type { AlertStore } from "../questions/index.ts";
 import type { Database } from "./database.ts";
 
-/** Longer than one attempt at a webhook. When the judge dies, another takes over this much later. */
+/** Longer than one attempt at a webhook. When the leader dies, another takes over this much later. */
 const CLAIM = "10 seconds";
 
 /** The claim is a row and goes by the database's clock, so a replica that is frozen or cut off loses it too. */
-export function alertDesk(db: Database, replicaId: string): AlertDesk {
+export function alertStore(db: Database, replicaId: string): AlertStore {
   const ask = async <Row>(statement: string, values: unknown[] = []) =>
     (await db.transaction("write", (sql) => sql<Row>(statement, values)))[0];
   return {
