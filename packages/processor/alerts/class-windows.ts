@@ -39,6 +39,7 @@ export async function classWindows(
   const fewestRuns = HOLD_SHARE * Math.min(...all.map((settings) => settings.minRuns));
   for (const windowMs of new Set(all.map((settings) => settings.windowMs))) {
     const since = now - windowMs;
+    // By the spans' own times, so that old traces that are sent today raise no alert.
     const current: Filter = { clock: "endedAt", since };
     const earlier: Filter = { clock: "endedAt", since: since - EARLIER_WINDOWS * windowMs, until: since };
     const classesIn = async (filter: Filter) =>

@@ -102,7 +102,7 @@ function excess(
 ): number {
   if (!reading || reading.runs < settings.minRuns * share) return 0;
   const threshold = thresholdOf(kind, settings);
-  // A shift's scale starts at 1, which is no shift at all.
+  // A ratio of 1 is no excess at all, so `share` applies to the part of it above 1.
   const base = kind === "tail_ratio" || kind === "median_shift" ? 1 : 0;
   return reading.value - base >= (threshold - base) * share ? reading.value / threshold : 0;
 }

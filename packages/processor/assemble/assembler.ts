@@ -123,7 +123,8 @@ export class Assembler {
       if (watchlist.openRuns !== this.#storedOpenRuns) this.#store.openRuns = watchlist.openRuns;
       this.#storedOpenRuns = watchlist.openRuns;
       if (now - this.#expiredAt >= EXPIRE_EVERY_MS) {
-        // Spans are kept a little longer than their run's steps, so that a batch that is sent again is known as a repeat.
+        // A trace with no agent work is kept for the idle time, in case some follows. Other spans are kept a little
+        // longer than their run's steps, so that a batch that is sent again is known as a repeat.
         this.#log.expire(now - IDLE_MS, now - this.#store.retention.stepsMs - IDLE_MS);
         this.#expiredAt = now;
       }

@@ -39,6 +39,7 @@ function continues(step: Step, before: Step, ledToTools: boolean): boolean {
   return follows && growth >= 1 && growth <= MOST_GROWTH && (ledToTools || wasWarm);
 }
 
+/** These spans do not show what changed in a prompt, so only another model or a pause can be named. */
 function causeOf(step: Step, before: Step): CacheMiss["cause"] {
   if (step.name !== before.name) return "model";
   const minutes = before.priceFacts?.details?.cache_write_1h_tokens ? 60 : 5;

@@ -13,6 +13,7 @@ export function detect(
   policy: Policy,
   baseline: Baseline | undefined,
 ): void {
+  // Our agents say whether they answered unverified. Other runs must verify if their class has a reserved tail.
   const verification = ours ? report?.unverified === true : policy.forClass(run.taskClass).reserve > 0;
   run.pathologies = findPathologies(run, baseline, { verification });
   if (!report?.pathologies) return;

@@ -40,6 +40,7 @@ export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): R
       model: model?.requestModel || model?.model || undefined,
       service: service || undefined,
     }).taskClass;
+    // The route `/` says nothing of the task.
     return matched || (route !== "/" && route) || agent || service || "default";
   };
   return {

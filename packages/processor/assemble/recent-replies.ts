@@ -2,6 +2,7 @@ import { HashChains, NO_SPAN } from "../binary/index.ts";
 import { isOurs, type Span } from "../dialects/index.ts";
 import { SLACK_MS } from "./twin-calls.ts";
 
+/** With more model calls than this between one call's two spans, the match is missed and the call counts twice. */
 const CAPACITY = 1 << 17;
 const MASK = CAPACITY - 1;
 /** A gateway or a mock may give one id to every reply. */

@@ -76,7 +76,7 @@ export class RunKeeper {
       stored?.delete(spanId);
       const version = versionOf(assembled.run);
       if (version === before || before === SEALED) continue;
-      // Its spans were sent again after retention had deleted them.
+      // Its spans were sent again after retention had deleted them. New steps in such a trace can make a new run.
       if (before === undefined && this.#isHeldWithoutSteps(assembled.run)) continue;
       earlier ??= revisable.length > 0 ? latestVersions(this.#store, traceId, revisable) : NONE;
       const asPriced = earlier.length > 0 ? withEarlierPrices(assembled.run, earlier) : undefined;

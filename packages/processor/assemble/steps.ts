@@ -27,6 +27,7 @@ export const msBetween = (from: number, to: number): number =>
 export function stepOf(node: Node, worker: number, { prices, rules, runStart }: StepContext): Step {
   const { span } = node;
   const call = span.call as Call;
+  // An agent or chain whose usage or cost no call under it accounts for is a model call.
   const type = span.role === "tool" || span.role === "lease" ? span.role : "model";
   const { gist } = call;
   const refused = span.outcome === "refused";

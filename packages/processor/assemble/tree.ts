@@ -38,6 +38,7 @@ export function treeOf(spans: readonly Span[]): Tree {
     node.parent = previous?.span.parentId === parentId ? previous.parent : byId.get(parentId);
     previous = node;
   }
+  // Spans whose parents form a cycle go under the root.
   const cut: Node[] = [];
   let topDown = parentsFirst(byStart, cut);
   const root = cut.length > 0 && byStart.find(({ span }) => span.parentId === NO_SPAN && !span.call);

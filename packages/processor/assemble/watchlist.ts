@@ -7,6 +7,7 @@ export const IDLE_MS = 15 * 60_000;
 export const MAX_TRACE_SPANS = 200_000;
 /** Under load, a run that is still going is assembled only this often. Many end sooner. */
 const BUSY_PAUSE_MS = 10_000;
+/** Beyond this many, the oldest traces' runs are stored as incomplete, which bounds memory. */
 const MAX_OPEN_TRACES = 250_000;
 /** Keeps a flush short when many traces fall due at once, as after a restart. */
 const MAX_VISITS = 5000;

@@ -31,7 +31,13 @@ export function count(span: Attributes, field: Field): number {
 export const hasUsage = (span: Attributes): boolean =>
   span.has(FIELD.inputTokens) || span.has(FIELD.outputTokens) || span.has(FIELD.totalTokens);
 
-/** The five token classes, and how far they can be trusted. `scope` names the instrumentation. */
+/**
+ * The five token classes, and how far they can be trusted. `scope` names the instrumentation.
+ *
+ * Some instrumentations add cached and reasoning tokens to the input and output, and some do not. The evidence, best
+ * first, is the provider's own count, the grand total, who wrote the span, and a count smaller than its parts.
+ * A missing cache count means that no cache was used, unless the span is known to be incomplete.
+ */
 export function readTokens(
   span: Attributes,
   model: string,

@@ -6,6 +6,7 @@ import { RUNLEDGER } from "./span.ts";
 export const runledger: Dialect = {
   id: RUNLEDGER,
   roles: {
+    // A summary that comes back to a processor is forwarded, and not counted again.
     [ATTR.type]: { run: "run", model: "model", tool: "tool", lease: "lease", summary: "ignored" },
   },
   fields: {

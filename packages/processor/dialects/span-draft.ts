@@ -106,6 +106,7 @@ export class SpanDraft extends Attributes {
     if (role === "retriever") return "tool";
     if (role === "tool" && this.text(FIELD.toolName) === MERGED_TOOLS) return "plain";
     if (role && role !== "ignored") return role;
+    // No dialect knows the span, so its role is inferred from what it names and counts.
     const named = this.has(FIELD.requestModel) || this.has(FIELD.responseModel);
     if (named && (hasUsage(this) || this.has(FIELD.provider))) return "model";
     if (hasUsage(this)) return "chain";

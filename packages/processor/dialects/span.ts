@@ -99,7 +99,7 @@ export interface RunReport extends Pick<RunSummary, "exceeded" | "success" | "ce
   priceVersion: string;
   /** Timed in epoch milliseconds. */
   events: RunEvent[];
-  /** In shadow mode. `reasons` has commas between, and `atStake` is -1 from an agent that does not state it. */
+  /** In shadow mode. `reasons` has commas between, and `atStake` is -1 on spans recorded by 0.2.0. */
   shadow: { reasons: string; exceeded: string; atStake: Nanos } | undefined;
 }
 

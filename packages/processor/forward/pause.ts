@@ -2,6 +2,7 @@ import { log } from "../log.ts";
 import { backoffMs } from "./queued-batch.ts";
 import type { Failure } from "./sender.ts";
 
+/** A destination that asks for a longer wait is tried again after this one. */
 const MAX_RETRY_AFTER_MS = 300_000;
 /** Fewer failed attempts in a row than this may be a passing fault. */
 const LASTING_FAILURES = 3;

@@ -27,6 +27,7 @@ function byShadowKind(values: Values, amountOf: (run: number) => number): number
 /** What is counted from the day the store was made, by the label that divides it. */
 export const COUNTERS = {
   taskClass: [
+    // Its buckets are 10% wide.
     histogram({ name: "runledger_run_cost_usd", help: "Cost of a whole run.", ...cost }, costBounds(24)),
     histogram(
       { name: "runledger_run_tokens", help: "Tokens of a whole run.", column: "tokens" },
@@ -141,7 +142,10 @@ export const COUNTERS = {
   ],
 } satisfies Record<string, Measure[]>;
 
-/** What is worked out afresh, for each task class, from the runs that arrived in its alert window. */
+/**
+ * What is worked out afresh, for each task class, from the runs that arrived in its alert window. Unlike a rate over
+ * counters, these are right at once after a revision, a restart or a new class's first burst.
+ */
 export const WINDOW: Measure[] = [
   // Buckets under 5% wide put any quantile that Prometheus reads from them within 5% of the exact one.
   histogram(

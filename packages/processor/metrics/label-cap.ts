@@ -2,7 +2,7 @@ import { Grouping, highest, type Label, once, type Selection } from "../store/in
 import { STATUSES_BUT_OK } from "./families.ts";
 import type { Values } from "./measures.ts";
 
-/** Where the values past the cap are counted together. */
+/** Where the values past the cap are counted together. The webhook, the page and reports have no such cap. */
 export const OTHER = "(other)";
 
 const MAX_LENGTH = 200;

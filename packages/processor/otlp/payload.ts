@@ -1,4 +1,4 @@
-/** One `ExportTraceServiceRequest`, uncompressed, as its sender encoded it. */
+/** One `ExportTraceServiceRequest`, uncompressed, as its sender encoded it. Its headers are not passed on. */
 export interface Payload {
   body: Buffer;
   encoding: "protobuf" | "json";
@@ -10,7 +10,10 @@ export const CONTENT_TYPES = { protobuf: "application/x-protobuf", json: "applic
 
 export const HTTP_PATH = "/v1/traces";
 
-/** Carries `Payload.via`, so that a processor knows a batch that has come round again. */
+/**
+ * Carries `Payload.via`, so that a processor knows a batch that has come round again. A Collector drops the header,
+ * so a loop through one is not detected.
+ */
 export const VIA_HEADER = "runledger-via";
 
 /** The same memory as a `Buffer`. */

@@ -123,6 +123,7 @@ export class Recorder {
     this.recorded = store.transaction(() => {
       const finished = assembler.flush(Date.now(), { all });
       if (summarise) {
+        // A backend cannot revise a span, so a summary keeps the figures that its run was first stored with.
         const fresh = finished.filter(({ revised }) => !revised).map(({ run }) => run);
         for (const batch of summaryBatches(fresh)) this.#outbox.put(batch);
       }

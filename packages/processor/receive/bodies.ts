@@ -8,6 +8,7 @@ export const BODY_TIMEOUT_MS = 30_000;
 const SLOW_MS = 5000;
 /** What a chunk costs to keep, however few bytes it has. */
 const CHUNK_OVERHEAD = 256;
+/** The memory for all the bodies that are arriving at once. Beyond it, senders are told to try again. */
 const MIN_BUDGET = 128 * 2 ** 20;
 
 /** One request's share of the memory budget. */

@@ -50,7 +50,7 @@ function guard({ token, tokenName, host }: WebOptions, next: RequestListener): R
   };
 }
 
-/** Serves `/healthz`, `/readyz` and `/metrics`, and leaves other paths to `rest`. */
+/** Serves `/healthz`, `/readyz` and `/metrics`, and leaves other paths to `rest`. The probes need no token. */
 export function withStatusRoutes(options: WebOptions, rest: RequestListener): RequestListener {
   const routes = new Map<string, RequestListener>([
     ["/healthz", (_, response) => answerText(response, 200, "ok")],

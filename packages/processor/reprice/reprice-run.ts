@@ -2,7 +2,10 @@ import { type Finding, formatUsd, type PriceBook, type Step } from "../../core/i
 import { priceStep } from "../assemble/index.ts";
 import { type StoredRun, withPrices } from "../store/index.ts";
 
-/** The run with its model calls at these prices, as of when each was made. Undefined if nothing changes. */
+/**
+ * The run with its model calls at these prices, as of when each was made. Tools keep their prices. Undefined if nothing
+ * changes.
+ */
 export function repriceRun(run: StoredRun, prices: PriceBook): StoredRun | undefined {
   const ownPrices = onlyFromPolicy(prices);
   const repriced = withPrices(run, (step) => {

@@ -5,9 +5,12 @@ import { groupBy } from "./group-by.ts";
 import type { Selection } from "./selection.ts";
 import type { Store } from "./store.ts";
 
+/** Baselines come from this many of the newest runs, of all classes together. */
 const RECENT_RUNS = 20_000;
 const MAX_CLASSES = 10_000;
+/** Baselines are refreshed when the store has grown by a quarter; from this size on, when it has doubled. */
 const YOUNG_RUNS = 1000;
+/** With new runs, they are refreshed after this long or this many in any case. */
 const MAX_AGE_MS = 10_000;
 const MAX_RUNS_BETWEEN = 100_000;
 

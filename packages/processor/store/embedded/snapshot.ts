@@ -68,7 +68,7 @@ async function* inPages<Run>(runs: Iterable<Run>): AsyncIterable<Run[]> {
   if (page.length > 0) yield page;
 }
 
-/** Of a run that several stores hold, the copy that has its own span counts, and else the dearest. */
+/** When several stores hold one run, only one copy counts: the one with the run's own span, else the dearest. */
 function eachRunOnce(all: Selection): Selection {
   const [traces, spans, costs] = [all.numbers("traceHash"), all.numbers("spanHash"), all.numbers("cost")];
   const { names, codes } = all.labels("status");

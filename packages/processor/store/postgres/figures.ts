@@ -37,6 +37,7 @@ const FIGURES = {
   max_cost: { merge: "max", value: (of) => `${of}.cost`, when: "NOT r.cost_unknown" },
   ceiling: { merge: "max", value: () => "ARRAY[r.started_ms, r.ceiling]", when: "r.ceiling IS NOT NULL" },
   cost_bins: { merge: "bins", value: (of) => `${of}.cost`, when: "NOT r.cost_unknown" },
+  // A run's bin is its set of pathologies, a bit for each kind, so there is room for 16 kinds.
   pathology_bins: { merge: "bins", value: () => "r.pathologies", when: "r.pathologies <> 0", binned: true },
   duration_ms: sum(() => "r.duration_ms"),
   steps: sum(steps),

@@ -64,7 +64,7 @@ export async function publishRuns(
   await rollUpWhenDue(sql);
 }
 
-/** Of a run that two replicas had spans of, the copy that has its own span counts, and else the dearest. */
+/** When two replicas had spans of one run, only one copy counts: the one with the run's own span, else the dearer. */
 function isFuller(a: Present, b: StoredRun): boolean {
   const ended = ({ status }: Pick<StoredRun, "status">) => Number(status !== "incomplete");
   return (ended(a) - ended(b) || a.cost - b.cost) > 0;

@@ -13,7 +13,10 @@ export interface State {
   stepsKeptFrom?: number;
 }
 
-/** Migrations and all changes to runs take turns under this lock, whose number spells "runledgr". */
+/**
+ * Migrations and all changes to runs take turns under this lock, whose number spells "runledgr". So one core of the
+ * database bounds how fast all the replicas together can publish.
+ */
 const LOCK = "SELECT pg_advisory_xact_lock(8247619678786709362)";
 
 export const retentionOf = ({ retention }: State): Retention =>

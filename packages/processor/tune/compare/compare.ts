@@ -5,7 +5,7 @@ import { Sample } from "./sample.ts";
 import { merged, type Side } from "./side.ts";
 import { type Pair, pairByTask } from "./tasks.ts";
 
-/** What a comparison is held to unless the user says otherwise. */
+/** The defaults of a comparison. The confidence is high because six measures are tested at once. */
 export const USUAL_STANDARD = { confidence: 0.99, tolerance: 0.05 };
 
 export interface Comparison {
@@ -19,7 +19,10 @@ export interface Comparison {
   notes: string[];
 }
 
-/** Compares B with A, class by class and over the mix of classes that they share. Neither may be empty. */
+/**
+ * Compares B with A, class by class and over the mix of classes that they share. Neither may be empty. Nothing is
+ * random, so the same runs always give the same verdict.
+ */
 export function compareRuns(
   { a, b }: { a: Side; b: Side },
   { confidence, tolerance }: { confidence: number; tolerance: number },

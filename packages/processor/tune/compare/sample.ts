@@ -53,6 +53,7 @@ export class Sample {
     return {
       value: this.#costAt(share),
       low: low <= 0 ? 0 : this.#costAt(low),
+      // A small sample cannot bound the p99 from above. A new tail then shows in the mean or the p95.
       high: high > 1 ? Infinity : this.#costAt(high),
     };
   }

@@ -87,6 +87,7 @@ function costOf({ model, price, exposure }: ModelCall, step: RecordedStep, used:
     const details = cacheWrite === "1h" ? { cache_write_1h_tokens: tokens.cacheWrite } : undefined;
     return price.cost({ tokens, details, serviceTier, regional }).total;
   };
+  // A cheaper model is taken to write as much as the recorded one.
   if (model !== step.name) return listed(used);
   const [was, is] = [listed(step.tokens), listed(used)];
   return step.cost >= was ? step.cost + is - was : Math.round((step.cost * is) / was);

@@ -28,7 +28,10 @@ export interface Booking {
 export const recordedCost = (ledger: Pick<Ledger, "policy">, step: RecordedStep): Nanos =>
   step.cost || (step.type === "tool" ? (ledger.policy.tools.get(step.name)?.price ?? 0) : 0);
 
-/** Puts a recorded tool call or lease to the ledger, as the live agent would. */
+/**
+ * Puts a recorded tool call or lease to the ledger, as the live agent would. Any tool call can be refused on its own,
+ * as with a framework's hooks. Live, one that is seen only in a model's reply is held back by switching tools off.
+ */
 export function bookStep(
   ledger: Ledger,
   place: Place,

@@ -44,7 +44,10 @@ interface Attempt extends Asking {
 /** A provider's count of input takes about this long, and other calls may overtake meanwhile. */
 const COUNT_MS = 100;
 
-/** Runs a recording through admission on a simulated clock. */
+/**
+ * Runs a recording through admission on a simulated clock. Limits across runs, `match` rules, ceilings given in code,
+ * bids and the room that parallel branches leave are not replayed.
+ */
 export const replayRun = (recording: Recording, policy: ClassPolicy): Replay =>
   new Simulation(recording, policy).run();
 

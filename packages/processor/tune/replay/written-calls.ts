@@ -47,6 +47,7 @@ export function writtenCalls(steps: readonly Step[], { tools, priceOf }: Known):
         serviceTier: step.priceFacts?.serviceTier,
         regional: step.priceFacts?.regional,
       },
+      // A call is taken to have no cap, unless its recorded hold shows one.
       maxOutputTokens: undefined,
       outputLimit: limit && Math.max(limit, allOutput(step.tokens)),
       leastOutputTokens: 1,

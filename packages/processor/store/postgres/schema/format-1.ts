@@ -96,7 +96,10 @@ const tokens = (
   ${of}.cache_write::numeric AS cache_write_tokens, ${of}.output::numeric AS output_tokens,
   ${of}.reasoning::numeric AS reasoning_tokens`;
 
-/** These are documented: a later format may add columns, and must keep the rest. */
+/**
+ * These are documented: a later format may add columns, and must keep the rest. Money is exact, and the five token
+ * counts are disjoint. Where `cost_unknown` is true, `cost_usd` is null, or only what the run's tools cost.
+ */
 const VIEWS = `
 CREATE SCHEMA IF NOT EXISTS runledger;
 
