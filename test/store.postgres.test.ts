@@ -285,14 +285,14 @@ describe("beyond it", () => {
     await publish();
     const policy = definePolicy({ alerts: { webhook: webhook.url } });
     const [first, second] = ["a", "b"].map((id) => new Alerts({ store, policy }, store.alertStore(id)));
-    expect([await first.attend(), await second.attend()]).toEqual([true, false]);
+    expect([await first.claim(), await second.claim()]).toEqual([true, false]);
 
     // The first freezes, and goes on with its check when it wakes.
     await query(url, "UPDATE runledger_data.alerts SET held_until = now()");
-    expect(await second.attend()).toBe(true);
+    expect(await second.claim()).toBe(true);
     for (const alerts of [second, first]) await alerts.check(NOW);
     for (const alerts of [first, second]) await alerts.deliver(NOW);
     expect(webhook.received).toMatchObject([{ kind: "tail_ratio" }]);
-    expect([await first.attend(), first.open()]).toEqual([false, second.open()]);
+    expect([await first.claim(), first.open()]).toEqual([false, second.open()]);
   });
 });
