@@ -2,6 +2,7 @@ import Anthropic from "@anthropic-ai/sdk";
 import OpenAI, { AzureOpenAI } from "openai";
 import { beforeEach, expect, test } from "vitest";
 import { register, withRun } from "../packages/instrumentation/index.ts";
+import { alwaysCalls, loops } from "./support/loops.ts";
 import { testProvider } from "./support/provider.ts";
 
 // These hosts count no input, so each call is admitted on our own estimate.
@@ -36,6 +37,22 @@ test("50,000 tokens of Hindi fit in twice their cost, and not in less than it", 
   const under = (usd) => withRun({ ceilings: { usd } }, () => ask(provider, text));
   expect(await under(0.25)).toMatchObject({ status: "ok" });
   expect(await under(0.12)).toMatchObject({ status: "exhausted", spent: { usd: 0 } });
+});
+
+test("a loop that has lost an optional tool takes as many turns as one that never had it", async () => {
+  register({ tools: { crawl: { optional: true } }, defaults: { ladder: { dropTools: "10%" } } });
+  const sentence = "Talousarviokokouksessa käsiteltiin ensi vuoden hankintoja. ";
+  const turnsWith = async (tools) => {
+    // It has no prompt cache, for the sake of which the tool would stay in the request.
+    const provider = await testProvider(alwaysCalls(["search"], { inputTokens: 40_000 }), { count: false });
+    const body = { prompt: sentence.repeat(2000), max_tokens: 200 };
+    const result = await withRun({ ceilings: { usd: 1.55 } }, () => loops.openai(provider, tools, body));
+    expect(result.value).toBe("My answer.");
+    expect(result.reasons).not.toContain("overrun");
+    return provider.bill().requests;
+  };
+  const search = () => "Found.";
+  expect(await turnsWith({ search, crawl: search })).toBe(await turnsWith({ search }));
 });
 
 test("a 400 KB token that resumes Claude's turn is not held as text", async () => {

@@ -80,7 +80,7 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
   rewrite(edits: Edits): Rewritten {
     const rewritten: Rewritten = {};
     let patch = this.askForUsage(!edits.noUsage);
-    this.shape.altered = false;
+    this.shape.altered = undefined;
     const make = (change: Patch | undefined): void => {
       if (change) patch = patch ? combine(patch, change) : change;
     };
@@ -96,7 +96,8 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
         model = traitsOf(edits.model);
         cap ??= this.maxOutputTokens;
         cap &&= Math.min(cap, model.outputLimit ?? cap);
-        this.shape.altered = true;
+        // The other model may count text differently.
+        this.shape.altered = "anything";
       }
     }
     // Such a host counts the cap against its rate limit, and one at the model's own limit would bound nothing.
@@ -112,7 +113,9 @@ export abstract class EditableRequest extends JsonRequest implements ModelReques
       const keepCache = edits.keepCache ?? false;
       const change = this.forcesTool ? undefined : off ? this.toolsOff() : this.keepTools(kept, keepCache);
       make(change);
-      if (change) this.shape.altered = true;
+      // The final words are a new turn of the user's, after which a provider may not count earlier reasoning.
+      const changesHistory = change?.messages !== undefined || (off && this.reasons);
+      if (change) this.shape.altered ??= changesHistory ? "anything" : "tools";
     }
     if (edits.oneTool && !off && kept.length > 0) make(this.oneTool(model));
     if (edits.logprobs) make(this.logprobs(model));

@@ -213,6 +213,54 @@ test("a later turn builds on the real count, unless what was counted has changed
   expect(chat(next, reasoning).estimateInput(measured(chat(opening, reasoning)))).toBeGreaterThan(11_000);
 });
 
+describe("after a turn that the gate changed", () => {
+  const opening = [user(prose.repeat(5000))];
+  const next = [...opening, { role: "assistant", content: "Yes" }, user(prose)];
+  const tools = ["search", "crawl"].map((name) => ({
+    type: "function",
+    function: { name, description: prose.repeat(50) },
+  }));
+  const sentWith = (request, edits) => {
+    request.rewrite(edits);
+    return { shape: request.shape, inputTokens: 80_000, outputTokens: 10 };
+  };
+  const afresh = (request) => request.estimateInput();
+
+  test.each([{ dropTools: ["crawl"] }, { toolsOff: true }])(
+    "by %j, the next builds on the real count and adds the tools back",
+    (edits) => {
+      const held = chat(next, { tools }).estimateInput(sentWith(chat(opening, { tools }), edits));
+      const ofTools = afresh(chat([], { tools })) - afresh(chat([]));
+      expect(held).toBeGreaterThan(80_000 + ofTools);
+      expect(held).toBeLessThan(80_200 + ofTools);
+    },
+  );
+
+  test("and then sent as written, the next adds nothing back", () => {
+    const first = chat(opening, { tools });
+    first.rewrite({ dropTools: ["crawl"] });
+    expect(chat(next, { tools }).estimateInput(sentWith(first, {}))).toBeLessThan(80_200);
+  });
+
+  test.each([
+    ["to another model", "gpt-4o", { model: "gpt-4o-mini", dropTools: ["crawl"] }],
+    ["by a turn that hides its reasoning", "gpt-5", { toolsOff: true }],
+  ])("%s, the next is estimated afresh", (_name, model, edits) => {
+    const request = chat(next, { model, tools });
+    expect(request.estimateInput(sentWith(chat(opening, { model, tools }), edits))).toBe(afresh(request));
+  });
+
+  test("by rewriting its history, the next is estimated afresh", () => {
+    const converse = (turns) =>
+      readRequest(URLS.bedrock, {
+        messages: turns.map(({ role, content }) => ({ role, content: [{ text: content }] })),
+        toolConfig: { tools: [{ toolSpec: { name: "search" } }] },
+      });
+    const previous = sentWith(converse(opening), { toolsOff: true });
+    expect(converse(next).estimateInput(previous)).toBe(afresh(converse(next)));
+  });
+});
+
 test("a stored history counts as it was measured, or else generously", () => {
   const respond = (body) => readRequest(URLS.responses, { model: "gpt-5", input: "Go", ...body });
   const first = respond({});

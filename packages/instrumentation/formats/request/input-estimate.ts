@@ -11,6 +11,8 @@ import { FINAL_WORDS_TOKENS } from "./tool-edits.ts";
 
 /** A chat template's marks around new turns. */
 const TURN_TOKENS = 32;
+/** Where the formats declare their tools. */
+const TOOL_MEMBERS = /^(tools|functions|tool_?config)$/i;
 
 /** What a request gives the model to read. */
 export interface Input {
@@ -74,7 +76,15 @@ function contextTokens(input: Input, measured: Measured | undefined): number {
   if (storedHistory)
     return measured.inputTokens + measured.outputTokens + (resumedTokens ? TURN_TOKENS : bodyTokens(input));
   const grown = measured.inputTokens + tokensAfter(input, measured) + TURN_TOKENS;
-  return measured.shape.countsLike(input.shape) ? grown : Math.max(grown, bodyTokens(input));
+  const { shape } = measured;
+  if (!shape.countsLike(input.shape)) return Math.max(grown, bodyTokens(input));
+  return shape.altered ? Math.max(grown, Math.min(grown + toolTokens(input), bodyTokens(input))) : grown;
+}
+
+/** The most that a count can lack because the gate took tools away: all of them, and the provider's words on them. */
+function toolTokens({ body, traits }: Input): number {
+  const members = body.children.filter(({ key }) => TOOL_MEMBERS.test(key));
+  return members.reduce((sum, member) => sum + stretchTokens(member, [], traits), traits.promptTokens[1]);
 }
 
 function bodyTokens({ body, attachments, traits, hasTools }: Input): number {

@@ -7,8 +7,8 @@ import type { History } from "./history.ts";
 export class RequestShape {
   readonly turns: number;
   readonly turnsKey: Hash;
-  /** Set if the request went out with other tools or to another model. */
-  altered = false;
+  /** What the gate changed, and so what the provider's count may lack: some of the `tools`, or `anything`. */
+  altered: "tools" | "anything" | undefined;
   /** The hashes of the ids under which the provider stores its reply, if it does. */
   stored: readonly Hash[] | undefined;
   private readonly model: string;
@@ -27,8 +27,8 @@ export class RequestShape {
     }
   }
 
-  /** Whether the provider will count the same for all but the turns of the other request. */
+  /** Whether this request's count holds for the other, but for its new turns and any tools that the gate took away. */
   countsLike(other: RequestShape): boolean {
-    return !this.altered && this.model === other.model && this.setup === other.setup;
+    return this.altered !== "anything" && this.model === other.model && this.setup === other.setup;
   }
 }
