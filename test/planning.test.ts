@@ -11,6 +11,7 @@ import {
 import { processRunledger } from "../packages/instrumentation/register.ts";
 import { alwaysCalls, loops } from "./support/loops.ts";
 import { testProvider } from "./support/provider.ts";
+import { readRequest, URLS } from "./support/wire.ts";
 
 beforeEach(() => register({}));
 
@@ -149,6 +150,30 @@ describe("quotes", () => {
       1,
     ]);
     expect(result).toMatchObject({ status: "ok", trajectory: [] });
+  });
+
+  test.each([
+    ["gpt-4.1", "The committee will meet on the first day of the month. "],
+    ["claude-sonnet-5-5", "The committee will meet on the first day of the month. "],
+    ["gpt-4.1", "समिति महीने के पहले दिन बैठक करेगी। "],
+  ])("count a prompt for %s as the gate does", async (model, sentence) => {
+    const prompt = [{ role: "user", content: sentence.repeat(1000) }];
+    const inputTokens = readRequest(URLS.chat, { model, messages: prompt }).estimateInput();
+    const { value } = await withRun({}, (run) => [
+      run.price({ model, prompt, outputTokens: 0 }).worstUsd,
+      run.price({ model, inputTokens, outputTokens: 0 }).worstUsd,
+    ]);
+    expect(value[0] / value[1]).toBeCloseTo(1, 1);
+  });
+
+  test("count a picture in a prompt as a picture", async () => {
+    const url = `data:image/png;base64,${"Zq8x".repeat(100_000)}`;
+    const prompt = [{ role: "user", content: [{ type: "image_url", image_url: { url } }] }];
+    const { value } = await withRun({ ceilings: { usd: 0.1 } }, (run) => [
+      run.price({ model: "gpt-4.1", prompt }),
+      run.price({ model: "gpt-4.1", prompt: url }),
+    ]);
+    expect(value).toMatchObject([{ affordable: true }, { affordable: false }]);
   });
 
   test("choose takes the best gain per cost that its partition affords", async () => {

@@ -8,7 +8,7 @@ import {
   toolKind,
   toUsd,
 } from "../../core/index.ts";
-import { textTokens } from "../formats/index.ts";
+import { promptTokens } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 
@@ -101,9 +101,8 @@ function actionOf(runtime: Runtime, { ledger, policy }: Run, planned: PlannedAct
       tool: { name, price, latencyMs: runtime.latencies.usual(name) },
     };
   }
-  const prompt = JSON.stringify(planned.prompt ?? "");
   const inputTokens = Math.ceil(
-    quantity("inputTokens", planned.inputTokens ?? textTokens(prompt, 0, prompt.length)),
+    quantity("inputTokens", planned.inputTokens ?? promptTokens(planned.model, planned.prompt)),
   );
   const outputTokens = Math.ceil(
     quantity("outputTokens", planned.outputTokens ?? (ledger.history.longestOutput || USUAL_OUTPUT_TOKENS)),

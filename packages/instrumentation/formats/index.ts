@@ -27,7 +27,7 @@ export { safeCap } from "./facts/hosts.ts";
 export { type HttpRequest, isToProvider, isUnpricedWork } from "./facts/paid-work.ts";
 export { hashOf } from "./request/hash.ts";
 export { isUniqueId } from "./request/history.ts";
-export { textTokens } from "./request/text-tokens.ts";
+export { promptTokens } from "./request/prompt-tokens.ts";
 
 /** The first that matches a path counts: Bedrock has Titan's embeddings and Claude under one kind of path. */
 const FORMATS: readonly WireFormat[] = [
