@@ -212,6 +212,16 @@ test("attempts that a child's own code counts are held to the command's ceiling 
   expect([stdout, summary.modelCalls]).toEqual(["retries\n", 3]);
 });
 
+test("a child that a tenant's limit refuses is told when the limit resets", async () => {
+  const { env } = await testProvider(twoCents);
+  const policy = "{ pool: memory, limits: [{ per: tenant, usd: 0.05, window: month }] }";
+  const config = `${tempFolder({ "policy.yaml": policy })}/policy.yaml`;
+  const source = `${sdkClient()}
+    while (await ask().catch((error) => console.log(error.exceeded, error.resetsAt)));`;
+  const { stdout } = await runExec(["--config", config, "--tenant", "acme"], node(source), { env });
+  expect(stdout).toMatch(/^limits\.tenant \d{4}-\d\d-01T00:00:00/);
+});
+
 test("a process that the command left behind is refused once exec has ended", async () => {
   const { env } = await testProvider();
   const orphan = `${sdkClient()} await ask(); process.send("asked");

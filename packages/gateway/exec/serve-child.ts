@@ -144,7 +144,7 @@ async function serveTool({ gate, run }: Serving, channel: Channel, { tool }: Too
 
 function asSent(run: Run, error: unknown): SentRefusal | undefined {
   if (!(error instanceof BudgetExceededError)) return undefined;
-  const { message, exceeded, runId, taskClass, boundary, spent, trajectory } = error;
+  const { message, exceeded, resetsAt, runId, taskClass, boundary, spent, trajectory } = error;
   const severity = run.ledger.ended ? "ends" : run.exceeded ? "blocks" : "skips";
-  return { message, severity, facts: { exceeded, runId, taskClass, boundary, spent, trajectory } };
+  return { message, severity, facts: { exceeded, resetsAt, runId, taskClass, boundary, spent, trajectory } };
 }

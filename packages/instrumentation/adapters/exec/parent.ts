@@ -65,7 +65,7 @@ const GONE = "the runledger exec that started this process has ended, or is of a
 export function refusedByExec(run: Run, sent: SentRefusal | undefined): BudgetExceededError {
   if (!sent) return run.refuse(refusal("ends", "exec", GONE), "a step");
   const { message, severity, facts } = sent;
-  const refused = refusal(severity, facts.exceeded, message);
+  const refused = { ...refusal(severity, facts.exceeded, message), resetsAt: facts.resetsAt };
   run.ledger.outcome.refused(refused, run.now());
   if (severity === "ends") run.stop(refused);
   return new BudgetExceededError(message, { ...facts, partial: run.partial.value });
