@@ -163,6 +163,21 @@ test("calls on a lease stay within it, and ending their run gives the receipt", 
   expect(spent.usd).toBeCloseTo(provider.bill().usd, 9);
 });
 
+test("work with no price is refused on a lease of dollars, and passes on a lease of none", async () => {
+  const provider = await testProvider();
+  const gate = await startGate(provider, { acceptBaggage: true });
+  const batchUnder = async (ceilings) => {
+    const { value } = await withRun({ ceilings }, async (run) => {
+      const { carrier } = await run.lease();
+      const reply = await gate.post(carrier, {}, "/openai/v1/batches");
+      return `${reply.status} ${await reply.text()}`;
+    });
+    return value;
+  };
+  expect(await batchUnder({ usd: 1 })).toMatch(/^402 .*cannot be priced/);
+  expect(await batchUnder({ toolCalls: 10 })).not.toContain("Runledger");
+});
+
 test("a tenant's limit holds over its runs, and leaves other tenants alone", async () => {
   const provider = await testProvider(twoCents);
   const gate = await startGate(provider, { limits: [{ per: "tenant", usd: 0.1, window: "1d" }] });

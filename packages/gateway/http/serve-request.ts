@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { USD } from "../../core/index.ts";
+import { GENERATION, USD } from "../../core/index.ts";
 import {
   bodyOfBytes,
   countUnpriced,
@@ -8,6 +8,7 @@ import {
   isUnpricedWork,
   mayBeModelCall,
   type Outcome,
+  type Run,
   type Send,
 } from "../../instrumentation/internal.ts";
 import { budgetHeaders } from "../run/budget-headers.ts";
@@ -131,7 +132,7 @@ class ProxiedRequest {
       return;
     this.charged = findRun(undefined);
     const { context, run } = this.charged;
-    if (run?.ledger.enforced && run.ledger.account.limit[USD] !== Infinity)
+    if (run && hasUsdCeiling(run))
       throw new Rejected(
         402,
         `calls to ${new URL(url).pathname} cannot be priced, so they cannot be held to a USD ceiling`,
@@ -141,6 +142,12 @@ class ProxiedRequest {
     );
   }
 }
+
+/** Its own, or that of its lease. A tenant's limit is no ceiling of the run's. */
+const hasUsdCeiling = ({ ledger }: Run): boolean =>
+  ledger
+    .accountsFor({ kind: GENERATION })
+    .some(({ enforced, role, limit }) => enforced && role !== "limit" && limit[USD] !== Infinity);
 
 const unchanged = ({ status, headers, openBody }: ProviderReply): Answer => ({
   status,
