@@ -3,7 +3,7 @@ import { processRunledger } from "../../instrumentation/internal.ts";
 import { type Address, formatAddress, isLoopback, listen, log, tuneHeap } from "../../processor/serving.ts";
 import { gateRoutes } from "./routes.ts";
 
-interface GateOptions {
+interface ServeOptions {
   listen: Address;
   token: string | undefined;
 }
@@ -15,7 +15,7 @@ const DRAIN_MS = 25_000;
 const IDLE_MS = 620_000;
 
 /** Starts `runledger gate`, which serves many runs. The function returned drains it. */
-export async function serveGate({ listen: address, token }: GateOptions): Promise<() => Promise<void>> {
+export async function serveGate({ listen: address, token }: ServeOptions): Promise<() => Promise<void>> {
   if (token === undefined && !isLoopback(address.host)) {
     throw new Error(
       `The gate needs a token to listen on ${formatAddress(address)}. Set RUNLEDGER_GATE_TOKEN, and put it in each ` +

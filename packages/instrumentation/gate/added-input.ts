@@ -6,7 +6,7 @@ class AddedInput {
   readonly byKind = new Map<string, number>();
 }
 
-/** What is added to a request that names stored input says nothing of one that does not. */
+/** Requests are alike if they have one model, and all or none of them have input that they do not show. */
 const kindOf = (request: ModelRequest): string => `${request.unseenInput() !== undefined} ${request.model}`;
 
 /** After a call has passed its estimate, the run's later first turns like it are held for as much more. */

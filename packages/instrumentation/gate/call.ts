@@ -63,7 +63,7 @@ export interface ReadCall extends HttpCall {
 
 /** How an attempt ended, in terms that can be told to another process. */
 export type CallEnding =
-  /** The provider answered with an error. With `ofCap`, it was about an output cap that the hold relies on. */
+  /** The provider answered with an error. `ofCap` is set if it rejected an output cap that the hold relies on. */
   | { type: "status"; status: number; ofCap?: boolean }
   /** The request or its reply failed, or the caller left. `neverSent` is the code of an error that shows this. */
   | { type: "failed"; error: string; neverSent?: string | undefined; reply?: Reply | undefined }

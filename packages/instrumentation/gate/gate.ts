@@ -24,7 +24,7 @@ import { relay } from "./relay.ts";
 import { sendAdmitted } from "./send.ts";
 import { Sending } from "./sending.ts";
 
-export interface GateOptions {
+interface GateWiring {
   /** Outermost first. */
   interceptors?: readonly Interceptor[];
   /** The provider's own address, for a URL that only leads to it. */
@@ -46,12 +46,12 @@ export class Gate {
   /** Prices a call and holds its worst case, as a step of the run that the calling code is in. */
   readonly admit: Admit;
   readonly sending = new Sending();
-  readonly #directUrl: GateOptions["directUrl"];
+  readonly #directUrl: GateWiring["directUrl"];
   readonly #rejected = new RejectedChanges();
   readonly #background = new BackgroundReplies();
   readonly #counter: InputCounter;
 
-  constructor(runtime: Runtime, { interceptors = [], directUrl }: GateOptions = {}) {
+  constructor(runtime: Runtime, { interceptors = [], directUrl }: GateWiring = {}) {
     this.runtime = runtime;
     this.admit = interceptors.reduceRight((next, intercept) => intercept(next), admitModelCalls(runtime));
     this.#directUrl = directUrl;

@@ -19,7 +19,7 @@ export interface StepToAdmit<Admitted> {
   signal?: AbortSignal | undefined;
 }
 
-/** A step does not give up while its run is paused. It looks this often whether that is over. */
+/** A waiting step does not give up while its run is paused. It checks this often whether the pause is over. */
 const PAUSED_MS = 1000;
 
 const isVerdict = <Admitted extends { type: "admit" }>(

@@ -100,6 +100,10 @@ export function pauseBefore(run: Run, step: () => { place: Place; harm: Harm }):
     .join();
 }
 
-/** Until when a run is kept waiting by its own pause or an ancestor's; undefined if it is not. */
+/** When the run's own pause is over; undefined if it is in none. */
+export const ownPauseEnd = (run: Run): number | undefined =>
+  run.ledger.asks ? run.feature(Pause).until : undefined;
+
+/** The same for its own pause or an ancestor's, either of which keeps it waiting. */
 export const pausedUntil = (run: Run | undefined): number | undefined =>
-  run && ((run.ledger.asks ? run.feature(Pause).until : undefined) ?? pausedUntil(run.parent));
+  run && (ownPauseEnd(run) ?? pausedUntil(run.parent));

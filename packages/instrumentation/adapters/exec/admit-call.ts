@@ -1,7 +1,7 @@
 import { gistOfReply } from "../../../core/index.ts";
 import type { Edits } from "../../formats/index.ts";
 import type { AdmittedCall, CallPlan, Interceptor, ReadCall } from "../../gate/call.ts";
-import { failureOf } from "../../gate/failure.ts";
+import { failureOf, replyIn } from "../../gate/failure.ts";
 import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import { type ExecParent, refusedByExec } from "./parent.ts";
@@ -96,7 +96,7 @@ function admittedByBoth(
       here.stalled();
     },
     async settle(ending) {
-      const reply = ending.type === "status" ? undefined : ending.reply;
+      const reply = replyIn(ending);
       // A call settles once, and again when its background reply is fetched. One that was cut off has settled.
       const isDue = settling ? awaited && reply : !cutOff.signal.aborted;
       if (!isDue) return undefined;

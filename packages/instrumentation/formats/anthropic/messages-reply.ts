@@ -26,16 +26,17 @@ interface Block {
   signature?: string;
   text?: string;
   from?: { model?: string };
-  trigger?: Refusal;
+  trigger?: ModelRefusal;
 }
 
-interface Refusal {
+/** Claude's own refusal to answer, as opposed to one by the budget. */
+interface ModelRefusal {
   category?: string | null;
 }
 
 interface Stop {
   stop_reason?: string | null;
-  stop_details?: Refusal | null;
+  stop_details?: ModelRefusal | null;
 }
 
 interface Message extends Stop {
@@ -60,7 +61,7 @@ const SIDE_CALLS = ["compaction", "advisor_message"];
 /** A refusal in these categories is not billed if it comes before any output. */
 const FREE_REFUSALS = [null, "cyber", "cryptanalysis", "general_harms"];
 
-const isFree = (refusal: Refusal | null | undefined, { output_tokens: output }: MessageUsage) =>
+const isFree = (refusal: ModelRefusal | null | undefined, { output_tokens: output }: MessageUsage) =>
   output === 0 && FREE_REFUSALS.some((category) => category === refusal?.category);
 
 function namesOtherCache(counts: MessageUsage): boolean {
@@ -74,7 +75,7 @@ function namesOtherCache(counts: MessageUsage): boolean {
 
 export class AnthropicReply extends ReplyEvents<MessageEvent> {
   private readonly callsByIndex = new Map<number | undefined, ToolCall>();
-  private readonly refusalsByModel = new Map<string | undefined, Refusal | undefined>();
+  private readonly refusalsByModel = new Map<string | undefined, ModelRefusal | undefined>();
   private readonly asksForAnHour: boolean;
   private counts: MessageUsage = {};
 

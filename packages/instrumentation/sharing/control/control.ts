@@ -11,7 +11,7 @@ import {
 } from "../../../core/index.ts";
 import { type Order, type Pool, place, type Target, targetInWords } from "../../../pool/index.ts";
 import { ExtraFunding } from "../../run/funding.ts";
-import { Pause } from "../../run/pause.ts";
+import { ownPauseEnd, Pause } from "../../run/pause.ts";
 import type { Run } from "../../run/run.ts";
 import type { Runtime } from "../../run/runtime.ts";
 import type { Leases } from "../leases/leases.ts";
@@ -109,7 +109,7 @@ export class Control {
 
   /** A job with an `id` whose caller gave up waiting can still be granted more, for its next attempt. */
   #unlist(watched: WatchedRuns, run: Run): void {
-    const until = run.budgetId !== undefined && run.ledger.asks ? run.feature(Pause).until : undefined;
+    const until = run.budgetId === undefined ? undefined : ownPauseEnd(run);
     if (until === undefined) watched.runs.delete(run);
     else run.services.clock.at(until, () => watched.runs.delete(run), { keepAlive: false });
   }

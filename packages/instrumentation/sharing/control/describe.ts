@@ -1,18 +1,16 @@
 import { toUsd, USD } from "../../../core/index.ts";
 import type { OpenRun } from "../../../pool/index.ts";
-import { Pause } from "../../run/pause.ts";
+import { ownPauseEnd } from "../../run/pause.ts";
 import type { Run } from "../../run/run.ts";
-
-const pausedUntil = (run: Run) => (run.ledger.asks ? run.feature(Pause).until : undefined);
 
 /** Whether `runledger runs` shows it. A child run is shown only while it waits for a grant of its own. */
 export const isListed = (run: Run): boolean =>
-  !run.ledger.ended && (pausedUntil(run) !== undefined || (run.isOpen && !run.parent?.ledger.enforced));
+  !run.ledger.ended && (ownPauseEnd(run) !== undefined || (run.isOpen && !run.parent?.ledger.enforced));
 
 export function describeOpenRun(run: Run): OpenRun {
   const { id, traceId, labels, ledger, parent, remoteParent } = run;
   const ceiling = ledger.account.limit[USD];
-  const until = pausedUntil(run);
+  const until = ownPauseEnd(run);
   return {
     runId: id,
     traceId,

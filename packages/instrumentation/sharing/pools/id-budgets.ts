@@ -10,6 +10,7 @@ import {
   type Nanos,
   USD,
 } from "../../../core/index.ts";
+import { Recent } from "../../run/recent.ts";
 import type { RunInit } from "../../run/run.ts";
 import type { SharedBudget } from "../../run/runtime.ts";
 import type { PoolAccounts } from "./pool-accounts.ts";
@@ -17,10 +18,8 @@ import type { PoolAccounts } from "./pool-accounts.ts";
 /** How long a pool remembers an id after its last step. */
 const KEEP_MS = 7 * 24 * 3_600_000;
 
-/** Without a pool, past this many ids those used longest ago are forgotten. */
-const MAX_IDS = 20_000;
-/** Finding a map's first entry takes longer with each one that has been deleted, so they go in batches. */
-const FORGOTTEN_AT_ONCE = 1000;
+/** Without a pool, past this many ids the least recently used are forgotten, a few at a time. */
+const MAX_IDS = 21_000;
 
 /** A run that has an `id`. */
 export type Job = Pick<RunInit, "policy" | "classPolicy" | "labels" | "budgetId">;
@@ -88,8 +87,7 @@ interface LocalBudget {
 
 /** Budgets that no other process sees. They are plain accounts, since there is nothing to draw or report. */
 export class LocalBudgets implements IdBudgets {
-  /** In the order of their latest use. */
-  readonly #byName = new Map<string, LocalBudget>();
+  readonly #byName = new Recent<string, LocalBudget>(MAX_IDS);
 
   open(job: Job): IdBudget {
     const budget = this.#use(job);
@@ -104,7 +102,7 @@ export class LocalBudgets implements IdBudgets {
     return {
       accounts: () => dimensions.map(accountFor),
       granted: () => budget.granted,
-      release: async () => this.#remember(nameOf(job), budget),
+      release: async () => this.#byName.set(nameOf(job), budget),
     };
   }
 
@@ -115,14 +113,7 @@ export class LocalBudgets implements IdBudgets {
   #use(job: Job): LocalBudget {
     const name = nameOf(job);
     const budget = this.#byName.get(name) ?? { accounts: [], granted: 0 };
-    this.#remember(name, budget);
-    return budget;
-  }
-
-  #remember(name: string, budget: LocalBudget): void {
-    this.#byName.delete(name);
     this.#byName.set(name, budget);
-    if (this.#byName.size < MAX_IDS + FORGOTTEN_AT_ONCE) return;
-    for (const oldest of [...this.#byName.keys()].slice(0, FORGOTTEN_AT_ONCE)) this.#byName.delete(oldest);
+    return budget;
   }
 }

@@ -30,7 +30,10 @@ export class PoolPart {
   #holder = randomUUID();
   /** What the counter has on record, as far as is known. */
   #stated = { part: 0, unspent: 0 };
-  /** The most that this part could grow to, less `amount` so that it stays true if that changes. Unknown at first. */
+  /**
+   * The most that this part could grow to, minus `amount`, so that it stays right when the limit changes. Undefined
+   * until the pool has answered.
+   */
   #reach: number | undefined;
   #heardAt = -Infinity;
   #expiresAt = -Infinity;
