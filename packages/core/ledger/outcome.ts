@@ -2,7 +2,12 @@ import type { RunEvent, RunStatus } from "../trajectory.ts";
 import type { Refusal } from "./refusal.ts";
 import type { Rung } from "./rungs.ts";
 
-/** Why a run is not plainly `ok`. A rung is a reason once it has changed a step. */
+/**
+ * Why a run is not plainly `ok`. A rung is a reason once it has changed a step.
+ *
+ * @example
+ * if (result.reasons.includes("final_answer")) console.log("The answer was asked for early.");
+ */
 export type Reason =
   | Rung
   | "exhausted"

@@ -26,7 +26,17 @@ function formatMistake({ file, line, key, message }: PolicyMistake): string {
 
 const BRAND = Symbol.for("runledger.PolicyError");
 
-/** A policy that cannot be used. None of it is applied, since a part of it could leave a run uncapped. */
+/**
+ * A policy that cannot be used. None of it is applied, since a part of it could leave a run uncapped.
+ *
+ * @example
+ * try {
+ *   register(policy);
+ * } catch (error) {
+ *   if (error instanceof PolicyError) for (const { key, message } of error.mistakes) console.error(key, message);
+ *   throw error;
+ * }
+ */
 export class PolicyError extends Error {
   override readonly name = "PolicyError";
   readonly mistakes: readonly PolicyMistake[];

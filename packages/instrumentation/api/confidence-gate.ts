@@ -13,7 +13,12 @@ import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { inOwnRun } from "../run/supervise.ts";
 
-/** The options of `confidenceGate`. Those that are left out come from the policy's `confidence`. */
+/**
+ * The options of `confidenceGate`. Those that are left out come from the policy's `confidence`.
+ *
+ * @example
+ * await confidenceGate({ cheap: "gpt-4.1-mini", strong: "gpt-4.1", threshold: 0.9 }, classify);
+ */
 export interface GateOptions<T> {
   /** The model to ask first. It must be named here or in the policy. */
   cheap?: string | undefined;
@@ -34,7 +39,12 @@ export interface GateOptions<T> {
     | undefined;
 }
 
-/** What `confidenceGate` hands your function for each of its calls. */
+/**
+ * What `confidenceGate` hands your function for each of its calls.
+ *
+ * @example
+ * const classify = ({ model, draft }: GateAttempt<string>) => ask(model, question, draft?.note);
+ */
 export interface GateAttempt<T> {
   /** The model to call. */
   model: string;
@@ -42,7 +52,12 @@ export interface GateAttempt<T> {
   draft: { value: T; note: string } | undefined;
 }
 
-/** What `confidenceGate` gives. `confidence` and `margin` are those of the cheap answer. */
+/**
+ * What `confidenceGate` gives. `confidence` and `margin` are those of the cheap answer.
+ *
+ * @example
+ * const { value, escalated, doubt } = await confidenceGate({}, classify);
+ */
 export interface GateResult<T> extends Partial<Confidence> {
   /** The answer to use. */
   value: T;

@@ -4,7 +4,12 @@ import { byDeadline } from "../run/deadline.ts";
 import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 
-/** The options of `run.extraPasses`. */
+/**
+ * The options of `run.extraPasses`.
+ *
+ * @example
+ * await run.extraPasses(draft, polish, { maxPasses: 5, until: (text, before) => text === before });
+ */
 export interface PassOptions<T> {
   /** The most passes to make; 3 by default. */
   maxPasses?: number | undefined;

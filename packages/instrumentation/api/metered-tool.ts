@@ -4,7 +4,12 @@ import type { Runtime } from "../run/runtime.ts";
 import { inOwnRun } from "../run/supervise.ts";
 import { METERED } from "../run/tool-run.ts";
 
-/** The options of `meteredTool`. Those that are left out come from the policy's entry for the tool. */
+/**
+ * The options of `meteredTool`. Those that are left out come from the policy's entry for the tool.
+ *
+ * @example
+ * const check = meteredTool("run_tests", runTests, { usd: 0.01, kind: "verification" });
+ */
 export interface ToolOptions {
   /** The price of one call, in dollars. */
   usd?: number | undefined;

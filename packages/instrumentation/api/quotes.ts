@@ -12,7 +12,12 @@ import { promptTokens } from "../formats/index.ts";
 import type { Run } from "../run/run.ts";
 import type { Runtime } from "../run/runtime.ts";
 
-/** A tool call that the run might make. */
+/**
+ * A tool call that the run might make.
+ *
+ * @example
+ * run.price({ tool: "web_search", usd: 0.005 });
+ */
 export interface ToolAction {
   /** Its name, as in the policy's `tools`. */
   tool: string;
@@ -22,7 +27,12 @@ export interface ToolAction {
   kind?: string | undefined;
 }
 
-/** A model call that the run might make. */
+/**
+ * A model call that the run might make.
+ *
+ * @example
+ * run.price({ model: "gpt-4.1", prompt: messages, outputTokens: 500 });
+ */
 export interface ModelAction {
   /** Its name, as it would be sent to the provider. */
   model: string;
@@ -36,16 +46,31 @@ export interface ModelAction {
   kind?: string | undefined;
 }
 
-/** What `run.price` takes. */
+/**
+ * What `run.price` takes.
+ *
+ * @example
+ * const plan: PlannedAction[] = [{ tool: "web_search" }, { model: "gpt-4.1", inputTokens: 8000 }];
+ */
 export type PlannedAction = ToolAction | ModelAction;
 
-/** One of the things that `run.choose` picks from: a call, or several in a row as `actions`. */
+/**
+ * One of the things that `run.choose` picks from: a call, or several in a row as `actions`.
+ *
+ * @example
+ * const research: Candidate = { actions: [{ tool: "web_search" }, { tool: "crawl" }], gain: 0.6 };
+ */
 export type Candidate = (PlannedAction | { actions: readonly PlannedAction[] }) & {
   /** What it is expected to be worth, in any unit that all candidates share. */
   gain: number;
 };
 
-/** What `run.price` gives. Nothing has been held or sent. */
+/**
+ * What `run.price` gives. Nothing has been held or sent.
+ *
+ * @example
+ * const { usd, affordable, refusedBy } = run.price({ tool: "crawl" });
+ */
 export interface Quote {
   /** What it will probably cost, in dollars; `Infinity` if a model has no price. */
   usd: number;

@@ -3,7 +3,12 @@ import { GENERATION } from "../../core/index.ts";
 import { budgetErrorIn } from "../run/budget-error.ts";
 import type { Runtime } from "../run/runtime.ts";
 
-/** The options of `retry`. */
+/**
+ * The options of `retry`.
+ *
+ * @example
+ * await retry(extract, { attempts: 4, when: (error) => error instanceof SyntaxError });
+ */
 export interface RetryOptions {
   /** The most attempts, the first included; 3 by default. */
   attempts?: number | undefined;

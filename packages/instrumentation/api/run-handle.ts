@@ -8,7 +8,12 @@ import { extraPasses, type PassOptions } from "./extra-passes.ts";
 import type { Parts } from "./parts.ts";
 import { type Candidate, chooseFrom, type PlannedAction, priceOf, type Quote } from "./quotes.ts";
 
-/** What `run.set` takes. */
+/**
+ * What `run.set` takes.
+ *
+ * @example
+ * run.set({ tenant: account.id });
+ */
 export interface RunUpdate {
   /** Whom the run is charged to. What it has spent so far counts against that tenant's limits too. */
   tenant?: string | undefined;
@@ -18,7 +23,14 @@ export interface RunUpdate {
   success?: boolean | number | undefined;
 }
 
-/** A run, as the code inside it sees it. `withRun` passes it to its function, and `currentRun` finds it. */
+/**
+ * A run, as the code inside it sees it. `withRun` passes it to its function, and `currentRun` finds it.
+ *
+ * @example
+ * await withRun({ ceilings: { usd: 1 } }, async (run) => {
+ *   while (run.remaining.usd > 0.2) run.setPartial(await research());
+ * });
+ */
 export class RunHandle {
   readonly #parts: Parts;
   readonly #run: Run;

@@ -11,7 +11,12 @@ import { askAtCeiling, type OnCeiling } from "./on-ceiling.ts";
 import type { Parts } from "./parts.ts";
 import { handleOf, type RunHandle } from "./run-handle.ts";
 
-/** The options of `withRun`. A name that is not one of them is an error. */
+/**
+ * The options of `withRun`. A name that is not one of them is an error.
+ *
+ * @example
+ * await withRun({ taskClass: "research", tenant: "acme", id: job.id, ceilings: { usd: 1 } }, work);
+ */
 export interface RunOptions extends RunNaming {
   /** Asks the run around this one for money. This run may then spend only what it is awarded. */
   bid?: Bid | undefined;

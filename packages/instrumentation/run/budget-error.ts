@@ -1,6 +1,11 @@
 import type { Boundary, Spent, TrajectoryStep } from "./result.ts";
 
-/** What a refusal says of its run. */
+/**
+ * What a refusal says of its run.
+ *
+ * @example
+ * if (isBudgetError(error)) console.log(error.exceeded, error.spent.usd, error.partial);
+ */
 export interface BudgetFacts {
   /** The ceiling's name, such as `usd`, `tokens.output`, `toolCalls` or `wallClock`. */
   readonly exceeded: string;
@@ -30,7 +35,16 @@ const FACTS = [
 
 const BRAND = Symbol.for("runledger.BudgetExceededError");
 
-/** A step was refused, or cut off at the deadline. */
+/**
+ * A step was refused, or cut off at the deadline. SDKs and frameworks may wrap it, and `isBudgetError` finds it
+ * there too.
+ *
+ * @example
+ * await search(query).catch((error) => {
+ *   if (!(error instanceof BudgetExceededError)) throw error;
+ *   console.log(`Refused by ${error.exceeded}`);
+ * });
+ */
 export class BudgetExceededError extends Error implements BudgetFacts {
   override readonly name = "BudgetExceededError";
   readonly code = "budget_exceeded";

@@ -11,10 +11,21 @@ import {
   VERIFICATION,
 } from "../../core/index.ts";
 
-/** What made a set of calls one run. */
+/**
+ * What made a set of calls one run.
+ *
+ * @example
+ * if (isBudgetError(error) && error.boundary === "conversation") startNewChat();
+ */
 export type Boundary =
   "withRun" | "lease" | "exec" | "gate" | "process" | "request" | "agent" | "conversation" | "call";
 
+/**
+ * What a run and its child runs have used. `ms` is the time that counts against `wallClock`.
+ *
+ * @example
+ * const { usd, tokens, toolCalls, ms } = result.spent;
+ */
 export interface Spent {
   usd: number;
   tokens: number;
@@ -22,9 +33,20 @@ export interface Spent {
   ms: number;
 }
 
-/** What is neither spent nor held, under the tightest ceiling; `Infinity` where there is none. */
+/**
+ * What is neither spent nor held, under the tightest ceiling; `Infinity` where there is none.
+ *
+ * @example
+ * if (run.remaining.usd < 0.05) return draft;
+ */
 export type Remaining = Spent;
 
+/**
+ * One attempt at a model call or tool call, or one lease, with what it cost.
+ *
+ * @example
+ * for (const { name, usd, runningUsd } of result.trajectory) console.log(name, usd, runningUsd);
+ */
 export interface TrajectoryStep {
   type: Step["type"];
   /** The model or the tool. */
@@ -57,6 +79,13 @@ interface ResultFacts {
   trajectory: TrajectoryStep[];
 }
 
+/**
+ * What `withRun` gives. The `status` is `ok` if the budget changed nothing, `degraded` if it changed or left out
+ * some of the work, and `exhausted` if it stopped the run.
+ *
+ * @example
+ * const answer = result.status === "exhausted" ? result.partial : result.value;
+ */
 export type RunResult<T> = ResultFacts &
   (
     | { status: "ok" | "degraded"; value: T; partial?: undefined; exceeded?: undefined }

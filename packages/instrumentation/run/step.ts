@@ -3,6 +3,12 @@ import { budgetErrorIn } from "./budget-error.ts";
 import { byDeadline } from "./deadline.ts";
 import type { Runtime } from "./runtime.ts";
 
+/**
+ * The options of `step`.
+ *
+ * @example
+ * const better = await step("reflection", () => improve(draft), { fallback: draft });
+ */
 export interface StepOptions<Fallback> {
   /** The result if the policy leaves the step out, or its kind's share runs out, while the run goes on. */
   fallback: Fallback;

@@ -6,7 +6,12 @@ import { recordAction } from "../control/actions.ts";
 import { place, targetInWords } from "../control/orders.ts";
 import { type Counter, Counters, keepMsOf, type Subjects, windowName } from "./counters.ts";
 
-/** How much of one limit is used in the current window. */
+/**
+ * How much of one limit is used in the current window.
+ *
+ * @example
+ * for (const { window, remainingUsd } of await remainingFor({ tenant: "acme" })) console.log(window, remainingUsd);
+ */
 export interface LimitUse {
   per: Limit["per"];
   /** The tenant, user or class. */

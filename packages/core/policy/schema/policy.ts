@@ -82,7 +82,12 @@ export const policySchema = optionalFields(() => ({
   retention: about("How long the processor keeps runs, or off to keep them for ever.", retentionSchema),
 }));
 
-/** A policy as it is written, in `runledger.yaml` or in code. In code a duration may be milliseconds. */
+/**
+ * A policy as it is written, in `runledger.yaml` or in code. In code a duration may be milliseconds.
+ *
+ * @example
+ * const policy: PolicyInput = { defaults: { ceilings: { usd: 2 } }, classes: { extraction: { preset: "verify" } } };
+ */
 export type PolicyInput = z.input<typeof policySchema>;
 /** The same once validated: money in nanos, time in milliseconds, shares as fractions, `off` as `Infinity`. */
 export type PolicySettings = z.output<typeof policySchema>;

@@ -172,4 +172,10 @@ export const overridesSchema = optionalFields(() => runSettings);
 
 /** What code may set for one run, over its task class. */
 export type ClassInput = z.input<typeof overridesSchema>;
+/**
+ * The most that one run may use, as it is written in a policy or given to `withRun`.
+ *
+ * @example
+ * const ceilings: CeilingsInput = { usd: 1, tokens: "200k", toolCalls: 20, wallClock: "5m" };
+ */
 export type CeilingsInput = z.input<typeof ceilings>;

@@ -20,6 +20,9 @@ import type { Run } from "../../run/run.ts";
 /**
  * A worker's request for a part of its supervisor's budget. Bids that are made together are decided together: each
  * gets a little, and the rest goes by gain per dollar.
+ *
+ * @example
+ * await withRun({ bid: { usd: 0.5, gain: 0.9 } }, () => research(topic));
  */
 export interface Bid {
   /** The dollars that it asks for. It may be awarded less, or nothing. */

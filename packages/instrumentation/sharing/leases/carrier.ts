@@ -7,13 +7,23 @@ import type { Run } from "../../run/run.ts";
 import type { Leases } from "./leases.ts";
 import type { ReceivedLease } from "./received-lease.ts";
 
-/** A lease as plain data, to put in a queue's message. It can be taken up once. */
+/**
+ * A lease as plain data, to put in a queue's message. It can be taken up once.
+ *
+ * @example
+ * const { receipt } = await withRun({ lease: message.carrier }, () => work(message.job));
+ */
 export interface Carrier {
   /** The value of a W3C `baggage` header that holds the lease. */
   baggage: string;
 }
 
-/** The options of `run.lease`. */
+/**
+ * The options of `run.lease`.
+ *
+ * @example
+ * const lease = await run.lease({ usd: 0.25, to: "summariser" });
+ */
 export interface LeaseOptions {
   /** The dollars to set aside, as far as the run has them. By default a share of what is left: half, for one alone. */
   usd?: number | undefined;
@@ -21,7 +31,14 @@ export interface LeaseOptions {
   to?: string | undefined;
 }
 
-/** Part of a run's budget, on its way to a worker in another process. */
+/**
+ * Part of a run's budget, on its way to a worker in another process.
+ *
+ * @example
+ * const lease = await run.lease();
+ * spawnSync("node", ["--import", "runledger/register", "worker.js"], { env: { ...process.env, ...lease.env } });
+ * lease.settle();
+ */
 export interface Lease {
   /** For the worker's `withRun({ lease })`. */
   readonly carrier: Carrier;
