@@ -20,7 +20,10 @@ const LEAST_TO_COUNT = 2000;
 /** Nor is it worth one unless it could raise the output cap by this factor. */
 const WORTH_A_COUNT = 1.25;
 
-/** Whether the call might fare better, or be held more safely, if the provider counted its input. */
+/**
+ * Whether the call might fare better, or be held more safely, if the provider counted its input. Only enforced
+ * ceilings count, so shadow mode asks for no count.
+ */
 export function estimateDecides(ledger: Ledger, place: Place, call: ModelCall, now: number): boolean {
   const budget: StepBudget = { ledger, place, accounts: binding(ledger.accountsFor(place)) };
   const { inputTokens, countedTokens = inputTokens } = call;

@@ -38,8 +38,9 @@ export interface Needs {
 
 /**
  * Only the call being sent needs its worst case. It will probably cost less, and what that leaves counts towards
- * the answer, which needs its own worst case only once this call has settled. Between them the two have room
- * for one long reply and one usual one.
+ * the answer, which needs its own worst case only once this call has settled. Between them the two have room for
+ * one long reply and one usual one. So a run can still end with no answer, if the cache misses on the call before
+ * the last, or if a tool's result is far larger than those before it.
  */
 export function needsOf(budget: StepBudget, call: ModelCall): Needs {
   const { ledger } = budget;

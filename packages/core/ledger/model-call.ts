@@ -86,7 +86,10 @@ const UNKNOWN_CONTEXT = 262_144;
 export const fullOutput = (call: ModelCall): number =>
   call.maxOutputTokens ?? call.outputLimit ?? call.price?.contextWindow ?? UNKNOWN_CONTEXT;
 
-/** A call that cannot be given this much output is not worth sending. */
+/**
+ * A call that cannot be given this much output is not worth sending. One that asks for less needs room only for
+ * that.
+ */
 export function leastOutput({ policy }: { policy: ClassPolicy }, call: ModelCall): number {
   const useful = policy.minOutputTokens[call.reasons ? "reasoning" : "plain"];
   return Math.min(fullOutput(call), Math.max(useful, call.leastOutputTokens));

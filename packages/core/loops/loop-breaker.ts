@@ -5,7 +5,10 @@ import { LoopWatch } from "./loop-watch.ts";
 /** The model calls that a run has for its answer. If it is still looping after them, it is stopped. */
 const CALLS_TO_ANSWER = 3;
 
-/** Whether a loop would end this run, or one that it is a part of, at once. */
+/**
+ * Whether a loop would end this run, or one that it is a part of, at once. Only then is a runaway stream cut off.
+ * Under `loops: answer` it goes on to its cap.
+ */
 export const stopsLoops = ({ enforced, policy, parent }: Ledger): boolean =>
   (enforced && policy.loops === "stop") || (parent !== undefined && stopsLoops(parent));
 

@@ -1,6 +1,7 @@
 import type { Listing } from "./listing.ts";
 
 // What providers charge beyond the catalogue's entries, as factors on every token rate.
+// They never apply to a price that the policy gives under `models`.
 
 /** Anthropic's and OpenAI's fast modes. Some models are sold for less at first. */
 const FAST = { fast: 2, ultrafast: 6 };

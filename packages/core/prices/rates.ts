@@ -6,8 +6,9 @@ const MEDIA = ["audio", "image", "video"] as const;
 const OUTPUT_PARTS = [...MEDIA, "citation"] as const;
 
 /**
- * Dollars per thousand uses where a model's entry names no fee, so that a hosted tool that ran is not free.
- * They are OpenAI's fees, and for web search Anthropic's too. `drawn_tokens` are those of GPT Image 1.
+ * Dollars per thousand uses where a model's entry names no fee, so that a hosted tool that ran is not free. They
+ * are OpenAI's fees, and for web search Anthropic's too. `drawn_tokens` are those of GPT Image 1. Code execution
+ * has no price.
  */
 const USUAL_FEES = { web_searches: 10, storage_searches: 2.5, drawn_tokens: 0.04 };
 
@@ -30,6 +31,7 @@ interface Band {
 /** One price list, with its long-context tiers worked out: the lowest band first. */
 export type Rates = readonly [Band, ...Band[]];
 
+/** Where an entry has no rate, cache and media tokens cost what text does, and output costs what input does. */
 function bandOf(prices: ListedPrices, above: number, factor: number): Band {
   const listed = (key: string, nanosPerUnit: number): number | undefined => {
     const price = prices[key];

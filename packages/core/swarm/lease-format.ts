@@ -9,17 +9,23 @@ export interface Lease {
   sampled: boolean;
   runId: string;
   rootRunId: string;
-  /** The outermost run's task class. It names that run while it is open, and picks no policy. */
+  /** The outermost run's task class. It names that run while it is open, and picks no policy. Its field is `class`. */
   rootClass?: string | undefined;
   /** `Infinity` where the lease sets no limit. */
   limit: Amount;
-  /** Time left when it was sent. */
+  /**
+   * Time left when it was sent. It is a length of time, so that clocks need not agree. Time spent in a queue is not
+   * taken off.
+   */
   ms: number;
   /** Epoch milliseconds after which it must not be taken up. */
   expiresAt: number;
   /** A pool on Redis that its money is drawn from. */
   pool: string | undefined;
-  /** Its supervisor will open a line, over which it can be topped up. */
+  /**
+   * Its supervisor will open a line, over which it can be topped up. Its field is `line:1`, which a worker may
+   * ignore.
+   */
   line?: boolean | undefined;
 }
 

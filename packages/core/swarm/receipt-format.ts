@@ -24,6 +24,7 @@ export interface Receipt extends Record<(typeof RECEIPT_COUNTS)[number], number>
   estimated: Nanos;
   /** The money drawn from the lease's pool, spent or not. */
   drawn: Nanos;
+  /** The worker, or one of its own workers, ran out. Its field is `exhausted:1`. */
   exhausted: boolean;
 }
 
@@ -48,6 +49,7 @@ export function writeReceipt(receipt: Receipt): string {
   });
 }
 
+/** Only `v`, `id` and `usd` are required. Any other figure is 0 if it is absent. */
 export function readReceipt(text: string): Receipt | undefined {
   const fields = new FieldReader(text);
   const [used, unconfirmed] = [fields.amount(0), fields.amount(0, HELD)];

@@ -11,6 +11,7 @@ export function childEnvironment(env: Environment, providers: Map<string, URL>, 
     // `exec` has taken up any lease that it was started with.
     RUNLEDGER_LEASE: undefined,
     RUNLEDGER_EXEC: JSON.stringify(link),
+    // A Node older than 18.18 rejects this option, and must be started as `env -u NODE_OPTIONS node`.
     NODE_OPTIONS: `--import=${PRELOAD} ${env.NODE_OPTIONS ?? ""}`.trim(),
   };
   for (const [name, provider] of providers) changed[name] = addressAtGate(provider, link);

@@ -27,7 +27,10 @@ export class ProcessTree {
   /** The command's own. Undefined if it could not be started. */
   #pid: number | undefined;
   readonly #ownGroup = !WINDOWS && ![0, 1, 2].some((descriptor) => isatty(descriptor));
-  /** Its processes as last seen. One whose parent has ended can be found only from here, or by its group. */
+  /**
+   * Its processes as last seen. One whose parent has ended can be found only from here, or by its group. So an
+   * orphan may outlive the deadline if it has left the group, or if the command runs on a terminal.
+   */
   #members = new Set<number>();
 
   constructor(program: string, args: string[], env: NodeJS.ProcessEnv) {

@@ -55,6 +55,7 @@ export async function runCommand(program: string, args: string[], naming: RunNam
   } finally {
     cancelDeadline?.();
     await ending;
+    // A process that outlives the command keeps running, and from here on its model calls fail.
     await server.close();
     run.end(exit?.code === 0 ? undefined : { error: undefined });
     run.parent?.end();

@@ -45,6 +45,7 @@ export class NamedRuns {
     return run;
   }
 
+  /** A run keeps the class and user of its first call. */
   #named(name: RunName, labels: Caller["labels"], context: Context): Conversation {
     const key = keyOf(labels.tenant, name.id);
     const open = this.#open.get(key);

@@ -61,7 +61,10 @@ export class RunHandle {
     return this.#run.spent;
   }
 
-  /** What is neither spent nor held for calls in flight; `Infinity` where there is no ceiling. */
+  /**
+   * What is neither spent nor held for calls in flight; `Infinity` where there is no ceiling. A limit on Redis
+   * counts as it was last seen.
+   */
   get remaining(): Remaining {
     return remainingOn(this.#run.ledger, this.#run.now());
   }

@@ -58,7 +58,10 @@ export class Gate {
     this.#counter = new InputCounter(runtime.clock);
   }
 
-  /** Undefined if it is no model call, and is the adapter's to send as it is. */
+  /**
+   * Undefined if it is no model call, and is the adapter's to send as it is. A POST whose path and body look like a
+   * model call is taken for one, whatever its host.
+   */
   read(call: HttpCall): ReadCall | undefined {
     const { headers, body } = call;
     const url = this.#directUrl?.(call.url) ?? call.url;

@@ -6,8 +6,9 @@ import type { Pools } from "../../sharing/pools/pools.ts";
 import { type ExecParent, refusedByExec } from "./parent.ts";
 
 /**
- * Makes this process a part of the run of the `exec` that started it. The process keeps its own runs and
- * their ceilings, but only `exec` records, so that a step is counted once.
+ * Makes this process a part of the run of the `exec` that started it. The process keeps its own runs and their
+ * ceilings, but only `exec` records, so that a step is counted once. A run's `remaining` here shows only this
+ * process's own ceilings.
  */
 export function joinExec(runtime: Runtime, pools: Pools, parent: ExecParent): void {
   const { labels } = parent.link;

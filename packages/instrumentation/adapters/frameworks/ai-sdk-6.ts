@@ -105,7 +105,10 @@ const streamText =
     }
   };
 
-/** Before version 7 the SDK has no channel, and no integration can wrap a call. */
+/**
+ * Before version 7 the SDK has no channel, and no integration can wrap a call. So its functions are replaced as it
+ * loads, which takes `--import`.
+ */
 export const earlierAiSdk = (runtime: Runtime): FunctionHook => ({
   package: "ai",
   files: { esm: "dist/index.mjs", cjs: "dist/index.js" },

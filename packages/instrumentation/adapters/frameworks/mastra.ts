@@ -65,7 +65,10 @@ function meteringTools(runtime: Runtime, convert: ConvertTools): ConvertTools {
   };
 }
 
-/** Runs a workflow to its end or until it suspends, whether it is started, streamed or resumed. */
+/**
+ * Runs a workflow to its end or until it suspends, whether it is started, streamed or resumed. An evented workflow
+ * does not come here, so each of its agents is a run.
+ */
 const asWorkflowRun = (runtime: Runtime, execute: ExecuteWorkflow): ExecuteWorkflow =>
   async function (run) {
     const { scope } = runtime;

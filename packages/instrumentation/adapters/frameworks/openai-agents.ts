@@ -26,7 +26,10 @@ interface Runner {
 type Result = { completed?: Promise<void> };
 type RunAgent = (this: Runner, agent: Agent, ...rest: unknown[]) => Promise<Result>;
 
-/** How the SDK, by default, reports an error that a tool threw. */
+/**
+ * How the SDK, by default, reports an error that a tool threw. A failure that a custom `errorFunction` has worded
+ * is not recorded as an error.
+ */
 const TOOL_FAILED = "An error occurred while running the tool.";
 
 function boundRunner(runtime: Runtime, runAgent: RunAgent): RunAgent {
@@ -82,6 +85,7 @@ function forgetHandoffCalls(scope: Scope, { handoffs = [] }: Agent): void {
  */
 function meterNextCall(runtime: Runtime, tool: Tool): void {
   const { name, invoke } = tool;
+  // Computer, shell and patch tools have no `invoke`, and so cannot be refused one by one.
   if (!invoke) return;
   const restore = () => {
     if (tool.invoke === metered) tool.invoke = invoke;

@@ -21,7 +21,12 @@ export const dialer =
   (lease: GrantedLease) =>
     dial(origin, lease);
 
-/** Opens a line to the worker that has a lease. Undefined if the lease has ended, or the worker takes no line. */
+/**
+ * Opens a line to the worker that has a lease. Undefined if the lease has ended, or the worker takes no line. The
+ * request is `OPTIONS /.well-known/runledger/leases/ID` with `Expect: runledger-line`. A worker answers with the
+ * header `runledger-line: 1`, and with 200 if it has that lease. Both bodies then stay open, and carry the
+ * messages.
+ */
 async function dial(origin: string, lease: GrantedLease): Promise<Line | undefined> {
   for (const pause of PAUSES_MS) {
     await sleep(pause, undefined, { ref: false });

@@ -10,8 +10,9 @@ import { nextRequests } from "./next.ts";
 import { EMPTY_SCOPE, type Outgoing, RequestEntry, Requests, type Served } from "./request-entry.ts";
 
 /**
- * Makes each incoming HTTP request a boundary. A server is found at its first connection, so it may be
- * of any kind and may already be listening, and no prototype is patched under the host's instrumentation.
+ * Makes each incoming HTTP request a boundary, but not each message on a WebSocket. A server is found at its first
+ * connection, so it may be of any kind and may already be listening, and no prototype is patched under the host's
+ * instrumentation.
  */
 export function watchServers(leases: Leases): void {
   const requests = new Requests(leases);

@@ -84,6 +84,7 @@ export class RequestEntry implements Entry {
     const text = this.#runtime.policy.acceptBaggage ? leaseIn(headers.baggage?.toString()) : undefined;
     const lease = text === undefined ? undefined : leases.receive(text);
     this.#lease = lease;
+    // Only Node's own responses can carry a receipt. A lease that is sent to `Bun.serve` or a Worker gets none.
     if (lease && "writeHead" in response)
       sendReceiptWith(response as ServerResponse, () => lease.settle(this.#run));
     if (response.closed) this.#closed();

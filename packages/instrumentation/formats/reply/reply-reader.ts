@@ -75,6 +75,7 @@ export class EventReader<Event> implements ReplyReader, Listener {
     try {
       events.read(value as Event);
       this.text += events.text(value as Event) ?? "";
+      // Repetition inside a tool call's arguments is not looked for.
       this.repeats ||=
         this.repetition.text.finds(this.text) || this.repetition.otherText.finds(events.otherText);
       for (const candidates of events.logprobs(value as Event) ?? []) this.logprobs.push(candidates);

@@ -64,7 +64,7 @@ export async function lend(
     ledger.ended ? (NOTHING as Amount) : lendable({ ledger, place, accounts });
 
   const burst = await root.feature(Bursts).join();
-  /** Its share of what these accounts can lend. */
+  /** Its share of what these accounts can lend. Tokens, tool calls and retries are divided as dollars are. */
   const shareOf = (accounts: readonly Account[]): Amount => {
     const all = canLend(accounts);
     const own = canLend(accounts.filter((account) => account === ledger.account || account.role === "award"));

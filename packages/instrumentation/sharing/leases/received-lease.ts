@@ -51,6 +51,7 @@ export class ReceivedLease implements RemoteParent {
           name: "usd",
           title: () => "its supervisor's pool",
         } as const;
+        // `pool.whenDown: allow` does not apply to a pot, so an outage never passes a supervisor's budget.
         this.drawn = pools.of(policy).open({ ...potNamed(lease.pool), ...pot });
         accounts.push(this.drawn);
       } else flaw = "its lease draws on Redis, and this worker has no RUNLEDGER_REDIS_URL or pool.url";

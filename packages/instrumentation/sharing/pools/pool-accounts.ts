@@ -93,7 +93,7 @@ export class PoolAccounts {
     for (const [at, { account, draw }] of statements.entries()) account.part.book(draw, replies[at]);
   }
 
-  /** Reports every part again, to a pool that may have lost its data. */
+  /** Reports every part again, to a pool that may have lost its data. Nothing restores the parts of ended processes. */
   stateAgain(): void {
     for (const account of this.#shared.values()) {
       account.part.forgetStated();

@@ -47,6 +47,7 @@ type Read = (name: string) => string | undefined;
 /** Which exporters to make. The SDK reads the rest itself: sampler, limits, resource, headers and so on. */
 export function readExportSettings(env: NodeJS.ProcessEnv, warn: Warn): ExportSettings {
   const read: Read = (name) => env[name]?.trim() || undefined;
+  // This switches off all export but that to `RUNLEDGER_ENDPOINT`.
   const disabled = read("OTEL_SDK_DISABLED")?.toLowerCase() === "true";
   const exporters = (name: string, fallback: string) => {
     const names = (read(name) ?? fallback).toLowerCase().split(/\s*,\s*/);
