@@ -332,6 +332,18 @@ describe("with OpenAI's SDK", () => {
     expect(await withRun({ taskClass: "live" }, work)).toMatchObject({ status: "ok", shadow: [] });
   });
 
+  test.each([
+    [8000, []],
+    [14_000, ["output_cut"]],
+  ])("shadow mode says of a reply of %i tokens what enforcement then does", async (outputTokens, reasons) => {
+    const ceilings = { usd: 0.1 };
+    register({ classes: { trial: { mode: "shadow", ceilings }, live: { ceilings } } });
+    const call = connect(await testProvider(() => ({ outputTokens })));
+    const under = (taskClass) => withRun({ taskClass }, () => call({ model: "gpt-4.1" }));
+    expect(await under("trial")).toMatchObject({ status: "ok", shadow: reasons });
+    expect(await under("live")).toMatchObject({ reasons });
+  });
+
   test("shadow mode records what it would have done and changes nothing", async () => {
     register({ classes: { trial: { mode: "shadow", ceilings: { usd: 0.05 } } } });
     const provider = await testProvider(() => ({ outputTokens: 2000 }));

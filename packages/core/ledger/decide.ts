@@ -9,6 +9,10 @@ export interface Admitted {
   rungs: readonly Rung[];
   /** In shadow mode: the rung or the ceiling that enforcement would have applied. */
   shadow?: string | undefined;
+  /** Of a model call: the output tokens held for, per choice. */
+  outputTokens?: number;
+  /** In shadow mode: the output tokens that enforcement would have held for. */
+  shadowOutputTokens?: number | undefined;
 }
 
 /** Works out what to do with a step, and changes nothing. `ladder` is false for the plan that a run in shadow mode follows. */
@@ -37,7 +41,10 @@ export function decide<Plan extends { type: string }>(
   if (ledger.enforced || !isAdmitted(plan)) return record(ledger, place, plan, now);
   const would = record(ledger, place, planner({ ledger, place, accounts }, true), now);
   if (isRefusal(would)) plan.shadow = would.ceiling;
-  else if (isAdmitted(would)) plan.shadow = would.rungs.at(-1);
+  if (isAdmitted(would)) {
+    plan.shadow = would.rungs.at(-1);
+    plan.shadowOutputTokens = would.outputTokens;
+  }
   return plan;
 }
 

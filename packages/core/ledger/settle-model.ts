@@ -35,7 +35,7 @@ export function settleModel(
   result: ModelResult,
   now: number,
 ): void {
-  const { call, amount, outputTokens, hold } = admission;
+  const { call, amount, outputTokens, hold, shadowOutputTokens = Infinity } = admission;
   const { cost, tokens, toolCalls, durationMs } = result;
   if (result.answered && result.measured) {
     const seen = {
@@ -54,6 +54,9 @@ export function settleModel(
     if (place.kind === VERIFICATION) ledger.verify();
   }
   if (result.cut && outputTokens < fullOutput(call)) ledger.note("output_cut", now);
+  // Dated from the call's start, so that its cost counts as money at stake.
+  if (result.measured && allOutput(tokens) > shadowOutputTokens * call.choices)
+    ledger.note("output_cut", now - durationMs);
   if (cost > amount[USD] && underUsdCeiling(hold)) ledger.note("overrun", now);
 
   const used = modelAmount(cost, tokens, call.retry ? 1 : 0);
