@@ -55,6 +55,22 @@ test("a loop that has lost an optional tool takes as many turns as one that neve
   expect(await turnsWith({ search, crawl: search })).toBe(await turnsWith({ search }));
 });
 
+test.each([
+  [0.27, "exhausted"],
+  [0.5, "ok"],
+])("under $%d, a call that moves to a model with a denser tokenizer is %s", async (usd, status) => {
+  register({ defaults: { kinds: { generation: { model: "claude-sonnet-5-5" } } } });
+  // Claude 4.5 counts this prompt as 100,000 tokens, and later versions as up to 1.35 times as many.
+  const script = () => ({ inputTokens: 135_000, outputTokens: "max" });
+  const provider = await testProvider(script, { count: false });
+  const content = "The committee will meet on the first day of the month. ".repeat(7273);
+  const body = { model: "claude-opus-4-5", max_tokens: 4096, messages: [{ role: "user", content }] };
+  const client = new Anthropic({ apiKey, baseURL: provider.url });
+  const result = await withRun({ ceilings: { usd } }, () => client.messages.create(body));
+  expect(provider.bill().usd).toBeLessThanOrEqual(usd);
+  expect(result.status).toBe(status);
+});
+
 test("a 400 KB token that resumes Claude's turn is not held as text", async () => {
   const provider = await testProvider(undefined, { count: false });
   const resumption = { type: "enabled", token: "Zq8x".repeat(100_000) };

@@ -1,3 +1,4 @@
+import { traitsOf } from "../models/index.ts";
 import type { ClassPolicy } from "../policy/resolved.ts";
 import type { Exposure, ModelPrice } from "../prices/model-price.ts";
 import { noTokens, type Usage } from "../usage.ts";
@@ -51,7 +52,11 @@ export interface ModelCall {
 
 /** The call on another model. Undefined if it cannot be sent there, or that model has no price. */
 export function movedTo(call: ModelCall, model: string): ModelCall | undefined {
-  const { price, inputTokens, countedTokens, unseenInput } = call;
+  const { price, unseenInput } = call;
+  // The input was counted for the call's own model, and the other may make more tokens of the same text.
+  const scale = Math.max(1, traitsOf(model).tokenScale / traitsOf(call.model).tokenScale);
+  const inputTokens = Math.ceil(call.inputTokens * scale);
+  const countedTokens = call.countedTokens && Math.ceil(call.countedTokens * scale);
   const other = model === call.model ? undefined : call.on?.(model);
   if (!other?.price || inputTokens > (other.price.contextWindow ?? Infinity)) return undefined;
   // One maker's endpoint cannot serve another's model, but a gateway can. Its names have a prefix or come from the policy.
