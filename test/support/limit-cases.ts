@@ -43,6 +43,17 @@ export function limitCases(pool) {
     expect(stderr).toMatch(/^The pool is (Redis at 127|\/.*pool\.db)/);
   });
 
+  test("a lone call may use all that is left of a limit, and no more", async () => {
+    for (const [outputTokens, status] of [
+      [8000, "ok"],
+      [20_000, "degraded"],
+    ]) {
+      const { run, provider } = await agentsUnder(tenantLimit(0.1), () => ({ outputTokens }));
+      expect((await run("console.log((await acme(uncapped)).status)")).stdout).toBe(`${status}\n`);
+      expect(provider.bill().usd).toSatisfy((usd) => usd > 0.06 && usd <= 0.1);
+    }
+  });
+
   test("four processes use a limit up, never pass it, and alert once for each mark", async () => {
     const webhook = await startWebhook();
     const { run, provider } = await agentsUnder({

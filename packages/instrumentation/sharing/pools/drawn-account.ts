@@ -92,10 +92,10 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
     return this.#state === "roomy" || this.#state === "low";
   }
 
-  cover({ need, want }: Demand, contenders: number, patienceMs: number): Wait | undefined {
+  cover({ need, needAlone = need, want }: Demand, contenders: number, patienceMs: number): Wait | undefined {
     const { dimension } = this.#options;
     const { part } = this;
-    const needed = Math.ceil(need[dimension]);
+    const needed = Math.ceil((contenders === 1 && this.#isAlone ? needAlone : need)[dimension]);
     const worstCase = Math.max(needed, Math.ceil(want[dimension]));
     if (worstCase === 0 || this.#closed) return undefined;
     const now = this.#ticker.now();
@@ -200,6 +200,15 @@ export class DrawnAccount extends Account implements FundingSource, TickerTask {
     this.#closed = true;
     this.part.freeze();
     return this.report();
+  }
+
+  /**
+   * Whether no other call is using the counter, here or by the pool's latest answer. A pot never counts as that, since
+   * its workers start together and the first to ask would leave nothing for the rest.
+   */
+  get #isAlone(): boolean {
+    const isPot = this.part.amount === undefined;
+    return !isPot && this.#latest?.returning === 0 && this.inFlight[this.#options.dimension] === 0;
   }
 
   #dropAllowance(): void {
