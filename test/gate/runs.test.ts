@@ -183,7 +183,10 @@ test("a tenant's limit holds over its runs, and leaves other tenants alone", asy
   const gate = await startGate(provider, { limits: [{ per: "tenant", usd: 0.1, window: "1d" }] });
   let reply;
   for (let job = 0; (reply?.ok ?? true) && job < 20; job++) reply = await gate.post(named(`job ${job}`));
-  expect((await reply.json()).error.exceeded).toBe("limits.tenant");
+  expect((await reply.json()).error).toMatchObject({
+    exceeded: "limits.tenant",
+    resetsAt: expect.stringMatching(/^20/),
+  });
   expect(provider.bill().usd).toBeLessThanOrEqual(0.1);
   expect((await gate.post(named("job 0", "globex"))).status).toBe(200);
 });
