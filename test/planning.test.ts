@@ -294,3 +294,16 @@ describe("retry", () => {
     expect(down).toHaveBeenCalledTimes(3);
   });
 });
+
+test("a built-in kind is the same in any letter case, wherever it is named, and any other stays as written", async () => {
+  const { trajectory } = await withRun({ ceilings: { usd: 1 } }, async (run) => {
+    await meteredTool("check", () => {}, { kind: "Verification" })();
+    await meteredTool("rank", () => {}, { kind: "Ranking" })();
+    await run.extraPasses(
+      0,
+      meteredTool("polish", () => 1),
+      { kind: "SYNTHESIS", maxPasses: 1 },
+    );
+  });
+  expect(trajectory.map(({ kind }) => kind)).toEqual(["verification", "Ranking", "synthesis"]);
+});

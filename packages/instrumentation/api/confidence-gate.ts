@@ -6,6 +6,7 @@ import {
   confidenceFromScores,
   type Doubt,
   doubtAbout,
+  respellKind,
 } from "../../core/index.ts";
 import type { Reply } from "../formats/index.ts";
 import { budgetErrorIn } from "../run/budget-error.ts";
@@ -113,7 +114,7 @@ async function askInTurn<T>(
   ask: (attempt: GateAttempt<T>) => T | PromiseLike<T>,
 ): Promise<GateResult<T>> {
   const { confidence: settings, kindModels } = ledger.policy;
-  const kind = options.kind ?? runtime.scope.kind;
+  const kind = options.kind ? respellKind(options.kind) : runtime.scope.kind;
   const cheap = options.cheap ?? kindModels.get(kind ?? "") ?? settings.cheap;
   const { strong = settings.strong, threshold = settings.threshold, margin = settings.margin } = options;
   if (!cheap || !strong) {

@@ -1,4 +1,4 @@
-import { type Amount, amountOf, hasRoomToSpare } from "../../core/index.ts";
+import { type Amount, amountOf, hasRoomToSpare, respellKind } from "../../core/index.ts";
 import { budgetErrorIn } from "../run/budget-error.ts";
 import { byDeadline } from "../run/deadline.ts";
 import type { Run } from "../run/run.ts";
@@ -25,9 +25,10 @@ export async function extraPasses<T>(
   run: Run,
   initial: T,
   pass: (value: T, index: number) => T | PromiseLike<T>,
-  { maxPasses = 3, kind = "extra_pass", until }: PassOptions<T>,
+  { maxPasses = 3, kind: written = "extra_pass", until }: PassOptions<T>,
 ): Promise<T> {
   const { ledger } = run;
+  const kind = respellKind(written);
   let value = initial;
   let last: { used: Amount; ms: number } = { used: amountOf(() => 0), ms: ledger.history.slowestMs };
   for (

@@ -1,4 +1,4 @@
-import { toNanos } from "../../core/index.ts";
+import { respellKind, toNanos } from "../../core/index.ts";
 import { runTool } from "../run/run-tool.ts";
 import type { Runtime } from "../run/runtime.ts";
 import { inOwnRun } from "../run/supervise.ts";
@@ -22,12 +22,13 @@ export function meteredTool<Args extends unknown[], Result>(
   started: () => Runtime,
   name: string,
   fn: (...args: Args) => Result,
-  { usd, kind }: ToolOptions = {},
+  { usd, kind: written }: ToolOptions = {},
 ): (...args: Args) => Promise<Awaited<Result>> {
   if (usd !== undefined && !(Number.isFinite(usd) && usd >= 0)) {
     throw new RangeError(`The price of ${name} must be a number of dollars, 0 or more, not ${usd}.`);
   }
   const price = usd === undefined ? undefined : toNanos(usd);
+  const kind = written && respellKind(written);
 
   return async function (this: unknown, ...args: Args): Promise<Awaited<Result>> {
     const runtime = started();

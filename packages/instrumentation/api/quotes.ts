@@ -4,6 +4,7 @@ import {
   GENERATION,
   outputLimit,
   quoteActions,
+  respellKind,
   toNanos,
   toolKind,
   toUsd,
@@ -117,7 +118,7 @@ function actionOf(runtime: Runtime, { ledger, policy }: Run, planned: PlannedAct
       'An action names a tool or a model, as in { tool: "search" } or { model: "gpt-4.1", prompt }.',
     );
   }
-  const around = planned.kind ?? runtime.scope.kind;
+  const around = planned.kind ? respellKind(planned.kind) : runtime.scope.kind;
   if ("tool" in planned) {
     const { tool: name, usd } = planned;
     const price = usd === undefined ? undefined : toNanos(quantity("usd", usd));
