@@ -9,12 +9,16 @@ import { Pool, type PoolEvents, PoolUnavailable } from "./pool.ts";
 export type Location =
   { type: "memory" } | { type: "file"; path: string } | ({ type: "redis" } & RedisSettings);
 
+/** A standalone build of Next.js runs from a copy of the project in this folder, which the next build erases. */
+const NEXT_BUILD = /[\\/]\.next[\\/]standalone(?:[\\/].*)?$/;
+
 /** Where a policy's pool is. A policy that was given in code counts as a file in the working folder. */
 export function locatePool({ pool, source }: Policy, env: NodeJS.ProcessEnv): Location {
   const { url, nodes, master, tls, inMemory } = pool;
   if (url !== undefined) return { type: "redis", url, nodes, master, tls };
   if (inMemory) return { type: "memory" };
-  return { type: "file", path: resolve(env.RUNLEDGER_DATA || dirname(source.file ?? "."), "pool.db") };
+  const besidePolicy = resolve(dirname(source.file ?? ".")).replace(NEXT_BUILD, "");
+  return { type: "file", path: resolve(env.RUNLEDGER_DATA || besidePolicy, "pool.db") };
 }
 
 /** @throws If it is a file that cannot be opened. Redis is connected to in the background. */
