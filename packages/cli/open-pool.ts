@@ -65,8 +65,8 @@ export async function withPool(
   // A new file would take a stop or a top-up that no agent ever sees.
   if (location.type === "file" && !policy.usesPool && !existsSync(location.path)) {
     throw new Error(
-      `There is no pool at ${location.path}, and the policy here needs none. Name the agents' policy with --config, ` +
-        "and set RUNLEDGER_DATA or RUNLEDGER_REDIS_URL as they do.",
+      `There is no pool at ${location.path}, and the policy here needs none. Add \`control: true\` to it, or name the ` +
+        "agents' policy with --config and set RUNLEDGER_DATA or RUNLEDGER_REDIS_URL as they do.",
     );
   }
   const pool = openPool(location);

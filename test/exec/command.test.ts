@@ -32,6 +32,21 @@ test("a command that made no call through the gate fails, and is told why", asyn
   expect(fine.stderr).toMatch(/no model call went through the gate.*OPENAI_BASE_URL/);
 });
 
+test("a slip for a class with a ceiling is refused, and any other name is a label", async () => {
+  const env = { RUNLEDGER_POLICY: "classes: { coding: { ceilings: { usd: 1 } }, review: {} }" };
+  const [slip, ...labels] = await Promise.all(
+    [["codng"], ["coding"], ["nightly"], ["reviews"], ["codng", "--usd", "1"]].map((flags) =>
+      runExec(["--class", ...flags], ["echo", "ran"], { env }),
+    ),
+  );
+  expect(slip).toMatchObject({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringContaining('Did you mean "coding"?'),
+  });
+  expect(labels.map(({ stdout }) => stdout)).toEqual(Array(4).fill("ran\n"));
+});
+
 test.each([
   [["--usd", "1,50", "--", "true"], {}, 2, /--usd.*comma in "1,50" is ambiguous/],
   [["--wall-clock", "30", "--", "true"], {}, 2, /30 has no unit/],

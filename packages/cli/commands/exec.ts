@@ -1,11 +1,11 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import type { Command } from "commander";
-import { definePolicy, type PolicyError } from "../../core/index.ts";
+import { definePolicy, nearestWord, type Policy, type PolicyError, USD } from "../../core/index.ts";
 import { type CommandResult, runCommand } from "../../gateway/index.ts";
 import { flush } from "../../instrumentation/index.ts";
 import { printSummary, say } from "../exec/as-text.ts";
 import { codeOfSignal, failToStart, passOnInterrupt } from "../exec/exit-codes.ts";
-import { configOption } from "../read-policy.ts";
+import { configOption, readPolicy } from "../read-policy.ts";
 import { optionParser } from "../terminal/index.ts";
 
 interface Options {
@@ -90,6 +90,7 @@ async function exec(program: string, args: string[], options: Options): Promise<
     json,
   } = options;
   if (config !== undefined) process.env.RUNLEDGER_CONFIG = config;
+  if (taskClass !== undefined && usd === undefined) refuseMisspelt(taskClass, readPolicy(config));
   const file = typeof json === "string" ? openSummaryFile(json) : undefined;
   let result: CommandResult;
   try {
@@ -114,7 +115,7 @@ async function exec(program: string, args: string[], options: Options): Promise<
       : result.code || (options.strict && summary.status !== "ok" ? CUT_SHORT : Number(unused));
   const asJson = `${JSON.stringify({ ...summary, exitCode })}\n`;
   process.stderr.on("error", () => {});
-  if (unused) say(NO_CALLS);
+  if (unused && !outOfTime) say(NO_CALLS);
   if (json === true) process.stderr.write(asJson);
   else if (!unused || outOfTime) printSummary(summary);
   if (file !== undefined) {
@@ -124,6 +125,17 @@ async function exec(program: string, args: string[], options: Options): Promise<
   await flush();
   process.exitCode = exitCode;
   if (!outOfTime) passOnInterrupt(signal);
+}
+
+/** Any name may label a run. But a slip for a class that has a ceiling must not leave the command with none. */
+function refuseMisspelt(taskClass: string, policy: Policy): void {
+  const isCapped = (name: string) => policy.forClass(name).limit[USD] !== Infinity;
+  if (policy.names(taskClass) || isCapped(taskClass)) return;
+  const meant = nearestWord(taskClass, policy.classNames.filter(isCapped));
+  if (meant === undefined) return;
+  throw new Error(
+    `The policy has no class "${taskClass}", so the command would have no USD ceiling. Did you mean "${meant}"? If not, add the class or give --usd.`,
+  );
 }
 
 /** Before the command starts, so that a wrong path does not cost a run its summary. */

@@ -16,7 +16,7 @@ export type * from "./resolved.ts";
 export { type Advice, reviewPolicy } from "./review.ts";
 export type { PolicyInput } from "./schema/policy.ts";
 export type { CeilingsInput } from "./schema/run-settings.ts";
-export { fold } from "./spelling.ts";
+export { fold, nearestWord } from "./spelling.ts";
 export { respellKind } from "./step-kinds.ts";
 export { watchPolicy } from "./watch-policy.ts";
 export { plainYaml } from "./yaml-syntax.ts";
