@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { hashId } from "../dist/processor/store/records/index.js";
 import { commandCpu } from "./command.mjs";
-import { interleave, printRow } from "./measure.mjs";
+import { interleave, median, printRow } from "./measure.mjs";
 import { timeUsualViews, withPage } from "./page-views.mjs";
 import { batchMaker, RUNS_PER_BATCH, SPANS_PER_BATCH } from "./processor/batches.mjs";
 import { httpPoster, serveHttp } from "./processor/http.mjs";
@@ -102,7 +102,7 @@ async function replica(url) {
   printRow({ work: "A span with Postgres, beside embedded", ...us, atLeast: 0.5 });
   printRow({
     work: "  the server's time for a run",
-    ours: serverUs.sort((a, b) => a - b)[serverUs.length >> 1],
+    ours: median(serverUs),
   });
   await Promise.all([ours.stop(), beside.stop()]);
 }

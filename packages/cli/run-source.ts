@@ -1,9 +1,8 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import type { Policy } from "../core/index.ts";
+import { counted, type Policy } from "../core/index.ts";
 import {
-  counted,
   countRuns,
   embeddedStore,
   type Filter,

@@ -2,6 +2,7 @@ export * from "./attributes.ts";
 export * from "./canonical-text.ts";
 export * from "./charge.ts";
 export * from "./confidence.ts";
+export * from "./figures.ts";
 export * from "./ledger/index.ts";
 export * from "./loops/index.ts";
 export * from "./models/index.ts";

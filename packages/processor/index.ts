@@ -1,14 +1,4 @@
-export {
-  commonestValues,
-  counted,
-  countRuns,
-  explain,
-  formatCount,
-  formatKept,
-  formatPercent,
-  formatRatio,
-  tailAgainstMedian,
-} from "./analyse/index.ts";
+export { commonestValues, countRuns, explain, tailAgainstMedian } from "./analyse/index.ts";
 export type { Address } from "./receive/address.ts";
 export * from "./report/index.ts";
 export {

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import {
   type Advice,
+  counted,
   explainClass,
   explainShared,
   type Policy,
@@ -91,9 +92,8 @@ function format({ file, classes, shared, advice }: Report, inFull: boolean): str
     const names = classes.map((name) => name ?? "defaults").join(", ");
     return `Warning${names && ` (${names})`}: ${message}`;
   });
-  const count = `${advice.length} warning${advice.length === 1 ? "" : "s"}`;
   const hint = inFull || classes.length === 1 ? "" : " Add --class NAME to see all that applies to a class.";
-  const verdict = `${file} is valid${advice.length > 0 ? `, with ${count}` : ""}.${hint}`;
+  const verdict = `${file} is valid${advice.length > 0 ? `, with ${counted(advice.length, "warning")}` : ""}.${hint}`;
   return [...lines, ...section("Across classes", shared, file), ...warnings, verdict]
     .map(printable)
     .join("\n");

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
-import { counted, journalOf, openPostgres, readStore } from "../../processor/index.ts";
+import { counted } from "../../core/index.ts";
+import { journalOf, openPostgres, readStore } from "../../processor/index.ts";
 import { stillOpen } from "../report/as-text.ts";
 import {
   dataOption,

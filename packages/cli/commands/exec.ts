@@ -1,6 +1,6 @@
 import { closeSync, openSync, writeSync } from "node:fs";
 import type { Command } from "commander";
-import { definePolicy, nearestWord, type Policy, type PolicyError, USD } from "../../core/index.ts";
+import { definePolicy, nearestWord, type Policy, type PolicyError } from "../../core/index.ts";
 import { type CommandResult, runCommand } from "../../gateway/index.ts";
 import { flush } from "../../instrumentation/index.ts";
 import { printSummary, say } from "../exec/as-text.ts";
@@ -129,7 +129,7 @@ async function exec(program: string, args: string[], options: Options): Promise<
 
 /** Any name may label a run. But a slip for a class that has a ceiling must not leave the command with none. */
 function refuseMisspelt(taskClass: string, policy: Policy): void {
-  const isCapped = (name: string) => policy.forClass(name).limit[USD] !== Infinity;
+  const isCapped = (name: string) => policy.forClass(name).ceilings.usd !== Infinity;
   if (policy.names(taskClass) || isCapped(taskClass)) return;
   const meant = nearestWord(taskClass, policy.classNames.filter(isCapped));
   if (meant === undefined) return;

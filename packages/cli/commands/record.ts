@@ -1,8 +1,9 @@
 import { statSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import type { Command } from "commander";
+import { counted } from "../../core/index.ts";
 import { ProcessTree } from "../../gateway/index.ts";
-import { counted, loadRecorder } from "../../processor/index.ts";
+import { loadRecorder } from "../../processor/index.ts";
 import { say } from "../exec/as-text.ts";
 import { codeOfSignal, failToStart, passOnInterrupt } from "../exec/exit-codes.ts";
 

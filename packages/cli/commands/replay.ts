@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { readCount } from "../../core/index.ts";
-import { formatKept, Replayer, type ReplayTotals } from "../../processor/index.ts";
+import { formatKept, readCount } from "../../core/index.ts";
+import { Replayer, type ReplayTotals } from "../../processor/index.ts";
 import { readPolicy } from "../read-policy.ts";
 import { addRunSourceOptions, type RunSourceOptions, shareOption } from "../run-options.ts";
 import { withRuns } from "../run-source.ts";

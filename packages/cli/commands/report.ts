@@ -1,12 +1,11 @@
 import { type Command, Option } from "commander";
-import { printable, readCount, readFactor, readMoney } from "../../core/index.ts";
+import { formatCount, printable, readCount, readFactor, readMoney } from "../../core/index.ts";
 import {
   asCsv,
   commonestValues,
   countRuns,
   DIMENSION_NAMES,
   type Dimension,
-  formatCount,
   holdsStore,
   type Runs,
   readDimensions,

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { formatUsd } from "../../core/index.ts";
-import { counted, formatCount, loadRepricer, openFolder, openPostgres } from "../../processor/index.ts";
+import { counted, formatCount, formatUsd } from "../../core/index.ts";
+import { loadRepricer, openFolder, openPostgres } from "../../processor/index.ts";
 import { readPolicy } from "../read-policy.ts";
 import { addRunOptions, filterOf, locationOf, type RunSourceOptions } from "../run-options.ts";
 import { print, progress } from "../terminal/index.ts";

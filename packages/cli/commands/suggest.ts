@@ -1,7 +1,7 @@
 import { readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import type { Command } from "commander";
-import { parsePolicy, printable } from "../../core/index.ts";
-import { commonestValues, counted, loadPolicyWriter, suggestFromSample } from "../../processor/index.ts";
+import { counted, parsePolicy, printable } from "../../core/index.ts";
+import { commonestValues, loadPolicyWriter, suggestFromSample } from "../../processor/index.ts";
 import { asWritten } from "../read-policy.ts";
 import { addRunSourceOptions, type RunSourceOptions, shareOption } from "../run-options.ts";
 import { type RunSource, withRuns } from "../run-source.ts";

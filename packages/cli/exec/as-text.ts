@@ -1,11 +1,9 @@
-import { allTokens, formatUsd, printable, toNanos } from "../../core/index.ts";
+import { allTokens, counted, formatCount, formatUsd, printable, toNanos } from "../../core/index.ts";
 import type { Summary } from "../../gateway/index.ts";
 import { figures, table, words } from "../terminal/index.ts";
 
 export const say = (line: string) => process.stderr.write(`runledger: ${printable(line)}\n`);
 const dollars = (usd: number) => formatUsd(toNanos(usd));
-const figure = (count: number) => count.toLocaleString("en-US");
-const counted = (count: number, noun: string) => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export function printSummary(summary: Summary): void {
   const { usd, ceilingUsd, models, estimatedUsd, unpricedCalls, exceeded, reasons, refusals } = summary;
@@ -24,7 +22,12 @@ export function printSummary(summary: Summary): void {
     process.stderr.write(
       table(
         columns,
-        rows.map((row) => [`  ${row.name}`, figure(row.calls), figure(row.tokens), dollars(row.usd)]),
+        rows.map((row) => [
+          `  ${row.name}`,
+          formatCount(row.calls),
+          formatCount(row.tokens),
+          dollars(row.usd),
+        ]),
       ),
     );
   }

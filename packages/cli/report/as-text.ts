@@ -1,12 +1,16 @@
-import { formatUsd, type Policy, printable } from "../../core/index.ts";
 import {
-  byClassAlone,
   counted,
-  dividesRuns,
-  explain,
   formatCount,
   formatPercent,
   formatRatio,
+  formatUsd,
+  type Policy,
+  printable,
+} from "../../core/index.ts";
+import {
+  byClassAlone,
+  dividesRuns,
+  explain,
   type GroupSummary,
   hasKnownCost,
   nameOf,

@@ -1,5 +1,5 @@
-import { formatUsd, type Nanos, printable } from "../../core/index.ts";
-import { formatCount, formatRatio, nameOf, type Report } from "../../processor/index.ts";
+import { formatCount, formatRatio, formatUsd, type Nanos, printable } from "../../core/index.ts";
+import { nameOf, type Report } from "../../processor/index.ts";
 
 export interface Bounds {
   maxRatio?: number;

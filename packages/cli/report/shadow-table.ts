@@ -1,12 +1,5 @@
-import { formatUsd } from "../../core/index.ts";
-import {
-  formatCount,
-  formatPercent,
-  type GroupSummary,
-  nameOf,
-  type Report,
-  titleOf,
-} from "../../processor/index.ts";
+import { formatCount, formatPercent, formatUsd } from "../../core/index.ts";
+import { type GroupSummary, nameOf, type Report, titleOf } from "../../processor/index.ts";
 import { figures, table, words } from "../terminal/index.ts";
 
 /** What shadow mode found in these groups, as a paragraph; none if it found nothing. */

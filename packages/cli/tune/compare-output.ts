@@ -1,10 +1,14 @@
-import { formatUsd, printable, toUsd } from "../../core/index.ts";
 import {
-  type Comparison,
   counted,
   formatCount,
   formatKept,
   formatPercent,
+  formatUsd,
+  printable,
+  toUsd,
+} from "../../core/index.ts";
+import {
+  type Comparison,
   type Interval,
   type Judgement,
   METRIC_TITLES,

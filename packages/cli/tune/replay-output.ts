@@ -1,13 +1,5 @@
-import { formatUsd, toUsd } from "../../core/index.ts";
-import {
-  counted,
-  formatCount,
-  formatKept,
-  formatPercent,
-  type Replayer,
-  type ReplayTotals,
-  type TouchedRun,
-} from "../../processor/index.ts";
+import { counted, formatCount, formatKept, formatPercent, formatUsd, toUsd } from "../../core/index.ts";
+import type { Replayer, ReplayTotals, TouchedRun } from "../../processor/index.ts";
 import { figures, notesText, table, words } from "../terminal/index.ts";
 
 const savedBy = (run: TouchedRun) => run.recordedCost - run.cost;

@@ -1,3 +1,4 @@
+import { formatCount } from "../figures.ts";
 import { formatUsd } from "../money.ts";
 import type { Account } from "./account.ts";
 import { type Dimension, USD } from "./amount.ts";
@@ -25,7 +26,7 @@ function severityOn(account: Account, most: Severity): Severity {
 }
 
 export function overCeiling(account: Account, dimension: Dimension, needed: number, most: Severity): Refusal {
-  const show = dimension === USD ? formatUsd : (count: number) => count.toLocaleString("en-US");
+  const show = dimension === USD ? formatUsd : formatCount;
   const ceiling = account.ceilingName(dimension);
   if (account.refuse) return account.refuse(severityOn(account, most), show(needed));
   const limit = account.limit[dimension];

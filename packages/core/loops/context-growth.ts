@@ -1,3 +1,4 @@
+import { formatCount } from "../figures.ts";
 import { allInput } from "../usage.ts";
 import { farAbove } from "./baseline.ts";
 import { commonest, findingOf, indexesWhere, type ShapeDetector } from "./detector.ts";
@@ -18,9 +19,7 @@ export const contextGrowth: ShapeDetector = ({ steps }, { baseline }, found) => 
   if (calls === 0 || total < limit * calls) return;
   const indexes = indexesWhere(steps, (step) => step.type === "model" && allInput(step.tokens) >= limit);
   const subject = commonest(indexes.map((index) => steps[index]?.name ?? ""));
-  const [mean, usual] = [total / calls, baseline.inputPerCall].map((n) =>
-    Math.round(n).toLocaleString("en-US"),
-  );
+  const [mean, usual] = [total / calls, baseline.inputPerCall].map(formatCount);
   const what = `${subject} read ${mean} tokens a call where ${usual} is usual`;
   found.push(findingOf(steps, { kind: "context_growth", subject, indexes, what }));
 };

@@ -1,3 +1,4 @@
+import { formatCount } from "../figures.ts";
 import { allInput } from "../usage.ts";
 import { argsOf, type Call, follows } from "./call.ts";
 import type { LoopDetector, Sighting } from "./detector.ts";
@@ -30,7 +31,7 @@ export class StalledCompaction implements LoopDetector {
     // The very same summary each time is a repeated reply.
     if (calls.length < SUMMARIES || calls.slice(1).every((each) => each.verdict === "stale"))
       return undefined;
-    const size = allInput(step.tokens).toLocaleString("en-US");
+    const size = formatCount(allInput(step.tokens));
     return {
       kind: "stalled_compaction",
       subject: step.name,

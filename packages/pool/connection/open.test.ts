@@ -9,6 +9,6 @@ it.each([
   ["/shop/standalone", {}, "/shop/standalone"],
   ["/shop/.next/standalone-copy", {}, "/shop/.next/standalone-copy"],
 ])("keeps the pool of a policy in %s, with %j, in %s", (folder, env, expected) => {
-  const policy = parsePolicy("control: true", { file: `${folder}/runledger.yaml` });
+  const policy = parsePolicy("control: true", `${folder}/runledger.yaml`);
   expect(locatePool(policy, env)).toEqual({ type: "file", path: `${expected}/pool.db` });
 });

@@ -1,12 +1,16 @@
-import { formatDuration, formatUsd, toUsd } from "../../core/index.ts";
+import {
+  formatCount,
+  formatDuration,
+  formatPercent,
+  formatRatio,
+  formatUsd,
+  toUsd,
+} from "../../core/index.ts";
 import {
   aroundMedian,
   commonestValues,
   compareShapes,
   explain,
-  formatCount,
-  formatPercent,
-  formatRatio,
   tailAgainstMedian,
 } from "../analyse/index.ts";
 import type { Filter, GroupSummary, Runs } from "../store/index.ts";

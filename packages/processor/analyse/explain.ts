@@ -1,6 +1,5 @@
-import { formatUsd } from "../../core/index.ts";
+import { formatCount, formatPercent, formatUsd } from "../../core/index.ts";
 import type { Purpose } from "./cost-parts.ts";
-import { formatCount, formatPercent } from "./figures.ts";
 import type { PartComparison, ShapeComparison } from "./shape.ts";
 
 const MAX_PARTS = 3;

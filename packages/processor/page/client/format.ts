@@ -1,10 +1,11 @@
 // These are not imported through the packages' indexes, which would bring all of their code into the bundle.
+
+import { formatCount } from "../../../core/figures.ts";
 import type { RunSummary } from "../../../core/index.ts";
 import { formatUsd, type Nanos } from "../../../core/money.ts";
-import { formatCount } from "../../analyse/figures.ts";
 import { DAY_MS } from "../../store/questions/calendar.ts";
 
-export { counted, formatCount, formatPercent, formatRatio } from "../../analyse/figures.ts";
+export { counted, formatCount, formatPercent, formatRatio } from "../../../core/figures.ts";
 export { DAY_MS, dateOf as formatDate } from "../../store/questions/calendar.ts";
 
 export const formatMoney = (cost: Nanos): string => formatUsd(cost).replace(/\B(?=(\d{3})+\.)/g, ",");

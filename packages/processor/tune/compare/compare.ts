@@ -1,4 +1,4 @@
-import { formatPercent } from "../../analyse/index.ts";
+import { formatPercent } from "../../../core/index.ts";
 import { type Judgement, judge } from "./judge.ts";
 import { ceilingNote, classNotes, noiseNote, sampleNotes, taskNotes } from "./notes.ts";
 import { Sample } from "./sample.ts";

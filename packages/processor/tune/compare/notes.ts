@@ -1,5 +1,5 @@
 // What a reader of a comparison must know to trust its verdict.
-import { counted, formatPercent } from "../../analyse/index.ts";
+import { counted, formatPercent } from "../../../core/index.ts";
 import { FEWEST_RUNS, type Judgement } from "./judge.ts";
 import type { Side } from "./side.ts";
 import { leastRiseFound, type Pair } from "./tasks.ts";

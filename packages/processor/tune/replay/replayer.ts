@@ -1,5 +1,4 @@
-import type { Policy, RunRecord } from "../../../core/index.ts";
-import { counted, formatCount } from "../../analyse/index.ts";
+import { counted, formatCount, type Policy, type RunRecord } from "../../../core/index.ts";
 import { succeeded } from "../success.ts";
 import { recordingOf } from "./recording.ts";
 import { type Replay, replayRun } from "./replay-run.ts";

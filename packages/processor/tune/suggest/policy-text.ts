@@ -1,6 +1,12 @@
 import { isScalar } from "yaml";
-import { formatUsd, printable } from "../../../core/index.ts";
-import { counted, formatCount, formatKept, formatPercent } from "../../analyse/index.ts";
+import {
+  counted,
+  formatCount,
+  formatKept,
+  formatPercent,
+  formatUsd,
+  printable,
+} from "../../../core/index.ts";
 import { PolicyDocument } from "./policy-document.ts";
 import { type ClassSuggestion, ceilingValue } from "./suggest.ts";
 

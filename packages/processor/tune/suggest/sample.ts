@@ -1,5 +1,5 @@
-import type { Policy } from "../../../core/index.ts";
-import { countRuns, formatCount } from "../../analyse/index.ts";
+import { formatCount, type Policy } from "../../../core/index.ts";
+import { countRuns } from "../../analyse/index.ts";
 import type { Filter, Runs } from "../../store/index.ts";
 import { type ClassSuggestion, suggestForClass } from "./suggest.ts";
 

@@ -1,5 +1,4 @@
-import { allTokens, type Policy, type RunRecord, toUsd } from "../../../core/index.ts";
-import { counted } from "../../analyse/index.ts";
+import { allTokens, counted, type Policy, type RunRecord, toUsd } from "../../../core/index.ts";
 import { type Recording, recordingOf } from "../replay/recording.ts";
 import { replayRun } from "../replay/replay-run.ts";
 import { ReplayTotals } from "../replay/totals.ts";
