@@ -193,7 +193,7 @@ describe("a POST that reads like a model call", () => {
     ["/gateway/responses", { model: "prod-smart", input: "Hello" }],
     ["/v1/responses", { model: "my-finetune", input: "Hello" }],
     ["/chat/completions", { model: "my-finetune", messages }],
-  ])("to %s with %j is one", async (path, body) => {
+  ])("to %s with %j is taken for a model call", async (path, body) => {
     expect(await post(path, body)).toMatchObject({ steps: 1 });
   });
 });

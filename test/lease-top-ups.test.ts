@@ -47,10 +47,10 @@ async function staggered(jobs, work) {
 }
 
 test.each([
-  ["even", Array(10).fill(4)],
+  ["shared evenly", Array(10).fill(4)],
   ["mostly the last one's", [1, 1, 1, 1, 1, 1, 1, 1, 1, 31]],
   ["mostly the first one's", [31, 1, 1, 1, 1, 1, 1, 1, 1, 1]],
-])("ten workers that start one by one all finish work of four fifths that is %s", async (_, calls) => {
+])("ten workers that start one by one all finish $0.80 of work under $1, when it is %s", async (_, calls) => {
   const provider = await testProvider(() => ({ ...twoCents(), delayMs: 30 }));
   const ask = asker(provider);
   const result = await staggered(calls, async (count) => {

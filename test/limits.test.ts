@@ -100,7 +100,7 @@ test("a hundred uncapped runs at once that fit a limit are all left whole", asyn
   expect(provider.bill().usd).toBeCloseTo(12, 1);
 });
 
-test("a limit that is used below warnAt alerts nobody", async () => {
+test("a limit alerts once it is used up to warnAt, and not below that", async () => {
   const webhook = await startWebhook();
   register({ pool: "memory", ...tenantLimit(1, { warnAt: "80%" }), alerts: { webhook: webhook.url } });
   await attempt({ tenant: "calm" }, 0.79);

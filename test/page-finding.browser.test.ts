@@ -237,6 +237,6 @@ test.each([390, 1280])("the labels of a cost axis over many decades stay apart a
     expect(boxes[at].x + boxes[at].width).toBeLessThan(next.x);
 });
 
-test("the empty page's commands run as they stand", async () => {
+test("the empty page shows how to start a run, with npx", async () => {
   await says((await tabWith([])).locator("main"), "npx runledger exec -- ");
 });

@@ -54,7 +54,7 @@ test("prompts leave the disk once they are delivered and read", async () => {
 test.each([
   ["spool", { policy: { processor: { maxSpoolSize: "1MiB" } } }],
   ["disk", { maxFileBytes: 2 * 2 ** 20 }],
-])("a full %s is a retryable refusal, and passes", async (what, limit) => {
+])("a full %s is a retryable refusal until there is room again", async (what, limit) => {
   const backend = await startHttpBackend();
   await backend.down();
   const processor = await startProcessor({ args: ["--forward", backend.url], ...limit });

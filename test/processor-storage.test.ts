@@ -43,7 +43,7 @@ describe("retention", () => {
     expect(JSON.parse(replay.stdout).total.runs).toBe(3);
   });
 
-  test("so does one from 0.2.0, which did not record its retention", async () => {
+  test("a store from 0.2.0, which did not record its retention, loses nothing", async () => {
     const data = tempFolder(oldFolderFiles());
     const db = new Database(join(data, "runs.db"));
     db.exec(`UPDATE chunks SET stored_at = ${Date.now() - 500 * DAY}`);

@@ -36,7 +36,7 @@ describe("each tenant pays for its own job", () => {
   test.each([
     ["withRun", (queue, options) => tenantsBehind(queue, options)],
     ["Express", (queue, options) => serveTenants({ queue }, options)],
-  ])("and without bind, under %s, the fix is named once", async (_, ask) => {
+  ])("or else, behind a queue with no bind under %s, one warning names the fix", async (_, ask) => {
     const queue = ownQueue("job");
     // No job ends before all are queued.
     const make = queue.make.replace("drain();\n", "setTimeout(drain, 1000);\n");

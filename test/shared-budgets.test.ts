@@ -71,7 +71,7 @@ describe("in one process", () => {
     expect((await withRun({ tenant: "late" }, () => spend(0.4))).exceeded).toBe("limits.tenant");
   });
 
-  test("so do the steps that were under way as it learnt it", async () => {
+  test("steps that were under way as a run learnt its tenant count against that tenant", async () => {
     register({ pool: "memory", limits: [{ per: "tenant", usd: 1, window: "3650d" }] });
     await withRun({}, async (run) => {
       await spend(0.1);

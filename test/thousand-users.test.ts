@@ -27,7 +27,7 @@ const write = writer(SEED + 1);
 /** Word for word the same for everybody who gets them, as from a cache. */
 const CACHED = [model("Is there anything else?"), model(write(120)), model(write(500))];
 
-test("1,000 users in one process each get one run, and share none", async () => {
+test("of 1,000 users in one process none share a run, and at least 99% get just one", async () => {
   const runledger = new Runledger({ clock: manualClock(), env: {} });
   runledger.register({});
   const runs = runsOf(runledger.runtime);

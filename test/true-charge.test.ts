@@ -148,7 +148,7 @@ describe("a caller that leaves", () => {
     ]);
   });
 
-  test("while the model goes on to write more is not read on for", async () => {
+  test("while the model has more to write is charged an estimate", async () => {
     const toolCalls = [{ name: "search" }];
     const { streams } = await connect(() => ({ text: "First this.", toolCalls, chunkDelayMs: 10 }));
     const tools = [{ name: "search", input_schema: { type: "object" } }];

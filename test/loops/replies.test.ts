@@ -7,6 +7,8 @@ import { chat, delta, event, rawProvider, streamEnd, write } from "../unharmed/r
 import { times } from "./tool-cases.ts";
 import { kindsOf, processed, watchedAgent } from "./watched-agent.ts";
 
+// A case whose name starts with a repository and a number retells the public report that it names.
+
 const user = (content) => ({ role: "user", content });
 const assistant = (content) => ({ role: "assistant", content });
 const HISTORY = [user(times(900, (n) => `Fact ${n}.`).join(" ")), assistant("I have read them.")];

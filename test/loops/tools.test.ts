@@ -54,7 +54,7 @@ describe("loops: answer", () => {
     expect(agent.provider.requests.map(({ toolsOff }) => toolsOff)).toEqual([...times(8, () => false), true]);
   });
 
-  test("does so for a child run, and with the ladder's own final answer off", async () => {
+  test("ends a child run's loop with an answer, even with the ladder's own final answer off", async () => {
     const agent = await toolAgent({ loops: "answer", ladder: { finalAnswer: false } }, noisy);
     const { status, value } = await agent.run(() => agent.run(agent.work));
     expect([status, value.status]).toEqual(["degraded", "degraded"]);

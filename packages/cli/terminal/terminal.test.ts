@@ -1,7 +1,7 @@
 import { expect, it } from "vitest";
 import { smallHistograms, table } from "./index.ts";
 
-it("aligns a table by what a terminal shows, and obeys nothing in a cell", () => {
+it("aligns a table by what a terminal shows, escapes control characters and shortens a long cell", () => {
   const columns = [{ title: "NAME" }, { title: "N", align: "right" }];
   expect(
     table(columns, [

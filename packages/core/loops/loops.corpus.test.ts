@@ -67,7 +67,7 @@ it("flags 40% of failed runs and at most 1% of successful ones, with the limits 
   expect(successful.share).toBeLessThanOrEqual(0.01);
 });
 
-it("does so on runs that the limits were not chosen on", () => {
+it("flags the same shares of runs that the limits were not chosen on", () => {
   const random = seeded(1);
   for (let round = 0; round < SHUFFLES; round++) {
     const order = shuffled(runs, random);

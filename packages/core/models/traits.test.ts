@@ -53,11 +53,14 @@ const CLAUDE =
   "opus-5-6 opus-5-5 opus-5 sonnet-5-5 sonnet-5 haiku-5-5 fable-5-2 fable-5-1 fable-5 opus-4-8 opus-4-7 " +
   "sonnet-4-6 opus-4-5 sonnet-4-5 haiku-4-5";
 
-test.each(CLAUDE.split(" ").map((name) => `claude-${name}`))("so do those about %s", (model) => {
-  const { reasoning, tools } = anthropicModelCapabilities(model).endpoints.messages.capabilities;
-  expect(traitsOf(model)).toMatchObject({
-    alwaysThinks: !reasoning.canDisable,
-    noForcedTool: !tools.forcedChoice,
-    computerTools: tools.computerUse.condition.match(/\d{8}/g),
-  });
-});
+test.each(CLAUDE.split(" ").map((name) => `claude-${name}`))(
+  "the facts about %s agree with the AI SDK's catalogue",
+  (model) => {
+    const { reasoning, tools } = anthropicModelCapabilities(model).endpoints.messages.capabilities;
+    expect(traitsOf(model)).toMatchObject({
+      alwaysThinks: !reasoning.canDisable,
+      noForcedTool: !tools.forcedChoice,
+      computerTools: tools.computerUse.condition.match(/\d{8}/g),
+    });
+  },
+);

@@ -82,7 +82,7 @@ describe("a move to another model", () => {
     ],
     [[{ type: "configuration_update", tools: { remove: [] } }], "gpt-5.4"],
     [[{ ...call, async: true }], "gpt-5.6"],
-  ])("nor with the items %j", (input, model) => {
+  ])("is not offered to a model that cannot read the items %j", (input, model) => {
     const request = readRequest(URLS.responses, { model: "gpt-6-sol", input });
     expect([request.on(model), request.on("gpt-6-luna")]).toEqual([undefined, { reasons: true }]);
   });

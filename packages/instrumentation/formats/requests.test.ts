@@ -115,7 +115,7 @@ describe("reading a request", () => {
   });
 
   test.each(["messages", "responses", "completions", "embeddings", "invoke"])(
-    "nor is another API's /%s",
+    "another API's /%s is no model call",
     (path) => {
       expect(readRequest(`https://shop.example/${path}`, { to: "a", text: "b" })).toBeUndefined();
     },

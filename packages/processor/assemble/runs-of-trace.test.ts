@@ -349,7 +349,7 @@ describe("counting each call once", () => {
     expect(inputs(spans)).toEqual([[1, 0, 2]]);
   });
 
-  test("so it is when both have the same usage", () => {
+  test("a call made by a tool inside a call is another call, though both have the same usage", () => {
     const spans = [span("a", [0, 9], chat(2)), span("a/t", [2, 8], tool("t")), span("t/b", [3, 4], chat(2))];
     expect(inputs(spans)).toEqual([[2, 0, 2]]);
   });

@@ -24,7 +24,7 @@ test.each([
   expect([isPaid(url), isPaid(url, {}, "GET")]).toEqual([true, false]);
 });
 
-test("so is a Realtime socket", () => {
+test("a Realtime socket is paid work", () => {
   expect(isPaid("wss://api.openai.com/v1/realtime?model=gpt-realtime", {}, "GET")).toBe(true);
   expect(isPaid("https://api.openai.com/v1/realtime", { upgrade: "WebSocket" }, "GET")).toBe(true);
 });
@@ -39,11 +39,11 @@ test.each([
   "https://ai-gateway.vercel.sh/v4/ai/video-model/status",
   "http://localhost:11434/api/generate",
   "/v1/ocr",
-])("a POST to %s is not", (url) => {
+])("a POST to %s is not paid work", (url) => {
   expect(isPaid(url)).toBe(false);
 });
 
-test("at an unknown host it takes a provider's SDK", () => {
+test("at an unknown host, a request is paid work only if a provider's SDK sent it", () => {
   const from = (agent) => isPaid("https://gateway.internal/v1/batches", { "user-agent": agent });
   expect(
     ["OpenAI/JS 7.83.0", "AzureOpenAI/JS 7.83.0", "cohere-ai/8.1.0", "ai/7 ai-sdk/gateway/4"].map(from),

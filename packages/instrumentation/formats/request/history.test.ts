@@ -35,7 +35,7 @@ test("a loop with no tools is linked by its turns, even as its system prompt cha
   );
 });
 
-test("so is one that writes the start of each reply", () => {
+test("a loop that writes the start of each reply is linked by its turns", () => {
   const first = () => chat(user("Go"), model("Thought:"));
   const names = answered(first());
   expect(follows(chat(user("Go"), model("Thought: a"), user("Seen: b"), model("Thought:")), names)).toBe(

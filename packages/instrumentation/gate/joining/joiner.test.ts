@@ -69,7 +69,7 @@ describe("what people typed", () => {
     expect(await joins([user("hi")], model("Hello."), second)).toBe(false);
   });
 
-  test("nor do the examples in a first turn", async () => {
+  test("joins nothing: the same examples in a first turn", async () => {
     const examples = [system("Sort"), user("a"), model(write(300)), user("b"), calls(ID), result(ID)];
     expect(
       await joins([...examples, user("c")], model("1"), [...examples, user("d"), model("1"), user("e")]),
@@ -389,7 +389,7 @@ describe("keys and tenants", () => {
     expect([acme.labels.tenant, globex.labels.tenant]).toEqual(["acme", "globex"]);
   });
 
-  test("or with the call, as may its class and user", async () => {
+  test("the tenant, class and user may come with the call", async () => {
     const { gate, runs } = setUp();
     const labels = { tenant: "acme", user: "ann", taskClass: "chat" };
     for (const each of [labels, labels, { ...labels, tenant: "globex" }, { ...labels, user: "bob" }]) {

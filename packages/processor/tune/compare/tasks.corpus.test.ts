@@ -43,7 +43,7 @@ function alarmRates(name, draw) {
 }
 
 it.each([0.1, 0.25, 0.3, 0.4])(
-  "on SWE-bench's costs, with noise of %f from run to run",
+  "rarely alarms on SWE-bench's costs with noise of %f, and finds a rise of a quarter if that is at most 0.25",
   (noise) => {
     const tasks = ofClass("swebench-verified");
     const { falseAlarms, found } = alarmRates(`SWE-bench, noise ${noise}`, (random) => {
@@ -61,7 +61,7 @@ it.each([0.1, 0.25, 0.3, 0.4])(
   300_000,
 );
 
-it("on tau-bench's two real trials of each task", () => {
+it("rarely alarms on tau-bench's two real trials of each task, and finds a rise of a quarter in 100 pairs", () => {
   const trials = ofClass("tau-airline");
   const tasks = [...new Set(trials.map(({ labels }) => labels.task))]
     .map((task) => trials.filter(({ labels }) => labels.task === task))
