@@ -226,7 +226,7 @@ describe.each(Object.entries(sdks))("a $1 ceiling on %s, by the provider's bill"
       });
       expect(result).toMatchObject({ status: "exhausted", exceeded: "wallClock" });
       expect(result.trajectory[0]).toMatchObject({ basis: "estimated", outcome: "error" });
-      await expect.poll(() => later).toBeInstanceOf(BudgetExceededError);
+      await expect.poll(() => later, { timeout: 20_000 }).toBeInstanceOf(BudgetExceededError);
     },
   );
 

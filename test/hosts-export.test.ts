@@ -3,8 +3,9 @@ import { createServer } from "node:http2";
 import { PassThrough } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { decodeSpans, testReceiver } from "./hosts/receiver.ts";
+import { testReceiver } from "./hosts/receiver.ts";
 import { exportTo, runScript } from "./hosts/script.ts";
+import { decodeSpans } from "./support/otlp-backend.ts";
 import { startSpanSink } from "./support/span-sink.ts";
 
 const ONE_RUN = `await withRun({ taskClass: "research" }, () => tool());`;

@@ -56,6 +56,7 @@ describe("a host SDK", () => {
       RUNLEDGER_ENDPOINT: processor.url,
     });
     const ids = (spans) => spans.map((span) => span.spanId).sort();
+    expect(backend.ours("run").length).toBeGreaterThan(4);
     expect(backend.ours("run").length).toBeLessThan(75);
     expect(ids(processor.ours("tool"))).toEqual(ids(backend.ours("tool")));
     expect(new Set(ids(processor.ours("run"))).size).toBe(300);

@@ -19,7 +19,7 @@ async function testLoop(options = {}) {
   const provider = await testProvider(({ index, toolsOff }) =>
     index >= 11 || toolsOff
       ? "Done."
-      : { toolCalls: [{ name: "look", args: { page: index } }], outputTokens: 1000 },
+      : { toolCalls: [{ name: "look", arguments: { page: index } }], outputTokens: 1000 },
   );
   const openai = new OpenAI({ baseURL: `${provider.url}/v1`, apiKey: "scripted", ...options });
   const messages = [{ role: "user", content: `Research ${provider.url}` }];

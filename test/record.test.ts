@@ -19,6 +19,8 @@ for (let task = 1; task <= 8; task++)
       await (await fetch(url + "/v1/chat/completions", { method: "POST", body, headers: { authorization: "Bearer test", "content-type": "application/json" } })).json();
   });`;
 
+const asLongAsAsked = ({ prompt }) => ({ outputTokens: Number(prompt) });
+
 function inFolder(files = {}) {
   const cwd = tempFolder({ "suite.mjs": SUITE, ...files });
   const runledger = (line, env?) =>
@@ -30,14 +32,12 @@ function inFolder(files = {}) {
 }
 
 it("records two test runs, in which compare pairs the tasks and finds a rise", async () => {
-  let outputTokens = 1000;
-  const { url } = await testProvider(() => ({ outputTokens }));
+  const { url } = await testProvider(asLongAsAsked);
   const { runledger } = inFolder();
   const first = await runledger(`record --out a.otlp -- node suite.mjs ${url} 1000`, {
     OTEL_TRACES_SAMPLER: "always_off",
   });
   expect(first).toMatchObject({ code: 0, stderr: expect.stringContaining("wrote 44 spans to a.otlp") });
-  outputTokens = 1250;
   await runledger(`record --out b.otlp -- node suite.mjs ${url} 1250`);
   expect(await runledger("compare a.otlp b.otlp")).toMatchObject({
     code: 1,
@@ -47,7 +47,7 @@ it("records two test runs, in which compare pairs the tasks and finds a rise", a
 }, 120_000);
 
 it("reports what shadow mode found, with the money spent past the ceiling", async () => {
-  const provider = await testProvider(() => ({ outputTokens: 1000 }));
+  const provider = await testProvider(asLongAsAsked);
   const { runledger } = inFolder({
     "runledger.yaml": "defaults: { mode: shadow, loops: off, ceilings: { usd: 0.0601 } }",
   });

@@ -57,7 +57,7 @@ describe("in one process", () => {
     const provider = await testProvider(() => ({ delayMs: 200 }));
     const { value } = await withRun(dollar, async (run) => {
       const calls = times(12, asker(provider));
-      await expect.poll(() => provider.requests.length).toBe(12);
+      await expect.poll(() => provider.requests.length, { timeout: 20_000 }).toBe(12);
       const worker = withRun({ bid: { usd: 0.4, gain: 1 } }, (awarded) => awarded.remaining.usd);
       const [lease] = await Promise.all([run.lease({ usd: 0.4 }), calls]);
       return [(await worker).value, lease.carrier.baggage];

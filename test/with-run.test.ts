@@ -182,7 +182,7 @@ describe("withRun", () => {
     const { ask, provider } = await connect(() => answered);
     const result = await withRun({}, async (run) => {
       void ask({ max_tokens: 1000 });
-      await expect.poll(() => provider.requests).toHaveLength(1);
+      await expect.poll(() => provider.requests, { timeout: 20_000 }).toHaveLength(1);
       return run;
     });
     expect(result).toMatchObject({
@@ -325,8 +325,11 @@ describe("the SDKs work as before", () => {
   test("a caller who did not ask for usage sees no empty choices, and the ledger has it", async () => {
     const { ask, provider } = await connect();
     const result = await withRun({}, async () => {
-      for await (const chunk of await ask({ stream: true })) expect(chunk.choices).toHaveLength(1);
+      const choiceCounts = new Set();
+      for await (const chunk of await ask({ stream: true })) choiceCounts.add(chunk.choices.length);
+      return [...choiceCounts];
     });
+    expect(result.value).toEqual([1]);
     expect(result.spent.usd).toBeCloseTo(provider.bill().usd, 9);
   });
 

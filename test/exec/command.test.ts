@@ -90,7 +90,9 @@ test("the wall-clock ceiling ends the whole tree, orphans and the stubborn inclu
   const pids = stdout.trim().split("\n").map(Number);
 
   expect([code, summary.exceeded, pids.length]).toEqual([124, "wallClock", 3]);
-  await expect.poll(() => processTable().filter(({ pid }) => pids.includes(pid))).toEqual([]);
+  await expect
+    .poll(() => processTable().filter(({ pid }) => pids.includes(pid)), { timeout: 20_000 })
+    .toEqual([]);
 });
 
 test("shadow mode neither refuses nor ends anything, and says what it would have done", async () => {

@@ -81,6 +81,7 @@ test("class, tenant and user come from the policy's rules, else from headers, el
     ["chat", "acme", "bo"],
     ["mini", "org", "ann"],
   ]);
+  expect(provider.requests).toHaveLength(3);
   for (const { headers: sent } of provider.requests) {
     expect(JSON.stringify(sent)).not.toContain("runledger");
     expect(sent).toMatchObject({ baggage: "theirs=1", authorization: "Bearer scripted" });
@@ -175,7 +176,9 @@ test("work with no price is refused on a lease of dollars, and passes on a lease
     return value;
   };
   expect(await batchUnder({ usd: 1 })).toMatch(/^402 .*cannot be priced/);
-  expect(await batchUnder({ toolCalls: 10 })).not.toContain("Runledger");
+  // The scripted provider has no batches, so this answer is its own.
+  const direct = await fetch(`${provider.url}/v1/batches`, { method: "POST", body: "{}" });
+  expect(await batchUnder({ toolCalls: 10 })).toBe(`404 ${await direct.text()}`);
 });
 
 test("a tenant's limit holds over its runs, and leaves other tenants alone", async () => {

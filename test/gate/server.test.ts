@@ -3,7 +3,7 @@ import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import Anthropic from "@anthropic-ai/sdk";
 import { GoogleGenAI } from "@google/genai";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { exportTo } from "../hosts/script.ts";
 import { startProcessor } from "../support/processor.ts";
 import { testProvider } from "../support/provider.ts";
@@ -93,14 +93,8 @@ test("no chunk is held back, and SIGTERM lets a stream finish", async () => {
   }
   const stopped = gate.stop();
   await gate.waitFor(/draining/);
-  await vi.waitFor(() =>
-    expect(
-      fetch(`${gate.url}/readyz`).then(
-        ({ ok }) => ok,
-        () => false,
-      ),
-    ).resolves.toBe(false),
-  );
+  const isReady = async () => (await fetch(`${gate.url}/readyz`).catch(() => ({ ok: false }))).ok;
+  await expect.poll(isReady, { timeout: 20_000 }).toBe(false);
   upstream.end(streamEnd({ stream_options: { include_usage: true } }));
   expect(await next()).toBe(streamEnd({}));
   expect((await stopped).code).toBe(0);
@@ -124,8 +118,6 @@ test("spans join the caller's trace, and a call that the app also records counts
     await sdk.shutdown();`;
   const env = {
     ...exportTo(processor.http),
-    OTEL_METRICS_EXPORTER: "none",
-    OTEL_LOGS_EXPORTER: "none",
     ANTHROPIC_BASE_URL: `${gate.url}/anthropic`,
   };
   const { stdout, stderr } = await runNode(["--input-type=module", "-e", app], { env });

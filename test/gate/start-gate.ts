@@ -24,9 +24,9 @@ export const policyFor = (provider, policy = {}) =>
   });
 
 /** `runledger gate` on a free port, until the test ends. */
-export async function startGate(provider, policy = {}, { env = {}, host = "127.0.0.1" } = {}) {
+export async function startGate(provider, policy = {}, { env = {} } = {}) {
   const config = join(tempFolder({ "runledger.yaml": policyFor(provider, policy) }), "runledger.yaml");
-  const gate = startNode([cli, "gate", "--listen", `${host}:0`, "--config", config], { env });
+  const gate = startNode([cli, "gate", "--listen", "127.0.0.1:0", "--config", config], { env });
   onTestFinished(() => gate.stop("SIGKILL"));
   const [, port] = await gate.waitFor(/"listen":"[\d.]+:(\d+)"/);
   const url = `http://127.0.0.1:${port}`;

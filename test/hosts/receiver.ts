@@ -3,21 +3,7 @@ import { createServer } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { onTestFinished } from "vitest";
-import { ExportRequest } from "../support/otlp-schema.ts";
-import { flatSpans } from "../support/span-sink.ts";
-
-const hex = (base64) => base64 && Buffer.from(base64, "base64").toString("hex");
-
-/** The spans of a protobuf export request, flat, as read by a decoder that is not ours. */
-export function decodeSpans(body: Uint8Array) {
-  const request = ExportRequest.toObject(ExportRequest.decode(body), { longs: String, bytes: String });
-  return flatSpans(request).map((span) => ({
-    ...span,
-    traceId: hex(span.traceId),
-    spanId: hex(span.spanId),
-    parentSpanId: hex(span.parentSpanId),
-  }));
-}
+import { decodeSpans } from "../support/otlp-backend.ts";
 
 /**
  * A server for the current test that keeps every request, and the spans of those in OTLP protobuf.

@@ -156,15 +156,16 @@ test("a long stream that nobody reads is read ahead by 1 MB, and no step waits f
   );
   const url = "http://127.0.0.1:1/v1/chat/completions";
   // Each holds about $0.13, so the second fits only if the first has settled, or with a lower cap.
-  await withRun({ ceilings: { usd: 0.15 } }, async (run) => {
+  const { value } = await withRun({ ceilings: { usd: 0.15 } }, async (run) => {
     const unread = await post(url, chat({ stream: true, max_tokens: 16_000 }));
-    const second = post(url, chat({ max_tokens: 16_000 })).catch((error) => error);
-    await second;
-    expect(taken).toBeGreaterThanOrEqual(2 ** 20);
-    expect(taken).toBeLessThan(1.1 * 2 ** 20);
-    expect(run.remaining.usd).toBeLessThan(0.03);
+    await post(url, chat({ max_tokens: 16_000 })).catch(() => {});
+    const whileUnread = { taken, left: run.remaining.usd };
     await unread.body.cancel();
+    return whileUnread;
   });
+  expect(value.taken).toBeGreaterThanOrEqual(2 ** 20);
+  expect(value.taken).toBeLessThan(1.1 * 2 ** 20);
+  expect(value.left).toBeLessThan(0.03);
 });
 
 test("a long stream is whole for a caller that reads it late", async () => {

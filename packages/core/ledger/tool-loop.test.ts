@@ -8,6 +8,7 @@ import {
   Ledger,
   noTokens,
   settleModel,
+  TOOL_CALLS,
   toUsd,
 } from "../index.ts";
 
@@ -154,6 +155,6 @@ describe("a cached tool loop", () => {
 
   test("is held to one call at a time once it has asked for too many", () => {
     const { answered, ledger } = loop({ toolCalls: 10 }, { context: 20_000, widths: [4], obeys: false });
-    expect([answered, ledger.account.spent[7]]).toEqual([true, 10]);
+    expect([answered, ledger.account.spent[TOOL_CALLS]]).toEqual([true, 10]);
   });
 });

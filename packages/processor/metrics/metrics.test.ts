@@ -85,7 +85,8 @@ it("counts a revised run once, and lets no counter fall", () => {
   ]);
   expect(of(after, "window_run_cost_usd_bucket", ',le="1"')).toBe(0);
   const counters = [...before].filter(([name]) => /^runledger_run_|_total/.test(name));
-  expect(counters.filter(([name, value]) => after.get(name) < value)).toEqual([]);
+  expect(counters).not.toEqual([]);
+  for (const [name, value] of counters) expect(after.get(name), name).toBeGreaterThanOrEqual(value);
 
   bench.add(times(3, () => runCosting(1)));
   expect(of(bench.scrape(), "run_cost_usd_bucket", ',le="1"')).toBe(3);

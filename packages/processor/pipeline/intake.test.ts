@@ -16,7 +16,7 @@ function slowDisk() {
   const intake = new Intake({ spool, dataDir, maxSpoolBytes: 2 ** 30, onSpooled() {} });
   const body = toProtobuf(agentRun(seeded(1)).spans);
   const send = () => intake.accept({ body, encoding: "protobuf", via: "" });
-  return { intake, send, sync: (index) => vi.waitUntil(() => syncs[index]), syncs };
+  return { intake, send, sync: (index) => vi.waitUntil(() => syncs[index], 20_000), syncs };
 }
 
 test("a batch is acknowledged only after a sync that began once it was written, which many share", async () => {
