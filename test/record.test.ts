@@ -49,7 +49,7 @@ it("records two test runs, in which compare pairs the tasks and finds a rise", a
 it("reports what shadow mode found, with the money spent past the ceiling", async () => {
   const provider = await testProvider(asLongAsAsked);
   const { runledger } = inFolder({
-    "runledger.yaml": "defaults: { mode: shadow, loops: off, ceilings: { usd: 0.0601 } }",
+    "runledger.yaml": "defaults: { mode: shadow, loops: off, ceilings: { usd: 0.0603 } }",
   });
   await runledger(`record --out a.otlp -- node suite.mjs ${provider.url} 1000`);
   const [json, csv, text] = await Promise.all(
@@ -58,7 +58,7 @@ it("reports what shadow mode found, with the money spent past the ceiling", asyn
   const { classes, runs } = JSON.parse(json.stdout);
   const [short, long] = ["task-2", "task-8"].map((id) => runs.find(({ taskId }) => taskId === id));
   expect(short.shadow).toBeUndefined();
-  // Six of its eight calls fit.
+  // Six of its eight calls fit, with room for the estimate of the sixth's input.
   expect(long.shadow).toEqual({
     outcome: "stopped",
     cause: "usd",
