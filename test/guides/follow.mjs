@@ -25,6 +25,15 @@ const PRELUDE = `set -em
 until_listening() {
   until ss -Hltnp | grep -qE "pid=($(pgrep -d '|' -g "$1")),"; do kill -0 "$1"; sleep 0.2; done
 }
+# A development server takes a moment to notice a new route.
+curl() {
+  for _ in $(seq 100); do
+    reply=$(command curl -w '%{http_code}' "$@")
+    [[ $reply == *404 ]] || break
+    sleep 0.2
+  done
+  printf %s "\${reply%???}"
+}
 until_stored() {
   until [ "$(node_modules/.bin/runledger report --json 2>/dev/null | grep -o '"traceId"' | wc -l)" -ge "$1" ]; do sleep 1; done
 }`;
