@@ -1,7 +1,7 @@
 // Times the page and `report` on ten million runs in Postgres, and a replica that publishes to it.
 // Usage: RUNLEDGER_STORE=postgres://... node bench/postgres.bench.mjs [queries] [replica]
 // The server must be on this machine, under Linux, since its CPU time is counted too. Filling an empty database takes
-// a quarter of an hour or more, and 20 GB; set RUNS for fewer runs.
+// half an hour or more, and 30 GB; set RUNS for fewer runs.
 // `replica` needs an empty database in RUNLEDGER_SCRATCH_STORE.
 import { readdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
