@@ -237,6 +237,8 @@ test.each([390, 1280])("the labels of a cost axis over many decades stay apart a
     expect(boxes[at].x + boxes[at].width).toBeLessThan(next.x);
 });
 
-test("the empty page shows how to start a run, with npx", async () => {
-  await says((await tabWith([])).locator("main"), "npx runledger exec -- ");
+test("the empty page shows how to start a run, with npx, and whole on a phone", async () => {
+  const page = await tabWith([], "", { viewport: { width: 390, height: 800 } });
+  await says(page.locator("main"), "npx runledger exec -- ");
+  expect(await cutOff(page)).toEqual([]);
 });

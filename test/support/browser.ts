@@ -54,7 +54,7 @@ export const shows = (locator, expected) =>
 
 /** The text of whatever is cut off, or can be read only by scrolling sideways. */
 export const cutOff = (page) =>
-  page.locator("html, h1, .name, .badge, .scroll, .value, td").evaluateAll((all) =>
+  page.locator("html, h1, .name, .badge, .scroll, .value, td, pre").evaluateAll((all) =>
     // The two widths are rounded apart, so they may differ by one.
     all.filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.textContent),
   );
