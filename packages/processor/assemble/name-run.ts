@@ -18,12 +18,9 @@ export function nameRun({ anchor, members, id, ours }: Group, policy: Policy): R
   for (const member of ours && anchor ? [] : members) {
     // While a supervisor's span has not come, the class of a sub-agent that has ended says nothing of its own.
     const ofSubAgent = !ours && !anchor && member.owner !== undefined;
-    if (member.labels !== last)
-      labels = mergeLabels(
-        labels,
-        ofSubAgent ? { ...member.labels, taskClass: "", route: "" } : member.labels,
-      );
-    last = member.labels;
+    const given = ofSubAgent ? { ...member.labels, taskClass: "", route: "" } : member.labels;
+    if (given !== last) labels = mergeLabels(labels, given);
+    last = given;
   }
   const { taskClass, rootClass, taskId, tenant, user, entryPoint, route, method } = mergeLabels(
     labels,

@@ -144,6 +144,12 @@ describe("what makes a run", () => {
     expect(runsOf([first, ...worker])).toMatchObject([{ taskClass: "planner", tenant: "acme" }]);
     expect(runsOf([first, ...worker, later])).toMatchObject([{ taskClass: "survey" }]);
     expect(runsOf(worker)).toMatchObject([{ taskClass: "reading" }]);
+    const alike = { "runledger.task_class": "survey" };
+    const workerAlike = [
+      span("boss/a", [6, 9], agent("a", alike)),
+      span("a/y", [7, 8], { ...chat(2), ...alike }),
+    ];
+    expect(runsOf([first, ...workerAlike, later])).toMatchObject([{ taskClass: "survey" }]);
   });
 
   test("a trace without agent work has none", () => {
