@@ -23,6 +23,7 @@ export { fullOutput, type ModelCall, worstCase } from "./model-call.ts";
 export { type Harm, harmToCall, harmToTool, moreMoneyHelps } from "./more-money.ts";
 export type { Reason } from "./outcome.ts";
 export { comfortableOutput, type Gather, type ModelMoment } from "./output-cap.ts";
+export { underUsdCeiling } from "./plan-model.ts";
 export { type Action, hasRoomToSpare, quoteActions } from "./quote.ts";
 export { pastDeadline, type Refusal, refusal, type Wait } from "./refusal.ts";
 export type { Rung } from "./rungs.ts";

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import { GENERATION, USD } from "../../core/index.ts";
+import { GENERATION, underUsdCeiling } from "../../core/index.ts";
 import {
   bodyOfBytes,
   countUnpriced,
@@ -145,9 +145,11 @@ class ProxiedRequest {
 
 /** Its own, or that of its lease. A tenant's limit is no ceiling of the run's. */
 const hasUsdCeiling = ({ ledger }: Run): boolean =>
-  ledger
-    .accountsFor({ kind: GENERATION })
-    .some(({ enforced, role, limit }) => enforced && role !== "limit" && limit[USD] !== Infinity);
+  underUsdCeiling({
+    accounts: ledger
+      .accountsFor({ kind: GENERATION })
+      .filter(({ enforced, role }) => enforced && role !== "limit"),
+  });
 
 const unchanged = ({ status, headers, openBody }: ProviderReply): Answer => ({
   status,

@@ -1,5 +1,5 @@
 import { toUsd } from "../../core/index.ts";
-import type { Dimension, Filter, GroupSummary } from "../store/index.ts";
+import { type Dimension, type Filter, type GroupSummary, LABELS } from "../store/index.ts";
 import { csvLine } from "./csv.ts";
 import { titleOf } from "./dimensions.ts";
 import { writeEnd, writeTime } from "./read-time.ts";
@@ -29,8 +29,6 @@ const FIGURES: Record<string, (group: GroupSummary) => number | null> = {
   reasoning_tokens: (group) => group.tokensByClass().reasoning,
 };
 
-const FILTERED = ["taskClass", "tenant", "user", "entryPoint", "serviceVersion"] as const;
-
 const headingOf = (dimension: Dimension) => titleOf(dimension).replace("-", "_");
 
 /**
@@ -42,7 +40,7 @@ function scopeOf(filter: Filter): [heading: string, value: string][] {
   const scope: [string, string][] = [];
   if (filter.since !== undefined) scope.push([`${clock}since`, writeTime(filter.since)]);
   if (filter.until !== undefined) scope.push([`${clock}through`, writeEnd(filter.until)]);
-  for (const label of FILTERED) {
+  for (const label of LABELS) {
     const name = filter[label];
     if (name !== undefined) scope.push([`filter_${headingOf(label)}`, name]);
   }
